@@ -43,8 +43,8 @@ def _seeded():
 
 
 def test_dense_layers_are_found_in_the_order_of_use():
-    assert structure_of(Functional(), 4).dense_layers == ["body.", "head."]
-    assert structure_of(chain(nn.ReLU(), nn.Dropout()), 4).dense_layers == ["0.", "3."]
+    assert structure_of(Functional(), 4).layers == ["body.", "head."]
+    assert structure_of(chain(nn.ReLU(), nn.Dropout()), 4).layers == ["0.", "3."]
     assert "parts of its input" in structure_of(Functional(), 8).uncovered
 
 

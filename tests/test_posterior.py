@@ -8,16 +8,19 @@ import torch
 from scipy import stats
 
 from genbounds.arrays import Examples
+from genbounds.errors import GenboundsError
 from genbounds.models import mlp
 from genbounds.pacbayes.binary_kl import kl_inverse
 from genbounds.pacbayes.fitting import Schedule, fit_posterior
 from genbounds.pacbayes.gaussian import Gaussian, kl_divergence
-from genbounds.pacbayes.monte_carlo import ROWS_AT_ONCE, estimate_error
+from genbounds.pacbayes.monte_carlo import estimate_error, vote_errors
 from genbounds.pacbayes.objectives import NOMINAL_NATS, kl_weight
+from genbounds.pacbayes.sampler import ROWS_AT_ONCE, Sampler
 from genbounds.pacbayes.stochastic import error_probability
 from genbounds.pacbayes.whitened import WhitenedPosterior
 from genbounds.store.resume import Resume
-from genbounds.verify.formulas import errors_in_pass
+from genbounds.verify.formulas import gaussian_kl
+from genbounds.verify.network import Network
 
 LAYERS = mlp.prefixes(2)
 
@@ -39,20 +42,16 @@ def test_fault_9_the_error_of_a_linear_model_has_its_closed_form(method, scale):
     assert estimate.error == pytest.approx(stats.norm.cdf(-0.3 / math.sqrt(0.08)), abs=0.02)
 
 
-@pytest.mark.parametrize("outputs", [1, 3])
-def test_both_methods_and_the_audit_agree_on_a_hidden_layer(outputs):
+@pytest.mark.parametrize(("outputs", "axes"), [(1, "weights"), (3, "weights"), (3, "principal")])
+def test_both_methods_and_the_audit_agree_on_a_hidden_layer(outputs, axes):
     start, centre, examples = problem(outputs)
-    posterior, _, _ = fit_posterior(start, centre, LAYERS, examples, Schedule(epochs=4))
+    posterior, _, _ = fit_posterior(start, centre, LAYERS, examples, Schedule(epochs=4, axes=axes))
     cheap = estimate_error(posterior, LAYERS, examples, draws=100_000).error
     whole = estimate_error(posterior, LAYERS, examples, "whole_network", 1500).error
-    rng = np.random.default_rng(0)
-    audit = [
-        errors_in_pass(posterior.mean, posterior.variance, LAYERS, examples, rng)
-        for _ in range(250)
-    ]
+    audit = Network(**vars(posterior), layers=LAYERS).error(examples, 250, np.random.default_rng(0))
     assert 0.01 < cheap < 0.4
     assert whole == pytest.approx(cheap, abs=0.008)
-    assert np.mean(audit) / 400 == pytest.approx(cheap, abs=0.005)
+    assert audit == pytest.approx(cheap, abs=0.005)
 
 
 def test_each_example_and_each_pass_gets_its_own_network():
@@ -137,12 +136,13 @@ def test_each_objective_learns_a_good_posterior(objective):
     assert kl_inverse(error, kl_divergence(posterior, prior) / 2000) < 0.25
 
 
-def test_fitting_and_sampling_resume_bit_for_bit(tmp_path, monkeypatch):
-    start, centre, examples = problem()
+@pytest.mark.parametrize("axes", ["weights", "principal"])
+def test_fitting_and_sampling_resume_bit_for_bit(tmp_path, monkeypatch, axes):
+    (start, centre, examples), schedule = problem(), Schedule(epochs=4, axes=axes)
 
     def both(folder=None):
         fitting, sampling = (Resume(folder and folder / name, "k", 0) for name in "ab")
-        fitted = fit_posterior(start, centre, LAYERS, examples, Schedule(epochs=4), resume=fitting)
+        fitted = fit_posterior(start, centre, LAYERS, examples, schedule, resume=fitting)
         return fitted[0], estimate_error(fitted[0], LAYERS, examples, draws=1600, resume=sampling)
 
     calm, save, saves = both(), Resume.save_if_due, []
@@ -160,3 +160,65 @@ def test_fitting_and_sampling_resume_bit_for_bit(tmp_path, monkeypatch):
     posterior, estimate = both(tmp_path)
     assert (len(saves), estimate) == (8, calm[1])
     np.testing.assert_equal(vars(posterior), vars(calm[0]))
+
+
+TURN = np.array([[0.6, -0.8], [0.8, 0.6]])
+TURNED = Gaussian(
+    {"weight": np.array([[0.3, 0.1]])}, {"weight": np.array([[0.01, 0.5]])}, {"weight": TURN}
+)
+COVARIANCE = TURN @ np.diag([0.01, 0.5]) @ TURN.T
+
+
+@pytest.mark.parametrize("stretch", [1, 1 + 4e-6])
+def test_the_kl_along_other_axes_is_that_of_the_full_covariance(stretch):
+    posterior = Gaussian(TURNED.mean, TURNED.variance, {"weight": stretch * TURN})
+    prior = Gaussian({"weight": np.array([[0.0, 0.2]])}, {"weight": np.array(0.05)})
+    pairs = (([0.3, 0.1], stretch**2 * COVARIANCE), ([0.0, 0.2], 0.05 * np.eye(2)))
+    normals = (
+        torch.distributions.MultivariateNormal(*map(torch.tensor, map(np.array, p))) for p in pairs
+    )
+    expected = pytest.approx(torch.distributions.kl_divergence(*normals).item(), rel=1e-10)
+    assert kl_divergence(posterior, prior) == expected
+    parts = (posterior.mean, posterior.variance, prior.mean, prior.variance, posterior.basis)
+    assert gaussian_kl(*parts) == expected
+
+
+def test_a_basis_needs_a_prior_that_is_alike_in_all_directions():
+    with pytest.raises(GenboundsError, match="one variance"):
+        kl_divergence(TURNED, Gaussian(TURNED.mean, TURNED.variance))
+
+
+def test_the_error_along_other_axes_has_its_closed_form():
+    x = np.array([1.0, 2.0])
+    examples = Examples(x[None], np.ones(1, int))
+    expected = pytest.approx(stats.norm.cdf(-0.5 / math.sqrt(x @ COVARIANCE @ x)), abs=0.012)
+    for method in ("per_example", "whole_network"):
+        assert estimate_error(TURNED, [""], examples, method, draws=4000).error == expected
+    audit = Network(**vars(TURNED), layers=[""])
+    assert audit.error(examples, 4000, np.random.default_rng(0)) == expected
+
+
+def test_principal_axes_tighten_the_bound_on_correlated_inputs():
+    rng = np.random.default_rng(0)
+    hidden = rng.standard_normal((2000, 3))
+    x = (hidden + np.array([0, 6, 0])) @ rng.standard_normal((3, 60)) + 0.01 * rng.standard_normal(
+        (2000, 60)
+    )
+    examples = Examples(x.astype(np.float32), (hidden[:, 0] > 0).astype(int))
+    start, centre = {"weight": np.full((1, 60), 0.01)}, {"weight": np.zeros((1, 60))}
+
+    def bound(axes):
+        schedule = Schedule(epochs=15, axes=axes)
+        posterior, prior, _ = fit_posterior(start, centre, [""], examples, schedule)
+        error = estimate_error(posterior, [""], examples, draws=20_000).error
+        return kl_inverse(error, kl_divergence(posterior, prior) / 2000)
+
+    assert bound("principal") < bound("weights") / 2
+
+
+def test_the_vote_of_a_linear_model_errs_as_the_binomial_says():
+    posterior = Gaussian({"weight": np.array([[0.5]])}, {"weight": np.ones((1, 1))})
+    sampler = Sampler(posterior, [""], np.ones((20_000, 1)))
+    single, vote = vote_errors(sampler, np.ones(20_000, int), voters=5, seed=0)
+    assert single == pytest.approx(stats.norm.cdf(-0.5), abs=0.005)
+    assert vote == pytest.approx(stats.binom.sf(2, 5, stats.norm.cdf(-0.5)), abs=0.01)

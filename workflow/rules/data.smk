@@ -28,3 +28,8 @@ use rule sample as fetch with:
 use rule sample as dataset with:
     output:
         pipeline.output("dataset"),
+
+
+use rule sample as features with:
+    output:
+        pipeline.output("features"),

@@ -14,3 +14,8 @@ use rule sample as score_s_prime with:
 use rule sample as slices with:
     output:
         pipeline.output("slices"),
+
+
+use rule sample as stochastic_s_prime with:
+    output:
+        pipeline.output("stochastic_s_prime"),

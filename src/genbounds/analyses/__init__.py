@@ -11,6 +11,7 @@ from genbounds.analyses.margin_distribution import MarginDistribution
 from genbounds.analyses.pac_bayes import PacBayes
 from genbounds.analyses.private_pac_bayes import PrivatePacBayes
 from genbounds.analyses.s_prime import SPrime
+from genbounds.analyses.scorecard import Scorecard
 from genbounds.analyses.trajectory import Trajectory
 from genbounds.analyses.two_solutions import TwoSolutions
 from genbounds.config.base import Settings
@@ -25,6 +26,7 @@ class Analyses(Settings):
     trajectory: Trajectory | None = None
     pac_bayes: PacBayes | None = None
     private_pac_bayes: PrivatePacBayes | None = None
+    scorecard: Scorecard | None = None
 
     @field_validator("*", mode="before")
     @classmethod

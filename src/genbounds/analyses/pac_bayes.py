@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from genbounds.analyses.base import Analysis
+from genbounds.analyses.grid import grid_size
 from genbounds.config.base import Count, Distinct, OpenShare, Positive, problem
+from genbounds.pacbayes.axes import MOST_INPUTS
 from genbounds.pacbayes.theorems import FEWEST_EXAMPLES
 
 if TYPE_CHECKING:
@@ -13,11 +15,20 @@ if TYPE_CHECKING:
     from genbounds.plan.run import Run
 
 Theorem = Literal["maurer", "dziugaite_roy", "mcallester", "catoni"]
-SCHEDULE = {"objective", "surrogate", "tau", "epochs", "batch_size", "lr", "shared_variance"}
+SCHEDULE = {
+    "objective",
+    "surrogate",
+    "tau",
+    "epochs",
+    "batch_size",
+    "lr",
+    "shared_variance",
+    "axes",
+}
 
 
 class PacBayes(Analysis):
-    """A certificate for a stochastic network, in `certificates.csv`. For dense ReLU networks."""
+    """Certificates for a stochastic network and its majority vote, in `certificates.csv`."""
 
     tables = ("certificates", "posterior_curves")
 
@@ -29,6 +40,9 @@ class PacBayes(Analysis):
     """`maurer`, `dziugaite_roy`, `mcallester` or `catoni`. With a list, the best, paid for."""
     candidates: Count = 1
     """To quote the best of several rows, give their number. Each then pays for the choice."""
+    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field({})
+    """The values that you allow yourself to try, by dotted name. Each row pays for all their
+    combinations, times `candidates`, and a run that is off the grid is refused."""
     loss: Literal["zero_one"] = "zero_one"
     """The loss that is certified."""
     prior: Literal["initialisation", "split"] = "initialisation"
@@ -37,6 +51,9 @@ class PacBayes(Analysis):
     """The part of the sample that a `split` prior is trained on."""
     shared_variance: bool = False
     """One prior variance for all weights, in place of one for each array."""
+    axes: Literal["weights", "principal"] = "weights"
+    """Along which the first layer's posterior variances lie. The principal axes of the inputs
+    are far tighter where those are correlated."""
     objective: Literal["kl", "sqrt", "linear"] = "kl"
     """The kl-inverted bound; Dziugaite and Roy's loss + √(B/2), by RMSprop; or loss + KL/tau."""
     surrogate: Literal["zero_one", "log"] | None = None
@@ -91,6 +108,9 @@ class PacBayes(Analysis):
         return self
 
     def jobs(self, run: "Run") -> list["Job"]:
+        return [self.stages(run)["certified"]]
+
+    def stages(self, run: "Run") -> dict[str, "Job"]:
         seen = max(1, round(self.prior_fraction * run.m)) if self.prior == "split" else 0
         self._check(run, seen)
         data = {"sample": run.sample, "dataset": run.dataset}
@@ -100,6 +120,7 @@ class PacBayes(Analysis):
         settings: dict[str, Any] = which | {"schedule": self.model_dump(include=SCHEDULE)}
         # Means and variances each take a product, so a step costs two of plain training.
         cost = run.training_cost(self.batch_size or 250, 2 * self.epochs)
+        cost = run.with_basis(cost) if self.axes == "principal" else cost
         posterior = run.add(
             "posterior", settings, run.training_data | {"start": start}, cost, ["model"]
         )
@@ -108,19 +129,27 @@ class PacBayes(Analysis):
         # In plain forward passes: a draw takes two products in float64, and its noise.
         whole = self.monte_carlo == "whole_network"
         rows = (self.mc_draws or 1000) * run.m if whole else 8 * (self.mc_draws or 500_000)
-        estimate = run.add(
-            "monte_carlo", settings, data | {"posterior": posterior}, run.scoring_cost(rows)
-        )
+        cost = run.scoring_cost(rows)
+        cost = run.with_basis(cost) if self.axes == "principal" else cost
+        estimate = run.add("monte_carlo", settings, data | {"posterior": posterior}, cost)
 
-        claim = self.model_dump(include={"delta", "delta_mc", "candidates"})
+        claim = self.model_dump(include={"delta", "delta_mc"})
+        claim["candidates"] = self.candidates * grid_size(run, self.grid)
         settings = {"claim": claim | {"theorems": self.theorem}, "classes": run.shape.classes}
-        return [run.add("certify", settings, {"posterior": posterior, "estimate": estimate})]
+        certified = run.add("certify", settings, {"posterior": posterior, "estimate": estimate})
+        return {"posterior": posterior, "certified": certified}
 
     def _check(self, run: "Run", seen: int) -> None:
         run.require_independent("analyses.pac_bayes")
         if run.study.model.name == "exponential":
             message = "it covers dense ReLU networks, and this one has exponential units."
             raise run.refusal("analyses.pac_bayes", f"{message} Remove pac_bayes.")
+        if self.axes == "principal" and run.study.model.name == "cnn":
+            message = "principal is for a dense first layer, and this is a convolution. Remove it."
+            raise run.refusal("analyses.pac_bayes.axes", message)
+        if self.axes == "principal" and run.shape.inputs > MOST_INPUTS:
+            message = f"principal takes at most {MOST_INPUTS:,} inputs, not {run.shape.inputs:,}."
+            raise run.refusal("analyses.pac_bayes.axes", f"{message} Remove it, or use fewer.")
         if run.m - seen < FEWEST_EXAMPLES:
             raise run.refusal(
                 "sizes",

@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     from genbounds.plan.jobs import Job
     from genbounds.plan.run import Run
 
+STOCHASTIC_DRAWS = 50_000
+
 
 class SPrime(Analysis):
-    """The error on S′, in `s_prime.csv`. For synthetic data."""
+    """The error on S′, in `s_prime.csv`. For synthetic data. With `pac_bayes`, the
+    stochastic network is scored too."""
 
     tables = ("s_prime",)
 
@@ -33,6 +36,13 @@ class SPrime(Analysis):
         cost = run.sampling_cost(run.m)
         s_prime = run.add("s_prime", {}, {"sample": run.sample}, cost, uses=["data"])
         inputs = {"s_prime": s_prime, "checkpoint": run.checkpoint, "measured": run.measured}
+        if pac_bayes := run.study.analyses.pac_bayes:
+            stages = pac_bayes.stages(run)
+            drawn = {"s_prime": s_prime, "posterior": stages["posterior"]}
+            cost = run.scoring_cost(8 * max(run.m, STOCHASTIC_DRAWS))
+            draws = {"seed": run.seed, "draws": STOCHASTIC_DRAWS}
+            inputs["stochastic"] = run.add("stochastic_s_prime", draws, drawn, cost)
+            inputs["certified"] = stages["certified"]
         jobs = [run.add("score_s_prime", {}, inputs, run.scoring_cost(run.m), uses=["model"])]
         if self._sliced(run) and (run.m, run.seed) == (run.study.sizes[-1], run.study.seeds[0]):
             settings = {"resolution": self.slice_resolution}
@@ -42,7 +52,13 @@ class SPrime(Analysis):
         return jobs
 
     def figures(self, run: "Run") -> list[str]:
-        return ["s_prime", *["s_prime_map"] * run.swept, *["slices"] * self._sliced(run)]
+        stochastic = ["stochastic_s_prime"] * bool(run.study.analyses.pac_bayes)
+        return [
+            "s_prime",
+            *stochastic,
+            *["s_prime_map"] * run.swept,
+            *["slices"] * self._sliced(run),
+        ]
 
     def _sliced(self, run: "Run") -> bool:
         return self.slices and isinstance(run.study.data, Hyperspheres)

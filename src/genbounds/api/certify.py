@@ -86,7 +86,7 @@ def certify(
     check_size(len(trained.sample.y))
     if prior_data is not None:
         _check_disjoint(as_array(prior_data), trained.sample.x)
-    layers = trained.structure.dense_layers
+    layers = trained.structure.layers
     start, schedule = dense_weights(trained.final, layers), Schedule(epochs=epochs, lr=lr)
     with use_device(device) as place, torch.random.fork_rng():
         posterior, prior, _ = fit_posterior(

@@ -75,6 +75,8 @@ def vc_dimension(norms: Norms) -> float:
     R = Σᵢ i·kᵢ, and layer i has kᵢ units. Two logits count as one output, their difference.
     """
     layers = norms.layers()
+    if norms.convolutional:
+        raise NotCovered("it is implemented for dense networks, and this one has convolutions")
     if layers[-1].outputs > 2:
         raise NotCovered(f"it covers two classes, and this network has {layers[-1].outputs}")
     units = [*(k.outputs for k in layers[:-1]), 1]

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from genbounds.analyses import Analyses
 from genbounds.config.base import Settings
 from genbounds.config.data import DATA_SETS
+from genbounds.config.front_end import FRONT_ENDS, FrontEndSettings
 from genbounds.config.model import MODELS, OwnModel
 from genbounds.config.study import Config, Study
 from genbounds.config.train import OPTIMIZERS, Stop, TrainSettings
@@ -31,7 +32,9 @@ def _sections() -> Iterator[tuple[str, type[Settings]]]:
     for kind in dict.fromkeys(DATA_SETS.values()):
         yield f"data: {', '.join(name for name in DATA_SETS if DATA_SETS[name] is kind)}", kind
     yield from ((f"model: {name}", kind) for name, kind in MODELS.items())
-    yield from (("model: your own", OwnModel), ("train", TrainSettings), ("train.stop", Stop))
+    yield from (("model: your own", OwnModel), ("model.front_end", FrontEndSettings))
+    yield from ((f"model.front_end: {name}", kind) for name, kind in FRONT_ENDS.items())
+    yield from (("train", TrainSettings), ("train.stop", Stop))
     yield from ((f"train, with optimizer: {name}", kind) for name, kind in OPTIMIZERS.items())
     for name, field in Analyses.model_fields.items():
         yield f"analyses.{name}", get_args(field.annotation)[0]
@@ -51,7 +54,9 @@ def _meaning(field: FieldInfo) -> str:
     return listed + " ".join((field.description or "").split())
 
 
-def _listed_under_train(model: type[Settings], name: str) -> bool:
+def _listed_above(model: type[Settings], name: str) -> bool:
+    if model in FRONT_ENDS.values():
+        return name in FrontEndSettings.model_fields
     common = TrainSettings.model_fields.get(name) if model in OPTIMIZERS.values() else None
     return common is not None and (
         name == "optimizer" or common.default == model.model_fields[name].default
@@ -64,7 +69,7 @@ def reference() -> str:
         rows = [
             f"| `{name}` | {_default(field)} | {_meaning(field)} |\n"
             for name, field in model.model_fields.items()
-            if field.description and not _listed_under_train(model, name)
+            if field.description and not _listed_above(model, name)
         ]
         table = "\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
         parts.append(f"## {title}\n\n{model.__doc__}\n{table}")

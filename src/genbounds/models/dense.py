@@ -13,7 +13,7 @@ ACTIVATIONS_AT_ONCE = 2**22
 
 class Layer(NamedTuple):
     weight: Array
-    """Outputs × inputs."""
+    """Outputs × inputs; a convolution's has two more axes."""
     bias: Array | None
 
 
@@ -23,10 +23,17 @@ class Structure:
 
     parameters: Sequence[str]
     """The trained entries of the ``state_dict``."""
-    dense_layers: Sequence[str] = ()
-    """If the model is a dense ReLU chain: the prefix of each layer's names, input first."""
+    layers: Sequence[str] = ()
+    """If the model is a ReLU chain: the prefix of each layer's names, input first."""
     uncovered: str = ""
     """If it is not: why."""
+    stride: int = 1
+    """Of the convolutions, if the chain begins with any."""
+
+    @classmethod
+    def of_chain(cls, layers: Sequence[str], bias: bool, stride: int = 1) -> "Structure":
+        kinds = ["weight", "bias"] if bias else ["weight"]
+        return cls([layer + kind for layer in layers for kind in kinds], layers, stride=stride)
 
 
 def layers_of(weights: Weights, prefixes: Sequence[str]) -> list[Layer]:

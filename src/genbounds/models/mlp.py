@@ -43,6 +43,8 @@ def initialise(spec: Spec, seed: int) -> Weights:
         if spec["init"] == "xavier":
             weight = rng.uniform(-1, 1, (outputs, inputs)) * np.sqrt(6 / (inputs + outputs))
             bias = rng.uniform(-1, 1, outputs) * np.sqrt(6 / (1 + outputs))
+        elif spec["init"] == "zeros":
+            weight, bias = np.zeros((outputs, inputs)), np.zeros(outputs)
         else:
             weight = NORMAL_SCALE * _normal_within_two_sigma(rng, (outputs, inputs))
             bias = np.full(outputs, 0.0 if depth else FIRST_BIAS)
@@ -58,9 +60,7 @@ def _normal_within_two_sigma(rng: np.random.Generator, shape: tuple[int, int]) -
 
 
 def structure(spec: Spec) -> Structure:
-    layers = prefixes(len(spec["hidden"]) + 1)
-    kinds = ["weight", "bias"] if spec["bias"] else ["weight"]
-    return Structure([layer + kind for layer in layers for kind in kinds], layers)
+    return Structure.of_chain(prefixes(len(spec["hidden"]) + 1), spec["bias"])
 
 
 def build(spec: Spec) -> "nn.Module":
@@ -74,7 +74,7 @@ def build(spec: Spec) -> "nn.Module":
 
 def predictor(spec: Spec, weights: Weights, device: str) -> Predictor:
     if device == "cpu":
-        return partial(forward, layers_of(weights, structure(spec).dense_layers))
+        return partial(forward, layers_of(weights, structure(spec).layers))
     from genbounds.models.torch_bridge import load, predict
 
     return partial(predict, load(build(spec), weights, device))

@@ -11,6 +11,8 @@ from genbounds.pacbayes.gaussian import Gaussian, grid_indices, grid_nats, kl_di
 from genbounds.pacbayes.rows import blank, is_vacuous
 from genbounds.pacbayes.theorems import FEWEST_EXAMPLES, THEOREMS, UP, own_union_nats
 
+FIRST_ORDER = "_first_order"
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -102,6 +104,21 @@ def certificate_row(
         vacuous=is_vacuous(bounds[theorem], classes),
         rigorous=True,
     )
+
+
+def majority_vote_row(stochastic: Row, classes: int) -> Row:
+    """The first-order bound: where the vote errs, so does at least half of the posterior.
+
+    It follows from the stochastic network's certificate, so both hold at once, for the same δ.
+    """
+    bound = min(1.0, 2 * stochastic["certificate"])
+    return stochastic | {
+        "theorem": stochastic["theorem"] + FIRST_ORDER,
+        "predictor": "majority vote",
+        "certificate": bound,
+        "vacuous": is_vacuous(bound, classes),
+        "test_error": None,
+    }
 
 
 def hold_out_row(error: float, n: int, claim: Claim, classes: int) -> Row:

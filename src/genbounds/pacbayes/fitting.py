@@ -1,4 +1,4 @@
-"""Optimise a diagonal Gaussian posterior, and the variances of its prior."""
+"""Optimise a Gaussian posterior, and the variances of its prior."""
 
 import logging
 import math
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from genbounds.arrays import Examples, Weights
 from genbounds.errors import GenboundsError
+from genbounds.pacbayes.axes import principal_axes, turned, turned_back, turned_inputs
 from genbounds.pacbayes.gaussian import Gaussian, best_prior
 from genbounds.pacbayes.objectives import kl_weight
 from genbounds.pacbayes.stochastic import error_probability, log_loss, output_moments
@@ -39,6 +40,8 @@ class Schedule:
     batch_size: int | None = None
     lr: float = 0.1
     shared_variance: bool = False
+    axes: str = "weights"
+    """Along which the first layer's variances lie: ``weights`` or ``principal``."""
 
 
 class PosteriorFitter:
@@ -50,7 +53,9 @@ class PosteriorFitter:
         examples: Examples,
         schedule: Schedule,
         device: str,
+        stride: int = 1,
     ) -> None:
+        self._stride = stride
         self._layers, self._schedule, self._n = layers, schedule, len(examples.y)
         self._x = torch.tensor(examples.x, dtype=torch.float32, device=device).reshape(self._n, -1)
         self._y = torch.tensor(examples.y, device=device)
@@ -69,7 +74,12 @@ class PosteriorFitter:
         """Descend loss + ``weight`` × KL on these examples, and return their expected error."""
         y = self._y[rows]
         moments = output_moments(
-            *self.posterior.moments(), self._layers, self._x[rows], VARIANCE_FLOOR
+            *self.posterior.moments(),
+            self._layers,
+            self._x[rows],
+            VARIANCE_FLOOR,
+            self._stride,
+            own_kernels=False,
         )
         loss = error = error_probability(*moments, y)
         if self._surrogate == "log":
@@ -115,12 +125,25 @@ def fit_posterior(
     device: str = "cpu",
     resume: Resume | None = None,
     label: str = "posterior",
+    stride: int = 1,
 ) -> tuple[Gaussian, Gaussian, Weights]:
     """The posterior, its prior around ``centre``, and a rough error and KL for each epoch."""
-    fitter = PosteriorFitter(start, centre, layers, examples, schedule, device)
     resume = resume or Resume()
+    saved = resume.load("parameters", "optimizer", "curve", "basis")
+    basis = saved["basis"] if saved else {}
+    if schedule.axes == "principal" and not saved:
+        basis = {f"{layers[0]}weight": principal_axes(examples.x)}
+    fitter = PosteriorFitter(
+        turned(start, basis),
+        turned(centre, basis),
+        layers,
+        turned_inputs(examples, basis),
+        schedule,
+        device,
+        stride,
+    )
     curve: list[list[float]] = []
-    if saved := resume.load("parameters", "optimizer", "curve"):
+    if saved:
         fitter.posterior.restore(saved["parameters"])
         restore_state(fitter.optimizer, saved["optimizer"])
         curve = saved["curve"]["rows"].tolist()
@@ -132,6 +155,7 @@ def fit_posterior(
             "parameters": parameters,
             "optimizer": optimizer,
             "curve": {"rows": np.array(curve)},
+            "basis": basis,
         }
 
     with Progress(label, len(curve), schedule.epochs) as progress:
@@ -140,6 +164,6 @@ def fit_posterior(
             curve.append([error, fitter.kl()])
             progress.finished(epoch + 1, f"error {error:.4f}, KL {curve[-1][1]:,.0f}")
             resume.save_if_due(state)
-    posterior = fitter.posterior.gaussian()
+    posterior = turned_back(fitter.posterior.gaussian(), centre, basis)
     prior = best_prior(posterior, centre, schedule.shared_variance)
     return posterior, prior, dict(zip(CURVE_COLUMNS, np.array(curve).T, strict=True))

@@ -1,8 +1,8 @@
-"""Diagonal Gaussians over weights, and the grid from which the prior's variances come."""
+"""Gaussians over weights, and the grid from which the prior's variances come."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,10 +21,24 @@ class Gaussian:
     mean: Weights
     variance: Weights
     """For each name, an array of the mean's shape or one scalar."""
+    basis: Weights = field(default_factory=dict)
+    """For a matrix named here, the variances lie along this one's columns: a draw is
+    mean + (√variance · noise) @ basis.T. For the others, they lie along the weights' own axes."""
+
+
+def _stretch(basis: Array, base: Array, name: str) -> tuple[Array, float]:
+    """The columns' squared lengths, and 2 ln|det| for each column. A stored basis is orthogonal
+    only up to rounding, and these make the KL exact all the same."""
+    basis = basis.astype(np.float64)
+    if base.size != 1 or not np.allclose(basis.T @ basis, np.eye(len(basis)), rtol=0, atol=1e-5):
+        raise GenboundsError(f"{name} needs an orthogonal basis, and a prior with one variance.")
+    return (basis**2).sum(axis=0), 2 * float(np.linalg.slogdet(basis)[1]) / len(basis)
 
 
 def kl_divergence(posterior: Gaussian, prior: Gaussian) -> float:
     """KL(posterior‖prior) in float64, rounded up."""
+    if prior.basis:
+        raise GenboundsError("A prior takes no basis.")
     total = rounding = 0.0
     for name, mean in posterior.mean.items():
         variance = np.broadcast_to(posterior.variance[name], mean.shape).astype(np.float64)
@@ -33,8 +47,12 @@ def kl_divergence(posterior: Gaussian, prior: Gaussian) -> float:
             raise GenboundsError(f"A variance of {name} is not positive, so the KL is infinite.")
         shift = np.subtract(mean, prior.mean[name], dtype=np.float64) ** 2 / base
         ratio = variance / base
-        total += float((shift + (ratio - 1 - np.log(ratio))).sum()) / 2
-        rounding += float((shift + ratio + 1 + np.abs(np.log(ratio))).sum()) * SLACK
+        log_ratio = np.log(ratio)
+        if name in posterior.basis:
+            lengths, log_volume = _stretch(posterior.basis[name], base, name)
+            ratio, log_ratio = ratio * lengths, log_ratio + log_volume
+        total += float((shift + (ratio - 1 - log_ratio)).sum()) / 2
+        rounding += float((shift + ratio + 1 + np.abs(log_ratio)).sum()) * SLACK
     if not math.isfinite(total):
         raise GenboundsError("The posterior is not finite. Lower pac_bayes.lr and run again.")
     return total + rounding

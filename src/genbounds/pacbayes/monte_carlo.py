@@ -5,27 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional
 
-from genbounds.arrays import Examples, Weights, chunks
+from genbounds.arrays import Array, Examples
 from genbounds.errors import GenboundsError
 from genbounds.pacbayes.certificate import Estimate
 from genbounds.pacbayes.gaussian import Gaussian
-from genbounds.pacbayes.stochastic import Tensors, count_errors, output_moments, sampled
+from genbounds.pacbayes.sampler import Sampler
+from genbounds.pacbayes.stochastic import count_errors
 from genbounds.progress import Progress
 from genbounds.store.resume import Resume, State
 from genbounds.streams import torch_seed
 
 DEFAULT_DRAWS = {"per_example": 500_000, "whole_network": 1000}
-ROWS_AT_ONCE = 1000
-
-
-def _forward(weights: Tensors, layers: Sequence[str], x: Tensor) -> Tensor:
-    for depth, layer in enumerate(layers):
-        x = x.relu_() if depth else x
-        x = functional.linear(x, weights[f"{layer}weight"], weights.get(f"{layer}bias"))
-    return x
 
 
 @torch.no_grad()
@@ -39,6 +31,7 @@ def estimate_error(
     device: str = "cpu",
     resume: Resume | None = None,
     label: str = "Monte Carlo",
+    stride: int = 1,
 ) -> Estimate:
     """Makes whole passes, so that every example has the same weight, and at least ``draws``."""
     if method not in DEFAULT_DRAWS or not (draws is None or draws >= 1):
@@ -46,23 +39,9 @@ def estimate_error(
     n, draws, resume = len(examples.y), draws or DEFAULT_DRAWS[method], resume or Resume()
     passes = math.ceil(draws / n) if method == "per_example" else draws
 
-    # In float32 the variance of a small input underflows, and the mean network would be scored.
-    def on_device(arrays: Weights) -> Tensors:
-        return {k: torch.tensor(v, dtype=torch.float64, device=device) for k, v in arrays.items()}
-
-    mean, variance = on_device(posterior.mean), on_device(posterior.variance)
-    x = torch.as_tensor(examples.x, dtype=torch.float32, device=device).reshape(n, -1)
+    sampler = Sampler(posterior, layers, examples.x, device, stride)
+    draw = sampler.per_example if method == "per_example" else sampler.whole_network
     y = torch.as_tensor(examples.y, device=device)
-
-    def errors_in_pass() -> int:
-        parts = (x[rows].double() for rows in chunks(n, ROWS_AT_ONCE))
-        if method == "per_example":
-            logits = [sampled(*output_moments(mean, variance, layers, part)) for part in parts]
-        else:
-            network = {name: sampled(mean[name], variance[name].sqrt()) for name in mean}
-            logits = [_forward(network, layers, part) for part in parts]
-        return int(count_errors(torch.cat(logits), y))
-
     saved = resume.load("counts")
     done, errors = saved["counts"]["passes_and_errors"].tolist() if saved else (0, 0)
 
@@ -73,7 +52,23 @@ def estimate_error(
         while done < passes:
             # Consecutive seeds, as torch keeps only 32 bits and hashed ones could collide.
             torch.manual_seed(torch_seed(seed, "monte carlo") + done)
-            done, errors = done + 1, errors + errors_in_pass()
+            done, errors = done + 1, errors + int(count_errors(draw(), y))
             progress.finished(done, f"error {errors / (done * n):.4f}")
             resume.save_if_due(state)
     return Estimate(method, n, passes, errors)
+
+
+@torch.no_grad()
+def vote_errors(sampler: Sampler, labels: Array, voters: int, seed: int) -> tuple[float, float]:
+    """The mean error of ``voters`` networks for each example, and the error of their vote."""
+    torch.manual_seed(seed)
+    errors, votes = 0, None
+    for _ in range(voters):
+        logits = sampler.per_example().cpu()
+        errors += int(count_errors(logits, torch.as_tensor(labels)))
+        scores = functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
+        cast = functional.one_hot(scores.argmax(dim=1), scores.shape[1]).double()
+        votes = cast if votes is None else votes + cast
+    assert votes is not None
+    wrong = int(count_errors(votes, torch.as_tensor(labels)))
+    return errors / (voters * len(labels)), wrong / len(labels)

@@ -1,7 +1,8 @@
-"""A dense ReLU network with Gaussian weights, in torch.
+"""A ReLU network with Gaussian weights, in torch.
 
 Given its input, a dense layer's outputs are independent Gaussians. Sampling those for each example
-is therefore the same as drawing a whole new network for each example.
+is therefore the same as drawing a whole new network for each example. A convolution's outputs are
+not independent, as positions share weights, so there the kernel itself is drawn.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,23 +11,76 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from genbounds.models.convolution import input_side
+
 Tensors = Mapping[str, Tensor]
 
 
+def _as_maps(x: Tensor, kernel: Tensor) -> Tensor:
+    side = input_side(x.shape[1], kernel.shape[1])
+    return x.reshape(len(x), -1, side, side)
+
+
+def apply_layer(weights: Tensors, layer: str, x: Tensor, stride: int = 1) -> Tensor:
+    """Rows in, rows out."""
+    weight, bias = weights[f"{layer}weight"], weights.get(f"{layer}bias")
+    if weight.ndim == 2:
+        return functional.linear(x, weight, bias)
+    return functional.conv2d(_as_maps(x, weight), weight, bias, stride).flatten(1)
+
+
+def dense_moments(
+    mean: Tensors,
+    variance: Tensors,
+    layer: str,
+    x: Tensor,
+    floor: float = 0.0,
+    along: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The outputs' mean and standard deviation. ``along`` is x in the variances' basis, if any."""
+    along = x if along is None else along
+    spread = apply_layer(variance, layer, along * along)
+    return apply_layer(mean, layer, x), spread.add_(floor).sqrt_()
+
+
+def _convolved(
+    mean: Tensors, variance: Tensors, layer: str, x: Tensor, stride: int, own_kernels: bool
+) -> Tensor:
+    copies = (len(x),) if own_kernels else ()
+    weight, bias = f"{layer}weight", f"{layer}bias"
+    drawn = {
+        name: sampled(mean[name].expand(*copies, *mean[name].shape), variance[name].sqrt())
+        for name in (weight, bias)
+        if name in mean
+    }
+    if not own_kernels:
+        return apply_layer(drawn, layer, x, stride)
+    patches = functional.unfold(_as_maps(x, mean[weight]), mean[weight].shape[-1], stride=stride)
+    maps = drawn[weight].flatten(2) @ patches
+    return (maps + drawn[bias][:, :, None] if bias in drawn else maps).flatten(1)
+
+
 def output_moments(
-    mean: Tensors, variance: Tensors, layers: Sequence[str], x: Tensor, floor: float = 0.0
+    mean: Tensors,
+    variance: Tensors,
+    layers: Sequence[str],
+    x: Tensor,
+    floor: float = 0.0,
+    stride: int = 1,
+    own_kernels: bool = True,
 ) -> tuple[Tensor, Tensor]:
     """The logits' mean and standard deviation, given one draw of the hidden layers an example.
 
-    ``floor`` is added to variances, so that an input of zeros has a finite gradient.
+    ``floor`` is added to variances, so that an input of zeros has a finite gradient. Without
+    ``own_kernels`` the examples share one draw of each convolution: that is quick and unbiased,
+    but they are then no independent draws.
     """
-    for depth, layer in enumerate(layers):
-        centre = functional.linear(x, mean[f"{layer}weight"], mean.get(f"{layer}bias"))
-        spread = functional.linear(x * x, variance[f"{layer}weight"], variance.get(f"{layer}bias"))
-        deviation = spread.add_(floor).sqrt_()
-        if depth + 1 < len(layers):
-            x = sampled(centre, deviation).relu_()
-    return centre, deviation
+    for layer in layers[:-1]:
+        if mean[f"{layer}weight"].ndim == 4:
+            x = _convolved(mean, variance, layer, x, stride, own_kernels).relu()
+        else:
+            x = sampled(*dense_moments(mean, variance, layer, x, floor)).relu_()
+    return dense_moments(mean, variance, layers[-1], x, floor)
 
 
 def sampled(centre: Tensor, deviation: Tensor) -> Tensor:

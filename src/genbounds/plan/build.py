@@ -48,9 +48,11 @@ def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyJo
         raise ConfigError(name, "sweep", f"that is over {MOST_RUNS:,} runs. Split the study.")
     results: list[tuple[dict[str, Any], Job]] = []
     tables, figures = ["runs", "norms", "curves"], set(ALWAYS)
+    classes: dict[str, Any] = {}
     for variant, m, seed in product(variants, first.sizes, first.seeds):
         run = Run(planner, name, variant, m, seed)
         results.append((run.columns, run.measured))
+        classes[repr(variant.swept)] = [list(variant.cells().items()), run.shape.classes]
         for analysis in run.study.analyses.chosen().values():
             results += [(run.columns, job) for job in analysis.jobs(run)]
             tables += [table for table in analysis.tables if table not in tables]
@@ -73,7 +75,7 @@ def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyJo
     files = [f"tables/{table}.csv" for table in tables]
     files += [f"tables/{table}.tex" for table in tables if table not in LONG_TABLES]
     settings, inputs = _numbered(tabled)
-    settings |= shared | {"reproductions": reproductions}
+    settings |= shared | {"reproductions": reproductions, "classes": list(classes.values())}
     table_job = planner.add("tables", name, settings, inputs, cost, readable=(name, files))
 
     ordered = [figure for figure in FIGURES if figure in figures]

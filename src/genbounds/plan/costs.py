@@ -29,6 +29,10 @@ def sampling(numbers: float) -> Cost:
     return Cost(1 + numbers / 3e7, _megabytes(4 * numbers))
 
 
+def features(images: int, map_numbers: int, size: int) -> Cost:
+    return Cost(2 + images * map_numbers / 5e7, _megabytes(4 * images * size))
+
+
 def scoring(parameters: int, rows: int, data_numbers: int) -> Cost:
     work = 2 * parameters * rows
     seconds = 1 + work / CPU_RATE + parameters / 1e7
@@ -45,6 +49,13 @@ def training(
     gpu_seconds = GPU_START_SECONDS + work / GPU_RATE + steps * GPU_STEP_SECONDS
     threads = _threads(seconds) if batch_size >= 16 else 1
     return Cost(seconds, _megabytes(12 * parameters + 3 * data_numbers), threads, gpu_seconds)
+
+
+def with_basis(cost: Cost, m: int, inputs: int) -> Cost:
+    seconds = cost.seconds + (4 * m + 20 * inputs) * inputs**2 / CPU_RATE
+    memory = cost.memory_mb + 4 * (m + 12 * inputs) * inputs / 1e6
+    threads = max(cost.threads, _threads(seconds))
+    return Cost(seconds, memory, threads, (cost.gpu_seconds or 0) + seconds - cost.seconds)
 
 
 def gains_from_gpu(cost: Cost) -> bool:

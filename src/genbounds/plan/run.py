@@ -7,7 +7,7 @@ from typing import Any
 
 from genbounds.config.data import Images, Pooled, Shape, Synthetic, UserFile
 from genbounds.config.messages import ConfigError
-from genbounds.config.model import MOST_PARAMETERS, OwnModel
+from genbounds.config.model import MOST_PARAMETERS, Mlp, OwnModel, image_side
 from genbounds.config.sweep import Variant
 from genbounds.data.limits import MOST_NUMBERS
 from genbounds.errors import GenboundsError
@@ -32,6 +32,7 @@ class Run:
         self._specs: dict[str, dict[str, Any]] = {}
         self._files: dict[str, Contents] = {}
         self.dataset, self.shape = self._plan_dataset()
+        self._plan_front_end()
         self.initial = self._plan_model()
         self._check_size()
         self.sample, self.checkpoint = self.training(draw=0)
@@ -63,7 +64,7 @@ class Run:
         uses: Sequence[str] = (),
         files: Mapping[str, Contents] | None = None,
     ) -> Job:
-        """``uses`` names ``data`` or ``model``, whose settings, module and files the job gets."""
+        """``uses`` names parts, as ``model``, whose settings, module and files the job gets."""
         return self._planner.add(
             stage,
             self._label,
@@ -94,11 +95,15 @@ class Run:
         return costs.sampling(rows * self.shape.inputs)
 
     def scoring_cost(self, rows: int) -> Cost:
-        return costs.scoring(self.parameters, rows, self._data_numbers())
+        return costs.scoring(self._products, rows, self._data_numbers())
 
     def training_cost(self, batch_size: int, epochs: int, tuned: bool = False) -> Cost:
         numbers = self._data_numbers()
-        return costs.training(self.parameters, self.m, numbers, batch_size, epochs, tuned)
+        return costs.training(self._products, self.m, numbers, batch_size, epochs, tuned)
+
+    def with_basis(self, cost: Cost) -> Cost:
+        """Plus that of turning the training set to other axes."""
+        return costs.with_basis(cost, self.m, self.shape.inputs)
 
     def _data_numbers(self) -> int:
         return ((self.shape.pool_size or 0) + self.m + self.shape.test_size) * self.shape.inputs
@@ -122,6 +127,32 @@ class Run:
             job = self.add("dataset", {}, {}, costs.sampling(size), uses=["data"])
             return job, self._planner.shape_of_file(job)
 
+    def _plan_front_end(self) -> None:
+        """From here on, the features are the data set."""
+        model, shape = self.study.model, self.shape
+        if not isinstance(model, Mlp) or (front_end := model.front_end) is None:
+            return
+        if shape.pool_size is None:
+            message = f"it is for images, and {self.study.data.name} has none. Remove it."
+            raise self.refusal("model.front_end", message)
+        with self._about("model.front_end"):
+            side = image_side(shape.inputs)
+        if front_end.cells > side:
+            message = f"the images have {side} pixels a side. Use at most as many cells."
+            raise self.refusal("model.front_end.cells", message)
+        images = shape.pool_size + shape.test_size
+        if images * front_end.size() > MOST_NUMBERS:
+            raise self.refusal(
+                "model.front_end",
+                f"{front_end.size():,} features for each of {images:,} images are over the limit "
+                f"of {MOST_NUMBERS:,} numbers. Use fewer cells or orientations.",
+            )
+        self._specs["front_end"] = front_end.model_dump()
+        self._modules["front_end"] = front_end.module
+        cost = costs.features(images, front_end.maps() * shape.inputs, front_end.size())
+        self.dataset = self.add("features", {}, {"dataset": self.dataset}, cost, ["front_end"])
+        self.shape = shape._replace(inputs=front_end.size())
+
     def _plan_model(self) -> Job:
         model, inputs = self.study.model, self.shape.inputs
         single = model.closed_form or self.study.train.loss == "logistic"
@@ -130,11 +161,14 @@ class Run:
             message = f"{what} is for two classes, and the data has {self.shape.classes}."
             raise self.refusal(key, f"{message} Choose another, or use binary data.")
         outputs = 1 if single else self.shape.classes
+        with self._about("model"):
+            self._products = model.products(inputs, outputs)
         self.parameters = model.parameters(inputs, outputs)
         if self.parameters > MOST_PARAMETERS:
             message = f"{self.parameters:,} parameters are over the limit of {MOST_PARAMETERS:,}."
             raise self.refusal("model.hidden", f"{message} Use narrower or fewer layers.")
-        spec = self._specs["model"] = model.model_dump() | {"inputs": inputs, "outputs": outputs}
+        sizes = {"inputs": inputs, "outputs": outputs}
+        spec = self._specs["model"] = model.model_dump(exclude={"front_end"}) | sizes
         if isinstance(model, OwnModel):
             self._files["model"], name = self.own_code("model.name", model.name)
             spec |= {"name": "own", "object": name}

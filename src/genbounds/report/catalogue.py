@@ -14,12 +14,14 @@ class Entry(NamedTuple):
 
 
 FIGURES = {
+    "scorecard": Entry("The scorecard", "scorecard", "scorecard"),
     "certificates": Entry("PAC-Bayes bounds beside test errors", "certificates", "certificates"),
     "test_error": Entry("Test error", "growth", "runs"),
     "bounds": Entry("Bounds", "growth", "bounds"),
     "bounds_median": Entry("Bounds at the median margin", "growth", "bounds"),
     "bounds_best": Entry("Bounds at the best margin", "growth", "bounds"),
     "s_prime": Entry("Test error and error on S′", "mirror", "s_prime"),
+    "stochastic_s_prime": Entry("The stochastic network on S′", "mirror", "s_prime"),
     "s_prime_map": Entry("Where the S′ effect fades", "mirror", "s_prime"),
     "slices": Entry("The decision boundary", "mirror", "s_prime"),
     "norms": Entry("Norms", "growth", "norms"),
@@ -35,6 +37,9 @@ FIGURES = {
 }
 ALWAYS = ("test_error", "norms", "learning_curves")
 
+WIDTHS, NOISE = ("model.hidden", "model.channels"), "data.label_noise"
+"""The swept settings along which the scorecard takes slopes."""
+
 LONG_TABLES = ("curves", "margin_histograms", "interpolation", "posterior_curves")
 """Too long for a paper, so they have no LaTeX form."""
 
@@ -47,6 +52,7 @@ EMPTY_COLUMNS = {
     "flatness": ("noise", "train_error"),
     "trajectory": ("passes", "train_error", "test_error"),
     "slopes": ("quantity", "slope", "ci_low", "ci_high", "intercept", "points", "note"),
+    "scorecard": ("bound", "guarantee", "predictor", "runs"),
     "published": ("quantity", "published", "obtained", "source"),
 }
 """The headers of the tables that may have no rows, as when every run diverged."""

@@ -31,7 +31,9 @@ def warnings(tables: Tables) -> list[str]:
             )
     if "certificates" in tables:
         # Diverged runs count too, as which ones diverge depends on the data.
-        rows = tables["certificates"][tables["certificates"]["prior"] != "private"]
+        rows = tables["certificates"]
+        # A vote's certificate holds whenever its stochastic network's does.
+        rows = rows[(rows["prior"] != "private") & (rows["predictor"] != "majority vote")]
         if len(rows) > 1 and (rows["candidate_nats"] < math.log(len(rows)) - 1e-9).any():
             found.append(
                 "Each certificate holds on its own. To quote the smallest of them, set "
@@ -62,6 +64,8 @@ def _about(tables: Tables, variant: str) -> Iterator[str]:
         yield from _bounds(rows("bounds"), fits)
     if "s_prime" in tables and not rows("s_prime").empty:
         yield _s_prime(rows("s_prime"))
+        if not (certified := rows("s_prime").dropna(subset="certificate")).empty:
+            yield _stochastic_s_prime(_at_largest(certified))
     if "margin_histograms" in tables:
         largest = _at_largest(rows("runs"))
         yield (
@@ -143,7 +147,8 @@ def _certificates(rows: pd.DataFrame) -> Iterator[str]:
             yield f"There is no {row.theorem} bound at m = {row.m:,}: {row.note}."
             continue
         bound = rounded(row.certificate, 3, up=True)
-        whose = "prior mean's" if row.theorem == "hold_out" else f"{row.predictor} network's"
+        whole_name = row.predictor in ("prior mean", "majority vote")
+        whose = f"{row.predictor}'s" if whole_name else f"{row.predictor} network's"
         if row.rigorous:
             claim = f"with confidence {row.confidence:.15g}, the {whose} error is at most {bound}"
         else:
@@ -165,3 +170,15 @@ def _s_prime(rows: pd.DataFrame) -> str:
         return f"{facts} S′ is not clearly harder, so it shows no failure of uniform convergence."
     verdict = "fails" if gap >= NEARLY_VACUOUS else "is weakened, but does not plainly fail"
     return f"{facts} No uniform-convergence bound can be below about {gap:.2f}: here it {verdict}."
+
+
+def _stochastic_s_prime(last: Any) -> str:
+    facts = (
+        f"The stochastic network's error is {last.stochastic_s_prime_error:.3f} on S′ and "
+        f"{last.stochastic_test_error:.3f} on test data"
+    )
+    if last.stochastic_test_error > NEARLY_VACUOUS - CLEAR_GAP:
+        return f"{facts}: it does little better than guessing."
+    if last.stochastic_s_prime_error - last.stochastic_test_error < CLEAR_GAP:
+        return f"{facts}: for it, S′ is not clearly harder."
+    return f"{facts}: S′ is clearly harder for it too."

@@ -136,6 +136,8 @@ def _matches(wanted: Any, given: Any) -> bool:
 
 def reproduced_by(study: Spec) -> list[dict[str, Any]]:
     """The published points at the study's sizes, if its settings are the published ones."""
+    if study["model"].get("front_end"):
+        return []
     own_gamma = (study["analyses"]["margin_bounds"] or {}).get("gamma")
     if own_gamma not in (None, study["train"]["stop"]["margin"]):
         return []

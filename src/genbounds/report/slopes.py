@@ -8,25 +8,37 @@ from genbounds.report.quantities import quantities
 from genbounds.report.tables import Tables
 
 
+def common_slope(x: Array, y: Array, groups: Array) -> Row:
+    """Least squares, with an intercept for each group. None stands for too few points."""
+    fit: Row = dict.fromkeys(["slope", "ci_low", "ci_high"])
+    _, first, member, sizes = np.unique(groups, True, True, True)
+
+    def centred(values: Array) -> Array:
+        shifted = values - values[first][member]  # so that a constant gives exact zeros
+        return np.asarray(shifted - (np.bincount(member, shifted) / sizes)[member])
+
+    if not len(x) or not (x := centred(x)).any():
+        return fit
+    y, freedom = centred(y), len(x) - len(sizes) - 1
+    slope = fit["slope"] = float(x @ y / (x @ x))
+    if freedom:
+        residuals = y - slope * x
+        half = float(stdtrit(freedom, 0.975) * np.sqrt(residuals @ residuals / freedom / (x @ x)))
+        fit |= {"ci_low": slope - half, "ci_high": slope + half}
+    return fit
+
+
 def power_law(m: Array, values: Array) -> Row:
     """value ≈ exp(intercept) · m^slope. Each run is one point."""
     positive = values > 0
     x, y = np.log(m[positive]), np.log(values[positive])
     notes = [] if positive.all() else [f"{(~positive).sum()} values not above zero are left out"]
-    fit: Row = dict.fromkeys(["slope", "ci_low", "ci_high", "intercept"])
-    if len(set(x)) < 2:
+    fit = common_slope(x, y, np.zeros(len(x))) | {"intercept": None}
+    if fit["slope"] is None:
         notes.append("a slope needs two sizes")
     else:
-        centred = x - x.mean()
-        slope = float(centred @ (y - y[0]) / (centred @ centred))
-        fit |= {"slope": slope, "intercept": float(y.mean() - slope * x.mean())}
-        if len(x) > 2:
-            residuals = y - y.mean() - slope * centred
-            error = np.sqrt(residuals @ residuals / (len(x) - 2) / (centred @ centred))
-            half = float(stdtrit(len(x) - 2, 0.975) * error)
-            fit |= {"ci_low": slope - half, "ci_high": slope + half}
-        else:
-            notes.append("an interval needs three runs")
+        fit["intercept"] = float(y.mean() - fit["slope"] * x.mean())
+        notes += ["an interval needs three runs"] * (fit["ci_low"] is None)
     return fit | {"points": len(x), "note": "; ".join(notes)}
 
 

@@ -62,7 +62,8 @@ class Tables:
             keep_default_na=False,
             na_values=[""],
         )
-        swept = frame[self.sweep].to_dict("records") if self.sweep else [{}] * len(frame)
+        sweep = [key for key in self.sweep if key in frame]  # the scorecard pools over some
+        swept = frame[sweep].to_dict("records") if sweep else [{}] * len(frame)
         return frame.assign(variant=pd.Series(list(map(variant_label, swept)), dtype=str))
 
     def __contains__(self, name: str) -> bool:

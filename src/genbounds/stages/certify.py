@@ -4,7 +4,13 @@ import json
 import math
 
 from genbounds.arrays import Row, Weights
-from genbounds.pacbayes.certificate import Claim, Estimate, certificate_row, hold_out_row
+from genbounds.pacbayes.certificate import (
+    Claim,
+    Estimate,
+    certificate_row,
+    hold_out_row,
+    majority_vote_row,
+)
 from genbounds.pacbayes.rows import blank
 from genbounds.pacbayes.theorems import maurer
 from genbounds.stages.context import Context, Result
@@ -26,7 +32,14 @@ def run(context: Context) -> Result:
     row = certificate_row(
         posterior, prior, file.attribute("shared_variance"), estimate, claim, classes
     )
-    rows = [row | origin | {"test_error": found["test_error"]}]
+    vote = {
+        "test_error": found["vote_test_error"],
+        "note": f"test_error is that of a vote of {found['voters']} draws",
+    }
+    rows = [
+        row | origin | {"test_error": found["test_error"]},
+        majority_vote_row(row, classes) | origin | vote,
+    ]
     if seen:
         held_out = hold_out_row(found["prior_error"], estimate.n, claim, classes)
         rows.append(held_out | origin | {"test_error": found["prior_test_error"]})

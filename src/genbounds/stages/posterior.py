@@ -14,10 +14,10 @@ def run(context: Context) -> Result:
     structure = context.module("model").structure(context.spec("model"))
     if structure.uncovered:
         raise NotCovered(
-            f"pac_bayes covers dense ReLU networks, and here {structure.uncovered}. Remove "
-            "pac_bayes from this study, or change the model."
+            "pac_bayes covers dense ReLU networks and the model cnn, and here "
+            f"{structure.uncovered}. Remove pac_bayes from this study, or change the model."
         )
-    seen, layers = settings["seen"], list(structure.dense_layers)
+    seen, layers = settings["seen"], list(structure.layers)
     if start.attribute("status") == "diverged":
         return Result({}, {"diverged": True, "seen": seen})
     trained = dense_weights(start.group("final"), layers)
@@ -33,6 +33,7 @@ def run(context: Context) -> Result:
         context.device,
         context.resume,
         f"{context.job.label}, posterior",
+        structure.stride,
     )
     return Result(
         {"posterior": gaussian_groups(posterior), "prior": gaussian_groups(prior), "curve": curve},
@@ -40,6 +41,7 @@ def run(context: Context) -> Result:
             "diverged": False,
             "seen": seen,
             "layers": layers,
+            "stride": structure.stride,
             "shared_variance": schedule.shared_variance,
         },
     )

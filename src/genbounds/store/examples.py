@@ -13,8 +13,12 @@ def _scaled(dataset: Stored, x: Array) -> Array:
     return x if divisor == 1 else np.divide(x, divisor, dtype=np.float32)
 
 
+def load_part(dataset: Stored, part: str) -> Examples:
+    return Examples(_scaled(dataset, dataset.array(f"{part}/x")), dataset.array(f"{part}/y"))
+
+
 def load_test_set(dataset: Stored) -> Examples:
-    return Examples(_scaled(dataset, dataset.array("test/x")), dataset.array("test/y"))
+    return load_part(dataset, "test")
 
 
 def load_sample(inputs: Callable[[str], Stored], name: str = "sample") -> Examples:

@@ -11,9 +11,16 @@ from genbounds.arrays import Examples
 from genbounds.store.examples import load_sample
 from genbounds.store.hdf5 import Stored
 from genbounds.verify import formulas
+from genbounds.verify.features import feature_faults
+from genbounds.verify.network import Network
 
 FALSE_ALARM_NATS = math.log(1e7)
-THEOREMS = ("maurer", "dziugaite_roy", "mcallester", "catoni", "hold_out")
+THEOREMS = ("maurer", "dziugaite_roy", "mcallester", "catoni")
+PREDICTORS = (
+    dict.fromkeys(THEOREMS, "stochastic")
+    | {theorem + formulas.FIRST_ORDER: "majority vote" for theorem in THEOREMS}
+    | {"hold_out": "prior mean"}
+)
 
 
 class Audit:
@@ -32,6 +39,8 @@ class Audit:
         )
         self._mean = self._file.group("posterior/mean")
         self._variance = self._file.group("posterior/variance")
+        turned = "posterior/basis" in self._file
+        self._basis = self._file.group("posterior/basis") if turned else {}
         self.fresh_error = self.fresh_certificate = math.nan
 
     def _stored(self, path: str) -> Stored:
@@ -49,8 +58,13 @@ class Audit:
         return [*self._accounts(), *self._sampling(draws, rng)]
 
     def _premises(self) -> Iterator[str]:
-        if self._row["theorem"] not in THEOREMS:
-            yield f"the theorem {self._row['theorem']!r} is unknown"
+        theorem, predictor = self._row["theorem"], self._row["predictor"]
+        if PREDICTORS.get(theorem) != predictor:
+            yield f"no theorem {theorem!r} is known for the predictor {predictor!r}"
+        if set(self._basis) - {json.loads(self._file.attribute("layers"))[0] + "weight"}:
+            yield "a layer other than the first has a basis"
+        if "dataset" in json.loads(self._file.attribute("inputs")):
+            yield from feature_faults(self._input(self._file, "dataset"), self._input)
         if self._number("n") != len(self._scored.y):
             yield f"n is {self._row['n']}, and the prior left {len(self._scored.y)} examples unseen"
         origin = (
@@ -87,12 +101,14 @@ class Audit:
     def _accounts(self) -> Iterator[str]:
         kl, owed = 0.0, self._number("candidate_nats")
         if not self._held_out:
-            kl = formulas.gaussian_kl(self._mean, self._variance, self._centre, self._base)
+            kl = formulas.gaussian_kl(
+                self._mean, self._variance, self._centre, self._base, self._basis
+            )
             variances = [float(value) for value in self._base.values()]
             shared = self._file.attribute("shared_variance") and len(set(variances)) == 1
             owed += formulas.grid_price(variances[:1] if shared else variances)
             owed += max(
-                self._number("theorem_nats"), math.log(64) * (self._row["theorem"] == "catoni")
+                self._number("theorem_nats"), math.log(64) * ("catoni" in self._row["theorem"])
             )
         if not math.isclose(self._number("kl"), kl, rel_tol=1e-7, abs_tol=1e-3):
             yield f"the KL is {kl:.6f}, not {self._row['kl']}"
@@ -105,20 +121,19 @@ class Audit:
     def _sampling(self, draws: int, rng: np.random.Generator) -> Iterator[str]:
         n, layers = len(self._scored.y), json.loads(self._file.attribute("layers"))
         claimed = self._number("mc_error")
+        stride = self._file.attribute("stride")
         if self._held_out:
             still = {name: np.zeros_like(array) for name, array in self._centre.items()}
-            self.fresh_error = (
-                formulas.errors_in_pass(self._centre, still, layers, self._scored, rng) / n
+            self.fresh_error = Network(self._centre, still, {}, layers, stride).error(
+                self._scored, 1, rng
             )
             self.fresh_certificate = self._bound(self.fresh_error, 0, 0.0)
             # float32 and float64 may differ on an example that lies on the boundary.
             agree = abs(self.fresh_error - claimed) * n < 0.5 + n / 20_000
         else:
             passes = math.ceil(draws / n)
-            network = (self._mean, self._variance, layers, self._scored, rng)
-            self.fresh_error = sum(formulas.errors_in_pass(*network) for _ in range(passes)) / (
-                passes * n
-            )
+            network = Network(self._mean, self._variance, self._basis, layers, stride)
+            self.fresh_error = network.error(self._scored, passes, rng)
             self.fresh_certificate = self._bound(self.fresh_error, passes * n, self._number("kl"))
             low, high = formulas.interval(self.fresh_error, FALSE_ALARM_NATS / (passes * n))
             least, most = formulas.interval(claimed, FALSE_ALARM_NATS / self._number("mc_draws"))

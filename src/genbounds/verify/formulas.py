@@ -7,7 +7,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
-from genbounds.arrays import Array, Examples, Weights, chunks
+from genbounds.arrays import Weights
+
+FIRST_ORDER = "_first_order"
 
 
 def upper(q: float, budget: float) -> float:
@@ -24,14 +26,20 @@ def interval(q: float, budget: float) -> tuple[float, float]:
     return 1 - upper(1 - q, budget), upper(q, budget)
 
 
-def gaussian_kl(mean: Weights, variance: Weights, centre: Weights, base: Weights) -> float:
+def gaussian_kl(
+    mean: Weights, variance: Weights, centre: Weights, base: Weights, basis: Weights
+) -> float:
+    """With a basis B, a row's covariance is B·diag(s)·Bᵀ."""
     total = 0.0
     for name in mean:
         s, prior = variance[name].astype(np.float64), float(base[name])
         gap = mean[name].astype(np.float64) - centre[name]
-        total += (
-            (s.sum() + (gap**2).sum()) / prior - s.size + s.size * math.log(prior) - np.log(s).sum()
-        )
+        trace, log_determinant = s.sum(), np.log(s).sum()
+        if name in basis:
+            gram = basis[name].astype(np.float64).T @ basis[name]
+            trace = (s @ np.diag(gram)).sum()
+            log_determinant += 2 * len(s) * np.log(np.diag(np.linalg.cholesky(gram))).sum()
+        total += (trace + (gap**2).sum()) / prior + s.size * (math.log(prior) - 1) - log_determinant
     return float(total) / 2
 
 
@@ -45,6 +53,8 @@ def grid_price(variances: Sequence[float]) -> float:
 
 def risk_bound(theorem: str, q: float, n: int, nats: float) -> float:
     """``nats`` is the KL, the union terms and ln(1/δ)."""
+    if theorem.endswith(FIRST_ORDER):
+        return min(1.0, 2 * risk_bound(theorem.removesuffix(FIRST_ORDER), q, n, nats))
     if theorem == "hold_out":
         return upper(q, nats / n)
     if theorem == "dziugaite_roy":
@@ -54,25 +64,3 @@ def risk_bound(theorem: str, q: float, n: int, nats: float) -> float:
         return min(1.0, float((np.expm1(-c * q - nats / n) / np.expm1(-c)).min()))
     budget = (nats + math.log(4 * n) / 2) / n
     return upper(q, budget) if theorem == "maurer" else min(1.0, q + math.sqrt(budget / 2))
-
-
-def errors_in_pass(
-    mean: Weights,
-    variance: Weights,
-    layers: Sequence[str],
-    data: Examples,
-    rng: np.random.Generator,
-) -> int:
-    """With an independent network for each example."""
-    wrong = 0
-    for rows in chunks(len(data.y), 2000):
-        signal: Array = data.x[rows].astype(np.float64)
-        for depth, layer in enumerate(layers):
-            signal = np.maximum(signal, 0) if depth else signal
-            centre = signal @ mean[f"{layer}weight"].T + mean.get(f"{layer}bias", 0)
-            spread = signal**2 @ variance[f"{layer}weight"].T + variance.get(f"{layer}bias", 0)
-            signal = rng.normal(centre, np.sqrt(spread))
-        logits = np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal
-        true = np.take_along_axis(logits, data.y[rows, None], axis=1)
-        wrong += int(((logits < true).sum(axis=1) < logits.shape[1] - 1).sum())
-    return wrong

@@ -1,5 +1,7 @@
 """The error on S′, and the shape of the boundary that causes it."""
 
+from typing import Any
+
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -15,6 +17,16 @@ from genbounds.store.hdf5 import Stored
 REGIONS = ("#9CC3E0", "#FDF0DD")  # they differ in lightness, for print
 CLASSES = ("inner", "outer")
 ERRORS = {"s_prime_error": "error on S′", "test_error": "test error"}
+BOTH_NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "s_prime_error": ("trained, S′", style.look(1)),
+    "test_error": ("trained, test", style.look(1) | {"linestyle": "--", "marker": "v"}),
+    "stochastic_s_prime_error": ("stochastic, S′", style.look(0)),
+    "stochastic_test_error": (
+        "stochastic, test",
+        style.look(0) | {"linestyle": "--", "marker": "^"},
+    ),
+    "certificate": ("certificate", {"color": "0.2", "linestyle": ":", "marker": "D"}),
+}
 
 
 def s_prime(data: FigureData) -> Figure:
@@ -29,6 +41,21 @@ def s_prime(data: FigureData) -> Figure:
         style.size_axis(axes, list(rows["m"]))
         axes.set(ylim=(-0.04, 1.04), ylabel="error")
         style.legend(axes)
+    return figure
+
+
+def stochastic_s_prime(data: FigureData) -> Figure:
+    rows = data.tables.converged("s_prime").dropna(subset="certificate")
+    figure, panels = style.variant_panels(data, rows, only_filled=True)
+    for _, rows, axes in panels:
+        for column, (label, line) in BOTH_NETWORKS.items():
+            style.with_spread(axes, rows, "m", column, label=label, **line)
+        style.size_axis(axes, list(rows["m"]))
+        axes.set(ylim=(-0.04, 1.04), ylabel="error")
+    if panels:
+        handles, _ = panels[0].axes.get_legend_handles_labels()
+        columns = 2 if len(figure.axes) < 3 else len(handles)
+        figure.legend(handles=handles, loc="outside lower center", ncols=columns, fontsize="small")
     return figure
 
 

@@ -106,9 +106,12 @@ def legend(axes: Axes, **options: Any) -> None:
         axes.legend(fontsize="small", framealpha=0.7, **options)
 
 
-def variant_panels(data: FigureData, table: pd.DataFrame) -> tuple[Figure, list[Panel]]:
+def variant_panels(
+    data: FigureData, table: pd.DataFrame, only_filled: bool = False
+) -> tuple[Figure, list[Panel]]:
     """A panel for each of the first variants. Those with no rows say so, and are not returned."""
-    variants = data.tables.variants[:MOST_PANELS]
+    every = list(table["variant"].unique()) if only_filled and len(table) else data.tables.variants
+    variants = every[:MOST_PANELS]
     figure, all_axes = panels(len(variants))
     filled = []
     for variant, axes in zip(variants, all_axes, strict=True):
@@ -117,8 +120,8 @@ def variant_panels(data: FigureData, table: pd.DataFrame) -> tuple[Figure, list[
         else:
             filled.append(Panel(variant, rows, axes))
         axes.set_title(variant.replace(", ", "\n") if len(variant) > 40 else variant)
-    if len(data.tables.variants) > MOST_PANELS:
-        figure.suptitle(f"The first {MOST_PANELS} of {len(data.tables.variants)} variants")
+    if len(every) > MOST_PANELS:
+        figure.suptitle(f"The first {MOST_PANELS} of {len(every)} variants")
     return figure, filled
 
 

@@ -1,0 +1,95 @@
+"""The scorecard: a line for each bound, and a column for each question."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from genbounds.report.figures import style
+from genbounds.report.figures.style import FigureData
+from genbounds.report.scorecard import TRAINED, settings_of
+from genbounds.report.tables import variant_label
+
+MOST_SETTINGS = 6
+INCHES_A_LINE, INCHES_A_BLOCK = 0.22, 1.0
+SLOPES = {"m": "slope in m", "width": "slope in width", "noise": "slope in label noise"}
+KINDS: dict[bool, dict[str, Any]] = {
+    True: {"color": style.COLOURS[0], "marker": "o", "label": "a guarantee"},
+    False: {
+        "color": style.COLOURS[1],
+        "marker": "s",
+        "markerfacecolor": "white",
+        "label": "no guarantee",
+    },
+}
+BAND = "0.78"
+
+
+def scorecard(data: FigureData) -> Figure:
+    table, settings = data.tables["scorecard"], settings_of(data.tables)
+    if table.empty:
+        figure, (axes,) = style.panels(1)
+        style.nothing_to_draw(axes)
+        return figure
+    labels = [variant_label({key: row[key] for key in settings}) for _, row in table.iterrows()]
+    blocks = list(table.groupby(np.array(labels), sort=False))
+    heights = [INCHES_A_BLOCK + INCHES_A_LINE * len(rows) for _, rows in blocks[:MOST_SETTINGS]]
+    figure = Figure(figsize=(11.5, sum(heights) + 0.4), layout="constrained")
+    parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for part, (label, rows) in zip(parts, blocks, strict=False):
+        part.suptitle(str(label), x=0.01, ha="left", fontweight="bold")
+        _draw_block(list(part.subplots(1, 5, sharey=True)), rows.reset_index())
+    if len(blocks) > MOST_SETTINGS:
+        figure.suptitle(f"The first {MOST_SETTINGS} of {len(blocks)} settings")
+    keys = [Line2D([], [], linestyle="", **look) for look in KINDS.values()]
+    band = Patch(color=BAND, label="the trained network's test error, 95% interval")
+    figure.legend(handles=[*keys, band], loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _draw_block(all_axes: list[Axes], rows: pd.DataFrame) -> None:
+    size, *slopes, ranks = all_axes
+    _points(size, rows[rows["median"] > 0], "median")
+    size.set(xscale="log", title="median value")
+    size.axvline(1, color="0.2", linewidth=0.8)
+    for axes, (name, title) in zip(slopes, SLOPES.items(), strict=True):
+        axes.set_title(title)
+        _slopes(axes, rows, f"{name}_slope")
+    _points(ranks, rows, "gap_correlation")
+    ranks.set(xlim=(-1.08, 1.08), title="rank correlation with gap")
+    ranks.axvline(0, color="0.2", linewidth=0.8)
+    names = [
+        row.bound if row.predictor == TRAINED else f"{row.bound}, {row.predictor}"
+        for row in rows.itertuples()
+    ]
+    size.set_yticks(rows.index, names)
+    size.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def _slopes(axes: Axes, rows: pd.DataFrame, column: str) -> None:
+    if rows[column].isna().all():
+        axes.text(0.5, 0.5, "not varied", ha="center", va="center", transform=axes.transAxes)
+        axes.set_xticks([])
+        axes.grid(False)
+        return
+    low, high = (rows[f"test_error_{column}_{end}"].astype(float) for end in ("low", "high"))
+    axes.barh(rows.index, high - low, 1, left=low, color=BAND, linewidth=0)
+    axes.axvline(0, color="0.2", linewidth=0.8)
+    colours = [KINDS[kind]["color"] for kind in rows["guarantee"]]
+    axes.hlines(rows.index, rows[f"{column}_low"], rows[f"{column}_high"], colors=colours)
+    _points(axes, rows, column)
+    axes.use_sticky_edges = False
+    axes.margins(x=0.08)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def _points(axes: Axes, rows: pd.DataFrame, column: str) -> None:
+    for kind, look in KINDS.items():
+        of_kind = rows[rows["guarantee"] == kind]
+        edge = {"markeredgecolor": look["color"], "markeredgewidth": 1}
+        axes.plot(of_kind[column], of_kind.index, linestyle="", zorder=4, **look | edge)

@@ -1,0 +1,118 @@
+"""Does each bound follow the test error? One row for each bound and setting."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genbounds.arrays import Row
+from genbounds.report.catalogue import NOISE, WIDTHS
+from genbounds.report.quantities import bound_quantity, final_certificates
+from genbounds.report.slopes import common_slope
+from genbounds.report.tables import RUN, Tables
+
+TRAINED = "trained network"
+FEWEST_TO_RANK = 3
+ENTRY = ["bound", "guarantee", "predictor"]
+
+
+def settings_of(tables: Tables) -> list[str]:
+    """The swept columns that are graded apart: all but the width and the label noise."""
+    return [key for key in tables.sweep if key not in (NOISE, _width_key(tables))]
+
+
+def _width_key(tables: Tables) -> str | None:
+    return next((key for key in WIDTHS if key in tables.sweep), None)
+
+
+def _runs(tables: Tables) -> pd.DataFrame:
+    runs, width = tables.converged("runs"), _width_key(tables)
+    widths = [json.loads(cell) for cell in runs[width]] if width else [[1]] * len(runs)
+    return runs.assign(
+        log_m=np.log(runs["m"].to_numpy(float)),
+        log_width=np.log([max(layers, default=1) for layers in widths]),
+        depth=list(map(len, widths)),
+        noise=runs[NOISE].astype(float) if NOISE in tables.sweep else 0.0,
+        # Rounded, so that equal gaps are ties.
+        gap=(runs["test_error"] - runs["train_error"]).astype(float).round(12),
+    )
+
+
+def _values(tables: Tables) -> Iterator[pd.DataFrame]:
+    """The columns of a run and of an entry, with ``value`` and its predictor's ``own_error``."""
+    if "bounds" in tables:
+        rows = tables["bounds"].merge(tables["runs"][[*RUN, "test_error"]], on=RUN)
+        names = list(map(bound_quantity, rows["bound"], rows["margin_rule"]))
+        rows = rows.assign(bound=names, predictor=TRAINED, own_error=rows["test_error"])
+        yield rows.assign(guarantee=False)
+        rows = rows.dropna(subset="guarantee")
+        yield rows.assign(
+            bound=rows["bound"] + "_guarantee", value=rows["guarantee"], guarantee=True
+        )
+    if "certificates" in tables:
+        rows = final_certificates(tables).dropna(subset="certificate")
+        yield rows.assign(
+            bound=np.where(rows["rigorous"], "pac_bayes_" + rows["prior"], rows["theorem"]),
+            guarantee=rows["rigorous"],
+            value=rows["certificate"],
+            own_error=rows["test_error"],
+        ).assign(
+            bound=lambda found: found["bound"].mask(found["theorem"] == "hold_out", "hold_out")
+        )
+
+
+def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> Row:
+    """The slope of ln(column), among runs that differ in nothing else but their seed."""
+    rows = rows[rows[column] > 0]
+    others = [key for key in ("log_m", "log_width", "depth", "noise") if key != along]
+    groups = rows.groupby(others).ngroup().to_numpy()
+    fit = common_slope(rows[along].to_numpy(float), np.log(rows[column].to_numpy(float)), groups)
+    return {name: fit["slope"], f"{name}_low": fit["ci_low"], f"{name}_high": fit["ci_high"]}
+
+
+def _direction(trend: Row) -> str | None:
+    _, low, high = trend.values()
+    if low is None:
+        return None
+    return "rises" if low > 0 else "falls" if high < 0 else "flat" if low == high else "unclear"
+
+
+def _rank_correlation(first: "pd.Series[Any]", second: "pd.Series[Any]") -> float | None:
+    if len(first) < FEWEST_TO_RANK or min(first.nunique(), second.nunique()) < 2:
+        return None
+    return float(first.corr(second, method="kendall"))
+
+
+def _grades(rows: pd.DataFrame, classes: int) -> Row:
+    clean = rows[rows["noise"] == rows["noise"].min()]
+    grades: Row = {"runs": len(rows), "median": float(rows["value"].median())}
+    grades["share_below_one"] = float((rows["value"] < 1).mean())
+    grades["share_below_chance"] = float((rows["value"] < 1 - 1 / classes).mean())
+    for name, along, among in (
+        ("m", "log_m", clean),
+        ("width", "log_width", clean),
+        ("noise", "noise", rows),
+    ):
+        trend = _trend(f"{name}_slope", among, "value", along)
+        grades |= {f"with_{name}": _direction(trend), **trend}
+        grades |= _trend(f"test_error_{name}_slope", among, "test_error", along)
+    grades["gap_correlation"] = _rank_correlation(rows["value"], rows["gap"])
+    grades["own_error_correlation"] = _rank_correlation(rows["value"], rows["own_error"])
+    return grades
+
+
+def scorecard_rows(tables: Tables, classes: dict[str, int]) -> list[Row]:
+    """``classes`` is by variant. Only runs that converged and that gave the bound a value count."""
+    runs, settings = _runs(tables), settings_of(tables)
+    parts = [part[[*RUN, *ENTRY, "value", "own_error"]] for part in _values(tables)]
+    values = pd.concat([part for part in parts if not part.empty] or parts).dropna(subset="value")
+    values = values.merge(runs, on=RUN)
+    found = []
+    for key, rows in values.groupby([*settings, *ENTRY], sort=False):
+        entry = dict(zip([*settings, *ENTRY], key, strict=True))
+        entry["guarantee"] = bool(entry["guarantee"])
+        found.append(entry | _grades(rows, classes[rows["variant"].iloc[0]]))
+    order = list(dict.fromkeys(map(tuple, runs[settings].to_numpy())))
+    return sorted(found, key=lambda row: order.index(tuple(row[key] for key in settings)))

@@ -1,0 +1,69 @@
+"""Draws from a stochastic network, written a second time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from genbounds.arrays import Array, Examples, Weights, chunks
+
+ROWS_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class Network:
+    mean: Weights
+    variance: Weights
+    basis: Weights
+    layers: Sequence[str]
+    stride: int = 1
+
+    def error(self, data: Examples, passes: int, rng: np.random.Generator) -> float:
+        """With an independent network for each example in each pass."""
+        first, wrong = self.layers[0], 0
+        basis = self.basis.get(f"{first}weight")
+        basis = None if basis is None else basis.astype(np.float64)
+        for rows in chunks(len(data.y), ROWS_AT_ONCE):
+            x = data.x[rows].astype(np.float64)
+            moments = None if self._shared(first) else self._moments(first, x, basis)
+            for _ in range(passes):
+                signal = rng.normal(*moments) if moments else self._drawn(first, x, rng)
+                for layer in self.layers[1:]:
+                    signal = self._drawn(layer, np.maximum(signal, 0), rng)
+                wrong += _errors(signal, data.y[rows])
+        return wrong / (passes * len(data.y))
+
+    def _shared(self, layer: str) -> bool:
+        return self.mean[f"{layer}weight"].ndim == 4
+
+    def _moments(self, layer: str, x: Array, basis: Array | None = None) -> tuple[Array, Array]:
+        weight, bias = f"{layer}weight", f"{layer}bias"
+        along = x if basis is None else x @ basis
+        spread = along**2 @ self.variance[weight].T + self.variance.get(bias, 0)
+        return x @ self.mean[weight].T + self.mean.get(bias, 0), np.sqrt(spread)
+
+    def _drawn(self, layer: str, x: Array, rng: np.random.Generator) -> Array:
+        if not self._shared(layer):
+            return rng.normal(*self._moments(layer, x))
+
+        def copies(name: str) -> Array:
+            noise = rng.standard_normal((len(x), *self.mean[name].shape))
+            return np.asarray(self.mean[name] + np.sqrt(self.variance[name], dtype=float) * noise)
+
+        outputs, channels, size, _ = self.mean[f"{layer}weight"].shape
+        side = math.isqrt(x.shape[1] // channels)
+        windows = sliding_window_view(x.reshape(-1, channels, side, side), (size, size), (2, 3))
+        windows = windows[:, :, :: self.stride, :: self.stride].transpose(0, 1, 4, 5, 2, 3)
+        kernels = copies(f"{layer}weight").reshape(len(x), outputs, -1)
+        maps = kernels @ windows.reshape(len(x), kernels.shape[2], -1)
+        if f"{layer}bias" in self.mean:
+            maps += copies(f"{layer}bias")[:, :, None]
+        return np.asarray(maps.reshape(len(x), -1))
+
+
+def _errors(signal: Array, y: Array) -> int:
+    logits = np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal
+    true = np.take_along_axis(logits, y[:, None], axis=1)
+    return int(((logits < true).sum(axis=1) < logits.shape[1] - 1).sum())

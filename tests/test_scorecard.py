@@ -1,0 +1,95 @@
+"""The scorecard, on tables whose trends are known."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import plan_of, tiny
+
+from genbounds.config.messages import ConfigError
+from genbounds.report.scorecard import scorecard_rows
+from genbounds.report.slopes import common_slope
+from genbounds.report.tables import Tables
+
+SWEEP = ["case", "data.label_noise", "model.hidden"]
+
+
+@pytest.fixture
+def graded(tmp_path):
+    runs = pd.DataFrame(
+        product("ab", [0.0, 0.2], ["[10]", "[40]"], [100, 400, 1600], [0]),
+        columns=[*SWEEP, "m", "seed"],
+    )
+    m, noise, width = runs["m"], runs[SWEEP[1]], runs[SWEEP[2]].str.strip("[]").astype(int)
+    error = m**-0.5 * np.exp(3 * noise)
+    lost = (runs["case"] == "b") & (m == 1600)
+    frames = {
+        "runs": runs.assign(test_error=error, train_error=0.0, converged=~lost),
+        "bounds": pd.concat(
+            runs.assign(bound=name, margin_rule=rule, value=value, guarantee=guarantee)
+            for name, rule, value, guarantee in (
+                ("mine", "none", (0.1 / error).mask(lost, 1e9), None),
+                ("bartlett17", "median", m**0.25 * width, 1000.0),
+            )
+        ),
+        "certificates": runs.assign(
+            theorem="maurer",
+            predictor="stochastic",
+            prior="initialisation",
+            rigorous=True,
+            passes=None,
+            certificate=4 * error,
+            test_error=1 - error,
+        ),
+    }
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / f"{name}.csv", index=False)
+    tables = Tables(tmp_path, list(frames), SWEEP)
+    rows = scorecard_rows(tables, dict.fromkeys(tables.variants, 2))
+    return {(row["case"], row["bound"]): row for row in rows}
+
+
+def has(row, **expected):
+    assert {key: row[key] for key in expected} == pytest.approx(expected, abs=1e-9)
+
+
+def test_a_norm_bound_that_grows(graded):
+    row = graded["a", "bartlett17_median"]
+    has(row, guarantee=False, predictor="trained network", runs=12, share_below_one=0)
+    has(row, m_slope=0.25, test_error_m_slope=-0.5, width_slope=1, noise_slope=0)
+    has(row, with_m="rises", with_width="rises", with_noise="flat", test_error_noise_slope=3)
+    has(
+        graded["a", "bartlett17_median_guarantee"],
+        guarantee=True,
+        median=1000,
+        gap_correlation=None,
+    )
+
+
+def test_a_certificate_that_follows_the_error(graded):
+    row = graded["a", "pac_bayes_initialisation"]
+    has(row, guarantee=True, predictor="stochastic", m_slope=-0.5, with_noise="rises")
+    has(row, gap_correlation=1, own_error_correlation=-1)
+    has(row, share_below_one=1, share_below_chance=10 / 12)  # 0.4·exp(0.6) is above a half
+
+
+def test_a_users_bound_is_graded_on_the_runs_that_converged(graded):
+    has(graded["b", "mine"], runs=8, m_slope=0.5, with_noise="falls", gap_correlation=-1)
+
+
+def test_the_interval_is_that_of_a_regression_with_an_intercept_for_each_group():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(3, size=20)
+    x, y = rng.normal(groups), rng.normal(5 * groups)
+    design = np.column_stack([x, np.eye(3)[groups]])
+    (slope, *_), (squares,), _, _ = np.linalg.lstsq(design, y)
+    error = np.sqrt(squares / 16 * np.linalg.inv(design.T @ design)[0, 0])
+    low, high = stats.t.interval(0.95, 16, slope, error)
+    has(common_slope(x, y, groups), slope=slope, ci_low=low, ci_high=high)
+
+
+def test_it_needs_a_bound():
+    with pytest.raises(ConfigError, match="no bound to grade"):
+        plan_of(tiny(analyses={"scorecard": {}}))
