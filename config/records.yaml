@@ -96,10 +96,15 @@ studies:
     analyses: *linear-head
 
   mnist-split:
-    description: A dense head on fixed features, with a prior trained on half of the data.
+    description: A linear head on fixed features, with a prior trained on half of the data.
     data: {name: mnist}
-    model: {name: mlp, hidden: [300], front_end: *digits}
-    train: {optimizer: adam, loss: softmax_ce, lr: 0.001, batch_size: 100, shuffle: true, stop: {epochs: 20}}
+    model:
+      name: mlp
+      hidden: []
+      bias: false
+      init: zeros
+      front_end: {<<: *digits, brightness: 0.25, kernel_features: 4096, bandwidth: 0.7}
+    train: {<<: *adam, batch_size: 100, stop: {epochs: 20}}
     sizes: [60000]
     seeds: [0, 1, 2]
     analyses:
@@ -107,7 +112,7 @@ studies:
         prior: split
         shared_variance: true
         epochs: 10
-        mc_draws: 6000000
+        mc_draws: 30000000
         candidates: 2  # the stochastic network and the prior's mean
         grid:
           <<: *heads
@@ -127,6 +132,7 @@ studies:
       margin_bounds: {bounds: [bartlett17, neyshabur18], margin_rules: [median]}
       pac_bayes:
         epochs: 20
+        mc_draws: 240000
         grid:
           seeds: [0, 1, 2]
           model.channels: [[16], [32], [8, 16], [16, 16], [16, 32], [32, 32], [32, 64]]

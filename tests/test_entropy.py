@@ -11,11 +11,12 @@ from scipy import integrate, optimize
 from genbounds.optim import SGLD, EntropySGD, EntropySGLD
 from genbounds.pacbayes.gaussian import Gaussian, kl_divergence
 from genbounds.pacbayes.gibbs import Chain, GibbsSampler
-from genbounds.pacbayes.privacy import BUDGETS, gibbs_kl, privacy_level
+from genbounds.pacbayes.privacy import BUDGETS, annealed_kl, gibbs_kl, privacy_level
 from genbounds.training.losses import bounded_cross_entropy
 
 H, A, W, TAU, GAMMA = 2.0, 1.0, 0.6, 10.0, 3.0
 MEAN, VARIANCE = (H * A + GAMMA * W) / (H + GAMMA), 1 / (TAU * (H + GAMMA))
+DEVIATION = 1 / math.sqrt(TAU * GAMMA)
 COPIES = 20_000  # independent coordinates, each a chain of its own
 
 
@@ -50,12 +51,14 @@ def test_an_outer_step_follows_the_gradient_of_the_local_entropy():
     assert TAU * GAMMA * (w.mean().item() - W) / 0.5 == pytest.approx(gradient, rel=0.02)
 
 
-def test_the_chain_has_the_gibbs_mean_and_variance_and_gives_its_kl():
+@pytest.mark.parametrize("momentum", [0, 0.9])
+def test_the_chain_has_the_gibbs_mean_and_variance_and_gives_its_kl(momentum):
     w, _, _ = prepared(SGLD)
-    sampler = GibbsSampler([w], Chain(TAU, GAMMA, step_size=0.005, thinning=60, samples=1))
+    sampler = GibbsSampler([w], Chain(TAU, DEVIATION, 0.005, momentum))
     sampler.draw_from_prior()
     prior = w.detach().numpy().copy()
-    (posterior,) = [w.detach().numpy().copy() for _ in sampler.visit_samples(lambda: loss(w).sum())]
+    sampler.advance(lambda: loss(w).sum(), 300)
+    posterior = w.detach().numpy()
     assert (prior.mean(), prior.var()) == pytest.approx((W, 1 / (TAU * GAMMA)), rel=0.03)
     assert (posterior.mean(), posterior.var()) == pytest.approx((MEAN, VARIANCE), rel=0.03)
     estimate = gibbs_kl(TAU, loss(posterior), loss(prior))
@@ -64,6 +67,38 @@ def test_the_chain_has_the_gibbs_mean_and_variance_and_gives_its_kl():
     )
     assert estimate.standard_error < 0.02
     assert not estimate.doubts()
+
+
+@pytest.mark.parametrize(("steps", "least", "most"), [(1500, 0.97, 1.06), (10, 1.3, 3)])
+@pytest.mark.parametrize("momentum", [0, 0.8])
+def test_slow_annealing_gives_the_kl_and_haste_errs_upwards(momentum, steps, least, most):
+    w, _, _ = prepared(SGLD)
+    sampler = GibbsSampler([w], Chain(TAU, DEVIATION, 0.005, momentum, steps))
+    sampler.draw_from_prior()
+    sampler.advance(lambda: loss(w).sum(), steps + 200)
+    losses = []
+    for _ in range(10):
+        sampler.advance(lambda: loss(w).sum(), 30)
+        losses.append(loss(w).sum().item())
+    estimate = annealed_kl(TAU, np.array(losses), *sampler.work)
+    assert least < estimate.kl / (COPIES * kl_to_prior(MEAN, VARIANCE)) < most
+
+
+def test_the_chain_goes_on_from_its_state_bit_for_bit():
+    def chain(state=None):
+        w, _, _ = prepared(SGLD)
+        sampler = GibbsSampler([w], Chain(TAU, DEVIATION, 0.005, 0.9, 20))
+        if state:
+            sampler.restore(state)
+        else:
+            sampler.advance(lambda: loss(w).sum(), 7)
+        middle = sampler.state()
+        torch.manual_seed(1)
+        sampler.advance(lambda: loss(w).sum(), 9)
+        return middle, sampler.state()
+
+    middle, end = chain()
+    np.testing.assert_equal(chain(middle)[1], end)
 
 
 def kl_to_prior(mean, variance, centre=W):

@@ -1,12 +1,13 @@
 """Estimated PAC-Bayes bounds for a differentially private prior."""
 
+import math
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from genbounds.analyses.base import Analysis
 from genbounds.config.base import Count, OpenShare, Positive
-from genbounds.config.train import EntropySgld
+from genbounds.config.train import BelowOne, EntropySgld
 from genbounds.pacbayes.privacy import privacy_level
 
 if TYPE_CHECKING:
@@ -25,23 +26,37 @@ class PrivatePacBayes(Analysis):
     """The failure probability of each theorem."""
     samples: Annotated[Count, Field(ge=4)] = 16
     """Networks from the Langevin chain, each scored on the whole training set."""
+    tau: Positive | None = None
+    """The posterior's inverse temperature. By default that of training. It costs no privacy."""
+    loss_bound: Annotated[Positive, Field(ge=1, le=30)] | None = None
+    """Of the posterior's loss. By default that of training."""
+    annealing_steps: Count | None = None
+    """Reach `tau` slowly, and take the KL from the work done. A large `tau` needs this."""
     prior_draws: Annotated[Count, Field(ge=4)] = 16
-    """Networks from the prior, for the KL."""
-    step_size: Positive = 0.1
+    """Networks from the prior, for the KL where there is no annealing."""
+    step_size: Positive = 0.01
     """Of the chain."""
-    thinning: Count = 20
+    momentum: BelowOne = 0.0
+    """The share of its velocity that the chain keeps in a step."""
+    thinning: Count = 100
     """Steps between samples. Five times as many come before the first."""
 
     def jobs(self, run: "Run") -> list["Job"]:
         train = self._private_training(run)
         tau = train.inverse_temperature(run.m)
-        chain = self.model_dump(exclude={"delta"}) | {"batch_size": train.batch_size}
-        chain |= {"tau": tau, "gamma": train.gamma}
-        common = {"chain": chain, "loss_bound": train.loss_bound, "seed": run.seed}
+        chain = self.model_dump(include={"step_size", "momentum"})
+        chain |= {"tau": self.tau or tau, "deviation": 1 / math.sqrt(tau * train.gamma)}
+        chain["annealing_steps"] = self.annealing_steps or 0
+        common = self.model_dump(include={"samples", "prior_draws", "thinning"})
+        common |= {"chain": chain, "seed": run.seed, "batch_size": train.batch_size}
+        common["loss_bound"] = self.loss_bound or train.loss_bound
         claim = {"delta": self.delta, "classes": run.shape.classes, "m": run.m}
         claim["epsilon"] = privacy_level(train.beta, train.loss_bound, tau, run.m)
         inputs = {"checkpoint": run.checkpoint, "sample": run.sample, "dataset": run.dataset}
-        cost = run.scoring_cost((self.samples + self.prior_draws) * run.m)
+        steps = chain["annealing_steps"] + (self.samples + 6) * self.thinning
+        cost = run.scoring_cost(
+            (self.samples + self.prior_draws) * run.m + 4 * steps * train.batch_size
+        )
         jobs = []
         for epoch in [*train.snapshot_epochs(), None]:
             gibbs = run.add("gibbs", common | {"epoch": epoch}, inputs, cost, uses=["model"])

@@ -1,24 +1,37 @@
-"""A Langevin chain for the Gibbs posterior Q ∝ N(centre, I/(τγ)) · exp(−τL)."""
+"""A Langevin chain for the Gibbs posterior Q ∝ P·exp(−τL), where P = N(centre, deviation²·I).
+
+It is the scheme BAOAB of Leimkuhler and Matthews (2013), which has no step-size bias in the
+weights' variance where the loss is quadratic.
+"""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from genbounds.optim import langevin_step
+from genbounds.arrays import Weights
 
 BURN_IN = 5  # in units of the thinning
+STEPS_A_REFRESH = 5  # with momentum; drawing noise costs as much as a gradient
 
 
 @dataclass(frozen=True)
 class Chain:
     tau: float
-    gamma: float
+    deviation: float
     step_size: float
-    thinning: int
-    samples: int
+    momentum: float = 0.0
+    annealing_steps: int = 0
+    """Over these, the inverse temperature rises from 0 to τ, as the square of the time."""
+
+    def tau_at(self, step: int) -> float:
+        return (
+            self.tau * min(1.0, step / self.annealing_steps) ** 2
+            if self.annealing_steps
+            else self.tau
+        )
 
 
 class GibbsSampler:
@@ -27,24 +40,61 @@ class GibbsSampler:
     def __init__(self, parameters: Sequence[Tensor], chain: Chain) -> None:
         self._parameters, self._chain = parameters, chain
         self._centres = [parameter.detach().clone() for parameter in parameters]
-        self._deviation = 1 / math.sqrt(chain.tau * chain.gamma)
+        self._velocities = [torch.zeros_like(parameter) for parameter in parameters]
+        self._account = torch.zeros(3, dtype=torch.float64, device=parameters[0].device)
+        self.steps = 0
+
+    @property
+    def work(self) -> tuple[float, float]:
+        """Σ Δτ·L over the annealing, and the variance that the batches' noise gives it."""
+        total, variance, _ = self._account.tolist()
+        return total, variance
 
     @torch.no_grad()
     def draw_from_prior(self) -> None:
-        for parameter, centre in zip(self._parameters, self._centres, strict=True):
-            parameter.normal_(0, self._deviation).add_(centre)
+        for parameter, centre, velocity in self._tensors():
+            parameter.normal_(0, self._chain.deviation).add_(centre)
+            velocity.normal_()
 
-    def visit_samples(self, loss: Callable[[], Tensor]) -> Iterator[int]:
-        """Pauses at each sample. ``loss`` gives L, or an unbiased estimate of it."""
-        self.draw_from_prior()
-        for number in range(-BURN_IN, self._chain.samples):
-            for _ in range(self._chain.thinning):
-                self._step(torch.autograd.grad(loss(), self._parameters, materialize_grads=True))
-            if number >= 0:
-                yield number
+    def advance(self, loss: Callable[[], Tensor], steps: int) -> None:
+        """``loss`` gives L, or an unbiased estimate of it."""
+        for _ in range(steps):
+            self.steps += 1
+            value, tau = loss(), self._chain.tau_at(self.steps)
+            if rise := tau - self._chain.tau_at(self.steps - 1):
+                now, before = value.detach().double(), self._account[2]
+                self._account += torch.stack(
+                    [rise * now, (rise * (now - before)) ** 2 / 2, now - before]
+                )
+            self._step(torch.autograd.grad(value, self._parameters, materialize_grads=True), tau)
+
+    def _tensors(self) -> "zip[tuple[Tensor, Tensor, Tensor]]":
+        return zip(self._parameters, self._centres, self._velocities, strict=True)
 
     @torch.no_grad()
-    def _step(self, gradients: Sequence[Tensor]) -> None:
-        chain, noise = self._chain, math.sqrt(2 / self._chain.tau)
-        for tensors in zip(self._parameters, self._centres, gradients, strict=True):
-            langevin_step(*tensors, chain.step_size, chain.gamma, noise)
+    def _step(self, gradients: Sequence[Tensor], tau: float) -> None:
+        chain = self._chain
+        stride = min(math.sqrt(2 * chain.step_size / tau), chain.deviation / 2)
+        pull, kept = stride / chain.deviation**2, chain.momentum**STEPS_A_REFRESH
+        refreshed = not chain.momentum or self.steps % STEPS_A_REFRESH == 0
+        for (parameter, centre, velocity), gradient in zip(self._tensors(), gradients, strict=True):
+            velocity.sub_(gradient, alpha=stride * tau).sub_(parameter, alpha=pull)
+            velocity.add_(centre, alpha=pull)
+            if refreshed:
+                parameter.add_(velocity, alpha=stride / 2)
+                velocity.mul_(kept).add_(torch.randn_like(velocity), alpha=math.sqrt(1 - kept**2))
+            parameter.add_(velocity, alpha=stride / 2 if refreshed else stride)
+
+    def _changing(self) -> list[Tensor]:
+        return [*self._parameters, *self._velocities, self._account]
+
+    def state(self) -> Weights:
+        tensors = [*self._changing(), torch.tensor(self.steps)]
+        return {str(number): t.detach().cpu().numpy().copy() for number, t in enumerate(tensors)}
+
+    @torch.no_grad()
+    def restore(self, state: Weights) -> None:
+        *arrays, steps = (state[str(number)] for number in range(len(state)))
+        for tensor, array in zip(self._changing(), arrays, strict=True):
+            tensor.copy_(torch.tensor(array))
+        self.steps = int(steps)

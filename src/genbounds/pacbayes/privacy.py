@@ -39,8 +39,8 @@ BUDGETS: dict[str, Callable[[float, int, float, float], float]] = {
 class KlEstimate(NamedTuple):
     kl: float
     standard_error: float
-    effective_draws: float
-    """How many of the prior's draws carry the estimate."""
+    effective_draws: float = math.inf
+    """How many of the prior's draws carry the estimate, if it rests on such draws."""
 
     def doubts(self) -> list[str]:
         found = ["the KL estimate is negative, and the bound takes 0 for it"] * (self.kl < 0)
@@ -63,3 +63,13 @@ def gibbs_kl(tau: float, posterior_losses: Array, prior_losses: Array) -> KlEsti
     return KlEstimate(
         float(kl), math.sqrt(variance), float(weights.sum() ** 2 / (weights @ weights))
     )
+
+
+def annealed_kl(tau: float, posterior_losses: Array, work: float, variance: float) -> KlEstimate:
+    """The same, with the work Σ Δτ·L of an annealed chain for −ln E_P[exp(−τL)].
+
+    Where the chain's steps leave their Gibbs measures unchanged, the mean of this is at least the
+    KL of the chain's own last distribution, however hasty the annealing (the second law).
+    """
+    variance += tau**2 * posterior_losses.var(ddof=1) / len(posterior_losses)
+    return KlEstimate(float(work - tau * posterior_losses.mean()), math.sqrt(variance))

@@ -7,6 +7,7 @@ not independent, as positions share weights, so there the kernel itself is drawn
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -83,8 +84,16 @@ def output_moments(
     return dense_moments(mean, variance, layers[-1], x, floor)
 
 
+def _noise_like(tensor: Tensor) -> Tensor:
+    if tensor.dtype != torch.float64 or not tensor.is_cpu:
+        return torch.randn_like(tensor)
+    # Here NumPy is several times as fast. Its seed comes from torch, so one seed governs all.
+    rng = np.random.default_rng(torch.randint(2**32, (4,)).numpy())
+    return torch.from_numpy(rng.standard_normal(tuple(tensor.shape)))
+
+
 def sampled(centre: Tensor, deviation: Tensor) -> Tensor:
-    return torch.addcmul(centre, deviation, torch.randn_like(centre))
+    return torch.addcmul(centre, deviation, _noise_like(centre))
 
 
 def count_errors(logits: Tensor, y: Tensor) -> Tensor:

@@ -6,18 +6,21 @@ import torch
 from genbounds.errors import NotCovered
 from genbounds.margins import error_rate, margins
 from genbounds.models.torch_bridge import load, predict
-from genbounds.pacbayes.gibbs import Chain, GibbsSampler
+from genbounds.pacbayes.gibbs import BURN_IN, Chain, GibbsSampler
 from genbounds.progress import Progress
 from genbounds.stages.context import Context, Result
 from genbounds.store.examples import load_sample, load_test_set
+from genbounds.store.resume import State
 from genbounds.streams import torch_seed
 from genbounds.training.losses import bounded_cross_entropy
+
+STEPS_AT_ONCE = 500
 
 
 def run(context: Context) -> Result:
     settings, checkpoint = context.settings, context.input("checkpoint")
-    epoch, chain, bound = settings["epoch"], dict(settings["chain"]), settings["loss_bound"]
-    known = {"passes": epoch or checkpoint.attribute("epochs"), "tau": chain["tau"]}
+    epoch, chain, bound = settings["epoch"], Chain(**settings["chain"]), settings["loss_bound"]
+    known = {"passes": epoch or checkpoint.attribute("epochs"), "tau": chain.tau}
     if checkpoint.attribute("status") == "diverged":
         return Result({}, known)
     weights = checkpoint.group(f"snapshots/{epoch}" if epoch else "final")
@@ -31,10 +34,9 @@ def run(context: Context) -> Result:
         )
     sample, test = load_sample(context.input), load_test_set(context.input("dataset"))
     x, y = (torch.tensor(array, device=context.device) for array in sample)
-    batch_size, prior_draws = chain.pop("batch_size"), chain.pop("prior_draws")
 
     def batch_loss() -> torch.Tensor:
-        rows = torch.randint(len(y), (batch_size,), device=y.device)
+        rows = torch.randint(len(y), (settings["batch_size"],), device=y.device)
         return bounded_cross_entropy(module(x[rows]), y[rows], bound)
 
     def loss_and_error() -> tuple[float, float]:
@@ -42,16 +44,38 @@ def run(context: Context) -> Result:
         loss = bounded_cross_entropy(torch.tensor(logits).double(), torch.tensor(sample.y), bound)
         return float(loss), error_rate(margins(logits, sample.y))
 
-    torch.manual_seed(torch_seed(settings["seed"], "gibbs", known["passes"]))
-    sampler, prior_losses, visited = GibbsSampler(list(module.parameters()), Chain(**chain)), [], []
-    for _ in range(prior_draws):
+    sampler = GibbsSampler(list(module.parameters()), chain)
+    seed, visited = torch_seed(settings["seed"], "gibbs", known["passes"]), []
+    if saved := context.resume.load("chain", "draws"):
+        sampler.restore(saved["chain"])
+        prior_losses, visited = (saved["draws"][name].tolist() for name in ("prior", "visited"))
+    else:
+        torch.manual_seed(seed)
+        prior_losses = []
+        for _ in range(0 if chain.annealing_steps else settings["prior_draws"]):
+            sampler.draw_from_prior()
+            prior_losses.append(loss_and_error()[0])
         sampler.draw_from_prior()
-        prior_losses.append(loss_and_error()[0])
-    with Progress(f"{context.job.label}, Gibbs samples", 0, chain["samples"]) as progress:
-        for number in sampler.visit_samples(batch_loss):
-            visited.append(
-                (*loss_and_error(), error_rate(margins(predict(module, test.x), test.y)))
-            )
-            progress.finished(number + 1, f"error {visited[-1][1]:.4f}")
+
+    def state() -> State:
+        draws = {"prior": np.array(prior_losses), "visited": np.array(visited)}
+        return {"chain": sampler.state(), "draws": draws}
+
+    thinning = settings["thinning"]
+    first = chain.annealing_steps + (BURN_IN + 1) * thinning
+    samples = range(first, first + settings["samples"] * thinning, thinning)
+    stops = [*range(STEPS_AT_ONCE, first, STEPS_AT_ONCE), *samples]
+    done = sum(stop <= sampler.steps for stop in stops)
+    with Progress(f"{context.job.label}, Langevin chain", done, len(stops)) as progress:
+        for number, stop in enumerate(stops[done:], start=done + 1):
+            torch.manual_seed(seed + number)
+            sampler.advance(batch_loss, stop - sampler.steps)
+            if stop in samples:
+                on_test = error_rate(margins(predict(module, test.x), test.y))
+                visited.append((*loss_and_error(), on_test))
+            progress.finished(number, f"step {stop:,} of {stops[-1]:,}")
+            context.resume.save_if_due(state)
     draws = dict(zip(("loss", "error", "test_error"), np.array(visited).T, strict=True))
+    if chain.annealing_steps:
+        return Result({"draws": draws | {"work": np.array(sampler.work)}}, known)
     return Result({"draws": draws | {"prior_loss": np.array(prior_losses)}}, known)

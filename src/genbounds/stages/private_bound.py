@@ -3,7 +3,7 @@
 import numpy as np
 
 from genbounds.pacbayes.binary_kl import kl_inverse
-from genbounds.pacbayes.privacy import BUDGETS, gibbs_kl
+from genbounds.pacbayes.privacy import BUDGETS, annealed_kl, gibbs_kl
 from genbounds.pacbayes.rows import blank, is_vacuous
 from genbounds.stages.context import Context, Result
 
@@ -21,7 +21,10 @@ def run(context: Context) -> Result:
     if not draws or not all(np.isfinite(values).all() for values in draws.values()):
         rows = [blank("training or the chain diverged", theorem=name, **known) for name in BUDGETS]
         return Result(rows={"certificates": rows})
-    estimate = gibbs_kl(file.attribute("tau"), draws["loss"], draws["prior_loss"])
+    if "work" in draws:
+        estimate = annealed_kl(file.attribute("tau"), draws["loss"], *draws["work"])
+    else:
+        estimate = gibbs_kl(file.attribute("tau"), draws["loss"], draws["prior_loss"])
     error, rows = float(draws["error"].mean()), []
     for name, budget in BUDGETS.items():
         bound = kl_inverse(
@@ -33,7 +36,7 @@ def run(context: Context) -> Result:
             kl=estimate.kl,
             kl_standard_error=estimate.standard_error,
             union_nats=0.0,
-            mc_method="langevin",
+            mc_method="annealed_langevin" if "work" in draws else "langevin",
             mc_error=error,
             mc_draws=len(draws["error"]),
             delta=claim["delta"],
