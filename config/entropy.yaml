@@ -23,6 +23,26 @@ studies:
       trajectory: {}
       flatness: {noise: [0.003, 0.01, 0.03, 0.1, 0.3, 1], draws: 4}
 
+  private-prior:
+    description: At the same ε, a wider prior and a colder posterior, reached by annealing.
+    data: {name: mnist, binary: true}
+    model: {name: mlp, hidden: [600, 600], init: truncated_normal}
+    train: {optimizer: entropy_sgld, lr: 0.003, inner_lr: 0.3, gamma: 0.24, stop: {epochs: 2}}
+    sizes: [60000]
+    cases:
+      true labels: {}
+      random labels: {data.label_noise: 1, analyses.private_pac_bayes.annealing_steps: 3000}
+    analyses:
+      private_pac_bayes:
+        tau: 40000
+        loss_bound: 2.5
+        annealing_steps: 70000
+        axes: principal
+        step_size: 0.0004
+        momentum: 0.95
+        samples: 8
+        thinning: 200
+
   thermal-noise:
     description: How thermal noise limits memorisation, on a subset and with a smaller network.
     data: {name: mnist, binary: true}

@@ -1,6 +1,5 @@
-# The tightest certificates that genbounds gives. Every setting of a front end, an architecture or
-# a prior was chosen from a grid below, by the certificate alone, and each row pays for its whole
-# grid. The posterior's settings need no grid, as the theorem holds for all posteriors at once.
+# The tightest certificates that genbounds gives. Whatever was chosen by looking at the training
+# data is on a grid below, and each row pays for its whole grid. The test set chose nothing.
 studies:
   mnist-binary:
     description: A linear head on fixed features, with a prior that saw no data.

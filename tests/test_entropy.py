@@ -54,7 +54,9 @@ def test_an_outer_step_follows_the_gradient_of_the_local_entropy():
 @pytest.mark.parametrize("momentum", [0, 0.9])
 def test_the_chain_has_the_gibbs_mean_and_variance_and_gives_its_kl(momentum):
     w, _, _ = prepared(SGLD)
-    sampler = GibbsSampler([w], Chain(TAU, DEVIATION, 0.005, momentum))
+    sampler = GibbsSampler(
+        [w], Chain(TAU, DEVIATION, 0.005, momentum), [torch.linspace(1, 9, COPIES)]
+    )
     sampler.draw_from_prior()
     prior = w.detach().numpy().copy()
     sampler.advance(lambda: loss(w).sum(), 300)

@@ -128,6 +128,14 @@ def test_fault_7_the_whole_grid_is_paid_for_though_one_point_runs():
     assert job.settings["claim"]["candidates"] == 5 * 2 * 3 * 2 * 2 * 2
 
 
+def test_fault_7_what_the_study_varies_beside_the_grid_is_paid_for_too():
+    sweep = {"model.hidden": [[], [24]], "train.batch_size": [1, 2, 3]}
+    grid = {"model.hidden": [[], [24], [48], [96], [200]]}
+    plan = plan_of(study(sweep=sweep, seeds=[0, 1], analyses={"pac_bayes": {"grid": grid}}))
+    claims = [job.settings["claim"] for job in plan.jobs.values() if job.stage == "certify"]
+    assert [claim["candidates"] for claim in claims] == [5 * 3 * 2] * 12
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
@@ -138,6 +146,8 @@ def test_fault_7_the_whole_grid_is_paid_for_though_one_point_runs():
         ({"front_end": {"name": "scattering", "cells": 14}}, "over the limit"),
         ({"model__init": "zeros"}, "never learn"),
         ({"seeds": [2], "analyses": {"pac_bayes": {"grid": GRID}}}, "uses 2, which is not on"),
+        ({"front_end": None, "analyses": {"pac_bayes": {"grid": GRID}}}, "uses null, which"),
+        ({"analyses": {"pac_bayes": {"grid": {"model.kernel": [3]}}}}, "uses null, which"),
         ({"model__hidden": [9], "analyses": {"pac_bayes": {"grid": GRID}}}, "not on the grid"),
         ({"analyses": {"pac_bayes": {"grid": {"model.hiden": [1]}}}}, "mean 'model.hidden'"),
     ],

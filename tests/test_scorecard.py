@@ -10,7 +10,7 @@ from support import plan_of, tiny
 
 from genbounds.config.messages import ConfigError
 from genbounds.report.scorecard import scorecard_rows
-from genbounds.report.slopes import common_slope
+from genbounds.report.slopes import clustered_slope, common_slope
 from genbounds.report.tables import Tables
 
 SWEEP = ["case", "data.label_noise", "model.hidden"]
@@ -19,7 +19,7 @@ SWEEP = ["case", "data.label_noise", "model.hidden"]
 @pytest.fixture
 def graded(tmp_path):
     runs = pd.DataFrame(
-        product("ab", [0.0, 0.2], ["[10]", "[40]"], [100, 400, 1600], [0]),
+        product("ab", [0.0, 0.2], ["[10]", "[40]"], [100, 400, 1600], [0, 1]),
         columns=[*SWEEP, "m", "seed"],
     )
     m, noise, width = runs["m"], runs[SWEEP[1]], runs[SWEEP[2]].str.strip("[]").astype(int)
@@ -57,7 +57,7 @@ def has(row, **expected):
 
 def test_a_norm_bound_that_grows(graded):
     row = graded["a", "bartlett17_median"]
-    has(row, guarantee=False, predictor="trained network", runs=12, share_below_one=0)
+    has(row, guarantee=False, predictor="trained network", runs=24, share_below_one=0)
     has(row, m_slope=0.25, test_error_m_slope=-0.5, width_slope=1, noise_slope=0)
     has(row, with_m="rises", with_width="rises", with_noise="flat", test_error_noise_slope=3)
     has(
@@ -76,7 +76,7 @@ def test_a_certificate_that_follows_the_error(graded):
 
 
 def test_a_users_bound_is_graded_on_the_runs_that_converged(graded):
-    has(graded["b", "mine"], runs=8, m_slope=0.5, with_noise="falls", gap_correlation=-1)
+    has(graded["b", "mine"], runs=16, m_slope=0.5, with_noise="falls", gap_correlation=-1)
 
 
 def test_the_interval_is_that_of_a_regression_with_an_intercept_for_each_group():
@@ -88,6 +88,15 @@ def test_the_interval_is_that_of_a_regression_with_an_intercept_for_each_group()
     error = np.sqrt(squares / 16 * np.linalg.inv(design.T @ design)[0, 0])
     low, high = stats.t.interval(0.95, 16, slope, error)
     has(common_slope(x, y, groups), slope=slope, ci_low=low, ci_high=high)
+
+
+def test_copies_of_a_run_do_not_narrow_the_interval():
+    x, y = np.random.default_rng(0).normal(size=(2, 6))
+    line = stats.linregress(x, y)
+    low, high = stats.t.interval(0.95, 4, line.slope, line.stderr)
+    groups, clusters = np.divmod(np.arange(18), 6)
+    fit = clustered_slope(x[clusters], y[clusters] + groups, groups, clusters)
+    has(fit, slope=line.slope, ci_low=low, ci_high=high)
 
 
 def test_it_needs_a_bound():

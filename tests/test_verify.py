@@ -12,33 +12,46 @@ from genbounds.verify.audit import Audit
 
 QUICK = {"epochs": 5, "mc_draws": 20_000}
 ENTROPY = {"optimizer": "entropy_sgld", "batch_size": 16, "stop": {"epochs": 6}, "snapshots": [3]}
+ANNEALED = {"tau": 600, "annealing_steps": 600, "momentum": 0.5, "axes": "principal", "thinning": 2}
 STUDIES = {
     "s": tiny(
         sizes=[600],
         train={"batch_size": 4, "stop": {"epochs": 5}},
-        analyses={"pac_bayes": QUICK, "flatness": {}},
-        cases={"plain": {}, "split": {"analyses.pac_bayes.prior": "split"}},
+        analyses={"pac_bayes": QUICK, "flatness": {}, "scorecard": {}},
+        cases={
+            "plain": {"analyses.s_prime.slices": False},
+            "split": {"analyses.pac_bayes.prior": "split"},
+            "with a grid": {"analyses.pac_bayes.grid": {"model.hidden": [[24], [48]]}},
+        },
     ),
     "file": tiny(
         data={"name": "file", "path": "d.npz", "label": "y"},
         sizes=[300],
         train={"loss": "softmax_ce", "batch_size": 4, "stop": {"epochs": 2}},
         analyses={"pac_bayes": QUICK | {"theorem": "catoni", "shared_variance": True}},
+        cases={
+            "cnn": {"model": {"name": "cnn", "channels": [3], "kernel": 2}},
+            "features": {
+                "model.front_end": {"name": "gradients", "cells": 2},
+                "analyses.pac_bayes.axes": "principal",
+            },
+        },
     ),
     "private": tiny(
         sizes=[600],
         train=ENTROPY,
         sweep={"train.thermal_noise": [0.1]},
         analyses={"private_pac_bayes": {"thinning": 2}, "trajectory": {}},
+        cases={"annealed": {"analyses.private_pac_bayes": ANNEALED}, "plain": {}},
     ),
 }
-X = np.random.default_rng(0).normal(5, 3, (400, 3)).astype(np.float32)
+X = np.random.default_rng(0).normal(5, 3, (400, 16)).astype(np.float32)
 
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("certificates"))
-    np.savez(project.folder / "d.npz", x=X, y=X.argmax(axis=1))
+    np.savez(project.folder / "d.npz", x=X, y=X[:, :3].argmax(axis=1))
     project.configure(studies=STUDIES)
     project.run()
     return project
@@ -55,8 +68,8 @@ def faults(root, row):
 
 def test_every_certificate_passes_and_estimates_are_skipped(ran):
     verdicts = [line.split()[0] for line in ran.genbounds("verify", "config.yaml").splitlines()]
-    assert verdicts == ["ok", *["skipped"] * 4, "ok", "ok", "ok"]
-    assert ran.genbounds("verify", f"results/{rows(ran)[0]['posterior']}").count("ok ") == 1
+    assert verdicts == ["ok"] * 4 + ["skipped"] * 8 + ["ok"] * 7
+    assert ran.genbounds("verify", f"results/{rows(ran)[0]['posterior']}").count("ok ") == 4
     table = ran.table("certificates")
     assert (table["test_error"] < table["certificate"]).all()
 
@@ -65,13 +78,17 @@ def test_fault_1_a_split_prior_sees_one_part_and_the_rest_is_scored(ran):
     table = ran.table("certificates")
     assert table[["theorem", "n"]].to_numpy().tolist() == [
         ["maurer", 600],
+        ["maurer_first_order", 600],
         ["maurer", 300],
+        ["maurer_first_order", 300],
         ["hold_out", 300],
+        ["maurer", 600],
+        ["maurer_first_order", 600],
     ]
-    start = ran.input_of(table["posterior"][1], "start")
+    start = ran.input_of(table["posterior"][2], "start")
     assert set(start.array("curve/examined")) == {300}
     np.testing.assert_equal(
-        ran.stored(table["posterior"][1]).group("prior/mean"), start.group("final")
+        ran.stored(table["posterior"][2]).group("prior/mean"), start.group("final")
     )
 
 
@@ -82,9 +99,35 @@ def test_fault_8_inputs_are_used_as_they_are(ran):
     assert sorted(stored.tolist()) == sorted(X.tolist())
 
 
+def test_the_vote_has_twice_the_certificate_and_a_row_cannot_change_its_predictor(ran):
+    stochastic, vote = ran.table("certificates").head(2).itertuples()
+    assert (vote.predictor, vote.confidence) == ("majority vote", stochastic.confidence)
+    assert vote.certificate == pytest.approx(2 * stochastic.certificate)
+    assert "no theorem" in faults(ran.results, rows(ran)[0] | {"predictor": "majority vote"})
+
+
+def test_s_prime_and_the_scorecard_show_the_stochastic_network(ran):
+    (row,), certified = ran.table("s_prime").itertuples(), ran.table("certificates").iloc[0]
+    assert row.certificate == certified["certificate"]
+    assert row.stochastic_s_prime_error == pytest.approx(certified["test_error"], abs=0.05)
+    assert ran.table("scorecard")["median"].tolist() == pytest.approx(
+        ran.table("certificates")["certificate"].tolist()
+    )
+
+
+def test_fault_8_features_that_were_centred_on_the_data_are_a_mismatch(ran, tmp_path):
+    copy = ran.copy_to(tmp_path)
+    posterior = copy.table("certificates", "file")["posterior"][2]
+    with h5py.File(copy.input_of(posterior, "dataset").path, "r+") as file:
+        file["train/x"][:] -= file["train/x"][()].mean(axis=0)
+    assert "other features" in copy.genbounds("verify", f"results/{posterior}", ok=False)
+
+
 def test_private_bounds_are_marked_as_estimates(ran):
     table = ran.table("certificates", "private")
-    assert table["passes"].tolist() == [3, 3, 6, 6]
+    assert table["passes"].tolist() == [3, 3, 6, 6] * 2
+    assert table["mc_method"].tolist() == ["annealed_langevin"] * 4 + ["langevin"] * 4
+    assert (table["test_error"] < table["certificate"]).all()
     assert not table["rigorous"].any()
     np.testing.assert_allclose(table["epsilon"], 2 * 4 * 200 / 600)
     assert "assumes that Entropy-SGLD" in (ran.results / "index.html").read_text()
@@ -99,8 +142,12 @@ def test_private_bounds_are_marked_as_estimates(ran):
         (0, "mc_draws", 2, "Monte Carlo job found"),
         (0, "mc_error", 0.99, "Monte Carlo job found"),
         (0, "confidence", 1.005, "every share"),
-        (1, "n", 2, "left 300 examples unseen"),
-        (2, "certificate", 0.99, "its terms give"),
+        (1, "certificate", 0.5, "its terms give"),
+        (0, "delta", 1.1, "not the declared one"),
+        (4, "mc_error", 1.01, "fresh draws give"),
+        (5, "candidate_nats", 0.5, "declared choices"),
+        (2, "n", 2, "left 300 examples unseen"),
+        (4, "certificate", 0.99, "its terms give"),
     ],
 )
 def test_a_changed_cell_is_a_mismatch(ran, line, column, factor, words):

@@ -1,10 +1,12 @@
 """A declared grid of settings, for which a certificate pays whether or not all of it is run."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from genbounds.config.base import suggestion
+from genbounds.config.dotted import by_dotted_name
 from genbounds.config.front_end import FRONT_ENDS
 from genbounds.config.model import MODELS
 from genbounds.config.train import OPTIMIZERS
@@ -13,26 +15,14 @@ if TYPE_CHECKING:
     from genbounds.plan.run import Run
 
 KEY = "analyses.pac_bayes.grid"
-OF_OTHER_KINDS = {
-    f"{section}.{name}"
-    for section, kinds in {
-        "model": MODELS,
-        "model.front_end": FRONT_ENDS,
-        "train": OPTIMIZERS,
-    }.items()
+KINDS = {"model.name": MODELS, "model.front_end.name": FRONT_ENDS, "train.optimizer": OPTIMIZERS}
+SELECTORS = {
+    f"{selector.rpartition('.')[0]}.{name}": selector
+    for selector, kinds in KINDS.items()
     for kind in kinds.values()
     for name in kind.model_fields
 }
-"""A grid may span kinds, as two front ends, and each run has the settings of its own kind only."""
-
-
-def _by_dotted_name(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    found = {}
-    for name, value in settings.items():
-        found[prefix + name] = value
-        if isinstance(value, Mapping):
-            found |= _by_dotted_name(value, f"{prefix}{name}.")
-    return found
+"""For each setting that only some kinds have, the one that picks the kind."""
 
 
 def _number(value: Any) -> Any:
@@ -43,18 +33,25 @@ def _number(value: Any) -> Any:
         return value
 
 
-def grid_size(run: "Run", grid: Mapping[str, Sequence[Any]]) -> int:
-    """The number of combinations. Refuses a run that is not one of them."""
-    if not grid:
-        return 1
-    used = _by_dotted_name(run.study.model_dump(mode="json")) | {"sizes": run.m, "seeds": run.seed}
+def _check_on_grid(run: "Run", grid: Mapping[str, Sequence[Any]]) -> None:
+    used = by_dotted_name(run.study) | {"sizes": run.m, "seeds": run.seed}
     for key, values in grid.items():
-        if key not in used and key not in OF_OTHER_KINDS:
+        if key not in used and key not in SELECTORS:
             raise run.refusal(f"{KEY}.{key}", f"there is no such setting. {suggestion(key, used)}")
-        if key in used and used[key] not in [*values, *map(_number, values)]:
+        if key not in used and key != SELECTORS[key] and SELECTORS[key] in grid:
+            continue  # it belongs to another kind on the grid
+        if (value := used.get(key)) not in [*values, *map(_number, values)]:
             raise run.refusal(
                 f"{KEY}.{key}",
-                f"the study uses {used[key]}, which is not on the grid. Use one of the grid's "
-                "values, or add this one and keep those that you have tried.",
+                f"the study uses {json.dumps(value)}, which is not on the grid. Use one of its "
+                "values; a grid that is widened after seeing results no longer pays for them.",
             )
-    return math.prod(map(len, grid.values()))
+
+
+def grid_size(run: "Run", grid: Mapping[str, Sequence[Any]]) -> int:
+    """Its combinations, times those of whatever else the study varies. Refuses a run off it."""
+    if not grid:
+        return 1
+    _check_on_grid(run, grid)
+    lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
+    return math.prod(map(len, lists.values())) * run.variety.apart_from(tuple(grid))

@@ -42,7 +42,7 @@ class PacBayes(Analysis):
     """To quote the best of several rows, give their number. Each then pays for the choice."""
     grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field({})
     """The values that you allow yourself to try, by dotted name. Each row pays for all their
-    combinations, times `candidates`, and a run that is off the grid is refused."""
+    combinations and for the study's other runs, and a run that is off the grid is refused."""
     loss: Literal["zero_one"] = "zero_one"
     """The loss that is certified."""
     prior: Literal["initialisation", "split"] = "initialisation"

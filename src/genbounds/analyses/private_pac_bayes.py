@@ -1,13 +1,14 @@
 """Estimated PAC-Bayes bounds for a differentially private prior."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from genbounds.analyses.base import Analysis
 from genbounds.config.base import Count, OpenShare, Positive
 from genbounds.config.train import BelowOne, EntropySgld
+from genbounds.pacbayes.axes import MOST_INPUTS
 from genbounds.pacbayes.privacy import privacy_level
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class PrivatePacBayes(Analysis):
     """Of the chain."""
     momentum: BelowOne = 0.0
     """The share of its velocity that the chain keeps in a step."""
+    axes: Literal["weights", "principal"] = "weights"
+    """With `principal`, an `mlp`'s first layer takes longer steps where its inputs vary less."""
     thinning: Count = 100
     """Steps between samples. Five times as many come before the first."""
 
@@ -47,7 +50,7 @@ class PrivatePacBayes(Analysis):
         chain = self.model_dump(include={"step_size", "momentum"})
         chain |= {"tau": self.tau or tau, "deviation": 1 / math.sqrt(tau * train.gamma)}
         chain["annealing_steps"] = self.annealing_steps or 0
-        common = self.model_dump(include={"samples", "prior_draws", "thinning"})
+        common = self.model_dump(include={"samples", "prior_draws", "thinning", "axes"})
         common |= {"chain": chain, "seed": run.seed, "batch_size": train.batch_size}
         common["loss_bound"] = self.loss_bound or train.loss_bound
         claim = {"delta": self.delta, "classes": run.shape.classes, "m": run.m}
@@ -79,6 +82,11 @@ class PrivatePacBayes(Analysis):
         if train.stop.epochs is None:
             message = "stopping at a margin or a loss looks at the data, which is not private."
             raise run.refusal("train.stop", f"{message} Stop after a number of epochs.")
+        if self.axes == "principal" and (
+            run.study.model.name != "mlp" or run.shape.inputs > MOST_INPUTS
+        ):
+            message = f"principal is for an mlp with at most {MOST_INPUTS:,} inputs. Remove it."
+            raise run.refusal(f"{KEY}.axes", message)
         return train
 
     def figures(self, run: "Run") -> list[str]:

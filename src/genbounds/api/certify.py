@@ -14,6 +14,7 @@ from genbounds.arrays import Array, Row
 from genbounds.device import use_device
 from genbounds.errors import GenboundsError, NotCovered
 from genbounds.models.dense import dense_weights
+from genbounds.pacbayes.axes import MOST_INPUTS
 from genbounds.pacbayes.certificate import Claim, certificate_row, check_size
 from genbounds.pacbayes.fitting import Schedule, fit_posterior
 from genbounds.pacbayes.gaussian import Gaussian
@@ -65,6 +66,7 @@ def certify(
     prior_data: Any = None,
     epochs: int = Schedule.epochs,
     lr: float = Schedule.lr,
+    axes: str = Schedule.axes,
     mc_draws: int | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -73,21 +75,28 @@ def certify(
 
     ``x`` and ``y`` must be independent draws, and neither ``initial`` nor any preprocessing of
     ``x`` may depend on them. If ``initial`` was trained, pass its inputs as ``prior_data``, and
-    rows that are also in ``x`` are refused.
+    rows that are also in ``x`` are refused. ``axes="principal"`` is tighter on correlated inputs.
     """
     claim = Claim(delta, delta_mc, [theorem] if isinstance(theorem, str) else theorem, candidates)
     if epochs < 1 or not 0 < lr < math.inf or device not in ("auto", "cpu", "cuda"):
         raise GenboundsError("epochs and lr must be positive, and device one of auto, cpu, cuda.")
+    if axes not in ("weights", "principal"):
+        raise GenboundsError(f"axes is {axes!r}. Use weights or principal.")
     trained = inspect_model(model, initial, x, y)
     if trained.structure.uncovered:
         raise NotCovered(
             f"certify covers dense ReLU networks, and here {trained.structure.uncovered}."
         )
+    if axes == "principal" and trained.sample.x[0].size > MOST_INPUTS:
+        raise GenboundsError(f"principal axes take at most {MOST_INPUTS:,} inputs. Use weights.")
     check_size(len(trained.sample.y))
     if prior_data is not None:
         _check_disjoint(as_array(prior_data), trained.sample.x)
     layers = trained.structure.layers
-    start, schedule = dense_weights(trained.final, layers), Schedule(epochs=epochs, lr=lr)
+    start, schedule = (
+        dense_weights(trained.final, layers),
+        Schedule(epochs=epochs, lr=lr, axes=axes),
+    )
     with use_device(device) as place, torch.random.fork_rng():
         posterior, prior, _ = fit_posterior(
             start, trained.initial, layers, trained.sample, schedule, seed, place

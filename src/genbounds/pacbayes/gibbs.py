@@ -14,6 +14,7 @@ from torch import Tensor
 from genbounds.arrays import Weights
 
 BURN_IN = 5  # in units of the thinning
+MOST_MOBILITY = 30
 STEPS_A_REFRESH = 5  # with momentum; drawing noise costs as much as a gradient
 
 
@@ -24,21 +25,32 @@ class Chain:
     step_size: float
     momentum: float = 0.0
     annealing_steps: int = 0
-    """Over these, the inverse temperature rises from 0 to τ, as the square of the time."""
+    """Over these, the inverse temperature rises from 0 to τ, as the time to the power 1.5."""
 
     def tau_at(self, step: int) -> float:
         return (
-            self.tau * min(1.0, step / self.annealing_steps) ** 2
+            self.tau * min(1.0, step / self.annealing_steps) ** 1.5
             if self.annealing_steps
             else self.tau
         )
 
 
+def mobility_along(x: Tensor) -> Tensor:
+    """For the weights of each input: the less it varies, the larger the steps that are stable."""
+    squares = torch.linalg.vector_norm(x, dim=0) ** 2
+    return torch.reciprocal(4 * squares / squares.max().clamp(min=1e-30) + 1 / MOST_MOBILITY)
+
+
 class GibbsSampler:
     """Moves the parameters in place. Their values at the start are the prior's centre."""
 
-    def __init__(self, parameters: Sequence[Tensor], chain: Chain) -> None:
+    def __init__(
+        self, parameters: Sequence[Tensor], chain: Chain, mobilities: Sequence[Tensor] | None = None
+    ) -> None:
+        """``mobilities`` multiply each parameter's step size, which leaves Q as it is."""
         self._parameters, self._chain = parameters, chain
+        mobilities = mobilities or [parameter.new_ones(()) for parameter in parameters]
+        self._strides = [(2 * chain.step_size * mobility).sqrt() for mobility in mobilities]
         self._centres = [parameter.detach().clone() for parameter in parameters]
         self._velocities = [torch.zeros_like(parameter) for parameter in parameters]
         self._account = torch.zeros(3, dtype=torch.float64, device=parameters[0].device)
@@ -74,16 +86,17 @@ class GibbsSampler:
     @torch.no_grad()
     def _step(self, gradients: Sequence[Tensor], tau: float) -> None:
         chain = self._chain
-        stride = min(math.sqrt(2 * chain.step_size / tau), chain.deviation / 2)
-        pull, kept = stride / chain.deviation**2, chain.momentum**STEPS_A_REFRESH
+        kept = chain.momentum**STEPS_A_REFRESH
         refreshed = not chain.momentum or self.steps % STEPS_A_REFRESH == 0
-        for (parameter, centre, velocity), gradient in zip(self._tensors(), gradients, strict=True):
-            velocity.sub_(gradient, alpha=stride * tau).sub_(parameter, alpha=pull)
-            velocity.add_(centre, alpha=pull)
+        for tensors, gradient, unit in zip(self._tensors(), gradients, self._strides, strict=True):
+            parameter, centre, velocity = tensors
+            stride = (unit / math.sqrt(tau)).clamp(max=chain.deviation / 2)
+            force = (centre - parameter).sub_(gradient, alpha=tau * chain.deviation**2)
+            velocity.addcmul_(force, stride / chain.deviation**2)
             if refreshed:
-                parameter.add_(velocity, alpha=stride / 2)
+                parameter.addcmul_(velocity, stride / 2)
                 velocity.mul_(kept).add_(torch.randn_like(velocity), alpha=math.sqrt(1 - kept**2))
-            parameter.add_(velocity, alpha=stride / 2 if refreshed else stride)
+            parameter.addcmul_(velocity, stride / 2 if refreshed else stride)
 
     def _changing(self) -> list[Tensor]:
         return [*self._parameters, *self._velocities, self._account]

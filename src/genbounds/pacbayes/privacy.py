@@ -69,7 +69,8 @@ def annealed_kl(tau: float, posterior_losses: Array, work: float, variance: floa
     """The same, with the work Σ Δτ·L of an annealed chain for −ln E_P[exp(−τL)].
 
     Where the chain's steps leave their Gibbs measures unchanged, the mean of this is at least the
-    KL of the chain's own last distribution, however hasty the annealing (the second law).
+    KL of the chain's own last distribution, however hasty the annealing (the second law). Steps
+    on batches do so only roughly. The standard error leaves out the work's spread between chains.
     """
     variance += tau**2 * posterior_losses.var(ddof=1) / len(posterior_losses)
     return KlEstimate(float(work - tau * posterior_losses.mean()), math.sqrt(variance))

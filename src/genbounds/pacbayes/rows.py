@@ -29,6 +29,7 @@ COLUMNS = (
     "note",
     "posterior",
     "estimate",
+    "claim",
 )
 
 

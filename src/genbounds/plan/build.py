@@ -4,6 +4,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from genbounds.config.dotted import Variety
 from genbounds.config.load import Loaded
 from genbounds.config.messages import ConfigError
 from genbounds.config.sweep import Variant, resolved_study
@@ -48,9 +49,10 @@ def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyJo
         raise ConfigError(name, "sweep", f"that is over {MOST_RUNS:,} runs. Split the study.")
     results: list[tuple[dict[str, Any], Job]] = []
     tables, figures = ["runs", "norms", "curves"], set(ALWAYS)
+    variety = Variety([variant.settings for variant in variants])
     classes: dict[str, Any] = {}
     for variant, m, seed in product(variants, first.sizes, first.seeds):
-        run = Run(planner, name, variant, m, seed)
+        run = Run(planner, name, variant, m, seed, variety)
         results.append((run.columns, run.measured))
         classes[repr(variant.swept)] = [list(variant.cells().items()), run.shape.classes]
         for analysis in run.study.analyses.chosen().values():

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from genbounds.config.data import Images, Pooled, Shape, Synthetic, UserFile
+from genbounds.config.dotted import Variety
 from genbounds.config.messages import ConfigError
 from genbounds.config.model import MOST_PARAMETERS, Mlp, OwnModel, image_side
 from genbounds.config.sweep import Variant
@@ -22,7 +23,10 @@ from genbounds.training.recipe import Recipe
 class Run:
     """Plans data, training and measurement at once; analyses add their jobs through ``add``."""
 
-    def __init__(self, planner: Planner, name: str, variant: Variant, m: int, seed: int) -> None:
+    def __init__(
+        self, planner: Planner, name: str, variant: Variant, m: int, seed: int, variety: Variety
+    ) -> None:
+        self.variety = variety
         self._planner, self._name = planner, name
         self.study, self.m, self.seed = variant.settings, m, seed
         self.swept = bool(variant.swept)

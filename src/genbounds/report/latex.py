@@ -9,7 +9,7 @@ from genbounds.report.numbers import shown
 if TYPE_CHECKING:
     import pandas as pd
 
-FILE_COLUMNS = ("checkpoint", "other_checkpoint", "posterior", "estimate")
+FILE_COLUMNS = ("checkpoint", "other_checkpoint", "posterior", "estimate", "claim")
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}

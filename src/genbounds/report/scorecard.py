@@ -10,7 +10,7 @@ import pandas as pd
 from genbounds.arrays import Row
 from genbounds.report.catalogue import NOISE, WIDTHS
 from genbounds.report.quantities import bound_quantity, final_certificates
-from genbounds.report.slopes import common_slope
+from genbounds.report.slopes import clustered_slope
 from genbounds.report.tables import RUN, Tables
 
 TRAINED = "trained network"
@@ -68,7 +68,8 @@ def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> Row:
     rows = rows[rows[column] > 0]
     others = [key for key in ("log_m", "log_width", "depth", "noise") if key != along]
     groups = rows.groupby(others).ngroup().to_numpy()
-    fit = common_slope(rows[along].to_numpy(float), np.log(rows[column].to_numpy(float)), groups)
+    x, y = rows[along].to_numpy(float), np.log(rows[column].to_numpy(float))
+    fit = clustered_slope(x, y, groups, rows.groupby([along, "seed"]).ngroup().to_numpy())
     return {name: fit["slope"], f"{name}_low": fit["ci_low"], f"{name}_high": fit["ci_high"]}
 
 

@@ -28,6 +28,29 @@ def common_slope(x: Array, y: Array, groups: Array) -> Row:
     return fit
 
 
+def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Row:
+    """The same slope, for points that are not independent within a cluster, which has one x.
+
+    The interval takes each cluster's mean as one point, after the groups' intercepts are removed.
+    Groups and clusters are numbered from 0.
+    """
+    fit = common_slope(x, y, groups)
+    if (slope := fit["slope"]) is None:
+        return fit
+
+    def means(values: Array, of: Array) -> Array:
+        return np.asarray(np.bincount(of, values) / np.bincount(of))
+
+    residuals = y - slope * x
+    residuals = (residuals - means(residuals, groups)[groups]).round(12)  # exact where flat
+    places = means(x, clusters)
+    spread = common_slope(places, means(residuals, clusters), np.zeros(len(places)))
+    if spread["ci_low"] is None:
+        return fit | {"ci_low": None, "ci_high": None}
+    half = (spread["ci_high"] - spread["ci_low"]) / 2
+    return fit | {"ci_low": slope - half, "ci_high": slope + half}
+
+
 def power_law(m: Array, values: Array) -> Row:
     """value ≈ exp(intercept) · m^slope. Each run is one point."""
     positive = values > 0

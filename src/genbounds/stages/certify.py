@@ -22,6 +22,7 @@ def run(context: Context) -> Result:
     file, found = context.input("posterior"), context.input("estimate").attributes()
     seen = file.attribute("seen")
     origin = {"prior": "split" if seen else "initialisation", **context.job.inputs}
+    origin["claim"] = context.job.path
     if file.attribute("diverged"):
         row = blank(
             "training diverged", theorem=claim.theorems[0], predictor="stochastic", **origin

@@ -6,7 +6,8 @@ import torch
 from genbounds.errors import NotCovered
 from genbounds.margins import error_rate, margins
 from genbounds.models.torch_bridge import load, predict
-from genbounds.pacbayes.gibbs import BURN_IN, Chain, GibbsSampler
+from genbounds.pacbayes.axes import principal_axes, turned, turned_inputs
+from genbounds.pacbayes.gibbs import BURN_IN, Chain, GibbsSampler, mobility_along
 from genbounds.progress import Progress
 from genbounds.stages.context import Context, Result
 from genbounds.store.examples import load_sample, load_test_set
@@ -24,15 +25,20 @@ def run(context: Context) -> Result:
     if checkpoint.attribute("status") == "diverged":
         return Result({}, known)
     weights = checkpoint.group(f"snapshots/{epoch}" if epoch else "final")
-    module = load(
-        context.module("model").build(context.spec("model")), weights, context.device
-    ).eval()
+    sample, test = load_sample(context.input), load_test_set(context.input("dataset"))
+    saved = context.resume.load("chain", "draws", "basis")
+    basis = saved["basis"] if saved else {}
+    if settings["axes"] == "principal" and not saved:
+        first_layer = context.module("model").structure(context.spec("model")).layers[0]
+        basis[f"{first_layer}weight"] = principal_axes(sample.x)
+    sample, test = turned_inputs(sample, basis), turned_inputs(test, basis)
+    module = context.module("model").build(context.spec("model"))
+    module = load(module, turned(weights, basis), context.device).eval()
     if any(True for _ in module.buffers()):
         raise NotCovered(
             "The model keeps statistics of the data, as batch norm does, which are not private. "
             "Remove such layers, or remove private_pac_bayes."
         )
-    sample, test = load_sample(context.input), load_test_set(context.input("dataset"))
     x, y = (torch.tensor(array, device=context.device) for array in sample)
 
     def batch_loss() -> torch.Tensor:
@@ -44,9 +50,14 @@ def run(context: Context) -> Result:
         loss = bounded_cross_entropy(torch.tensor(logits).double(), torch.tensor(sample.y), bound)
         return float(loss), error_rate(margins(logits, sample.y))
 
-    sampler = GibbsSampler(list(module.parameters()), chain)
+    torch.set_flush_denormal(True)  # the gradients of sure examples would slow every product
+    mobilities = [
+        mobility_along(x) if name in basis else x.new_ones(())
+        for name, _ in module.named_parameters()
+    ]
+    sampler = GibbsSampler(list(module.parameters()), chain, mobilities)
     seed, visited = torch_seed(settings["seed"], "gibbs", known["passes"]), []
-    if saved := context.resume.load("chain", "draws"):
+    if saved:
         sampler.restore(saved["chain"])
         prior_losses, visited = (saved["draws"][name].tolist() for name in ("prior", "visited"))
     else:
@@ -59,7 +70,7 @@ def run(context: Context) -> Result:
 
     def state() -> State:
         draws = {"prior": np.array(prior_losses), "visited": np.array(visited)}
-        return {"chain": sampler.state(), "draws": draws}
+        return {"chain": sampler.state(), "draws": draws, "basis": basis}
 
     thinning = settings["thinning"]
     first = chain.annealing_steps + (BURN_IN + 1) * thinning

@@ -65,6 +65,9 @@ class Audit:
             yield "a layer other than the first has a basis"
         if "dataset" in json.loads(self._file.attribute("inputs")):
             yield from feature_faults(self._input(self._file, "dataset"), self._input)
+        if self._row["prior"] != ("split" if self._seen else "initialisation"):
+            yield f"the prior saw {self._seen} examples, and is called {self._row['prior']!r}"
+        yield from self._declared()
         if self._number("n") != len(self._scored.y):
             yield f"n is {self._row['n']}, and the prior left {len(self._scored.y)} examples unseen"
         origin = (
@@ -79,7 +82,7 @@ class Audit:
         if not all((v > 0).all() for v in [*self._variance.values(), *self._base.values()]):
             yield "a variance is not positive"
         delta, delta_mc = self._number("delta"), self._number("delta_mc")
-        spent = delta > 0 and (delta_mc > 0 or self._held_out)
+        spent = delta > 0 and (delta_mc > 0 or (self._held_out and delta_mc == 0))
         if not (spent and 0 < self._number("confidence") <= 1 - delta - delta_mc + 1e-12):
             yield "the confidence does not count every share of δ"
         if not (0 <= self._number("mc_error") <= 1 and self._number("candidate_nats") >= 0):
@@ -90,6 +93,30 @@ class Audit:
             error = made["errors"] / (made["passes"] * made["n"])
             if self._number("mc_draws") != draws or abs(self._number("mc_error") - error) > 1e-12:
                 yield f"the Monte Carlo job found the error {error} in {draws} draws"
+
+    def _declared(self) -> Iterator[str]:
+        """The row against what the config declared, as its job recorded it."""
+        job = self._stored(self._row["claim"])
+        claim = json.loads(job.attribute("settings"))["claim"]
+        if json.loads(job.attribute("inputs")) != {
+            k: self._row[k] for k in ("posterior", "estimate")
+        }:
+            yield "the claim is about another posterior"
+        if not self._number("candidate_nats") >= math.log(claim["candidates"]) - 1e-9:
+            yield f"candidate_nats does not pay for the {claim['candidates']:,} declared choices"
+        if not (
+            self._held_out
+            or self._number("theorem_nats") >= math.log(len(claim["theorems"])) - 1e-9
+        ):
+            yield "theorem_nats does not pay for the declared theorems"
+        spent = [claim["delta"], claim["delta_mc"]]
+        if not np.allclose(
+            [self._number("delta"), self._number("delta_mc")],
+            [sum(spent), 0] if self._held_out else spent,
+            1e-12,
+            0,
+        ):
+            yield "δ is not the declared one"
 
     def _bound(self, error: float, draws: float, kl: float) -> float:
         if not self._held_out:
@@ -128,8 +155,7 @@ class Audit:
                 self._scored, 1, rng
             )
             self.fresh_certificate = self._bound(self.fresh_error, 0, 0.0)
-            # float32 and float64 may differ on an example that lies on the boundary.
-            agree = abs(self.fresh_error - claimed) * n < 0.5 + n / 20_000
+            agree = abs(self.fresh_error - claimed) * n < 1e-6
         else:
             passes = math.ceil(draws / n)
             network = Network(self._mean, self._variance, self._basis, layers, stride)

@@ -11,7 +11,7 @@ from genbounds.store.examples import load_part
 from genbounds.store.hdf5 import Stored
 
 IMAGES = 8
-TOLERANCE = 1e-2  # of a row of length 1; roots of values near 0 magnify their rounding
+TOLERANCE = 1e-3  # of a row of length 1; roots of values near 0 magnify their rounding
 
 
 def feature_faults(dataset: Stored, input_of: Callable[[Stored, str], Stored]) -> Iterator[str]:
