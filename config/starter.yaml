@@ -12,6 +12,7 @@ studies:
     # data: {name: file, path: mine.csv, label: COLUMN, test_fraction: 0.2}
 
     model: {name: mlp, hidden: [500], bias: true, init: xavier}
+    # model: {name: mlp, hidden: [], front_end: gradients} # for images, as is {name: cnn}
     # model: {name: mine.py:MyModule}
 
     train:
@@ -32,3 +33,5 @@ studies:
     analyses: # {} takes the defaults
       margin_bounds: {} # or {bounds: [bartlett17, path_norm, mine.py:my_bound]}
       s_prime: {} # for synthetic data only
+      # pac_bayes: {} # certificates
+      # scorecard: {} # grades every bound above
