@@ -160,6 +160,10 @@ class Pipeline:
         workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME])
         workflow.execution_settings.lock = False
         workflow.execution_settings.ignore_incomplete = True
+        if kind.local_exec:
+            # Under a limit on submissions, each finished job leaves a timer that wakes the
+            # scheduler every second, and a few hundred of them fill a core.
+            workflow.scheduling_settings.max_jobs_per_timespan = None
         with _without_traceback():
             self._find_gpus(locally=kind.local_exec, really=not kind.dryrun_exec)
             for reason in history.reasons_for_reruns(plan):
