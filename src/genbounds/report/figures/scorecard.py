@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
@@ -56,12 +56,15 @@ def _draw_block(all_axes: list[Axes], rows: pd.DataFrame) -> None:
     size, *slopes, ranks = all_axes
     _points(size, rows[rows["median"] > 0], "median")
     size.set(xscale="log", title="median value")
+    size.xaxis.set_major_locator(LogLocator(numticks=4))
+    size.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    size.xaxis.set_minor_locator(NullLocator())
     size.axvline(1, color="0.2", linewidth=0.8)
     for axes, (name, title) in zip(slopes, SLOPES.items(), strict=True):
         axes.set_title(title)
         _slopes(axes, rows, f"{name}_slope")
     _points(ranks, rows, "gap_correlation")
-    ranks.set(xlim=(-1.08, 1.08), title="rank correlation with gap")
+    ranks.set(xlim=(-1.08, 1.08), title="rank corr. with gap")
     ranks.axvline(0, color="0.2", linewidth=0.8)
     names = [
         row.bound if row.predictor == TRAINED else f"{row.bound}, {row.predictor}"
@@ -85,7 +88,7 @@ def _slopes(axes: Axes, rows: pd.DataFrame, column: str) -> None:
     _points(axes, rows, column)
     axes.use_sticky_edges = False
     axes.margins(x=0.08)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(3))
 
 
 def _points(axes: Axes, rows: pd.DataFrame, column: str) -> None:
