@@ -35,6 +35,7 @@ def found(folder, bound_slope, s_prime_error):
     bounds = {"bound": "mine", "margin_rule": "target", "value": SIZES**bound_slope}
     mirror = {
         "s_prime_error": s_prime_error,
+        "certificate": None,
         "uniform_convergence_lower_bound": s_prime_error - error,
     }
     tables = {
