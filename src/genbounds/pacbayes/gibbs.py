@@ -15,7 +15,7 @@ from genbounds.arrays import Weights
 
 BURN_IN = 5  # in units of the thinning
 MOST_MOBILITY = 30
-STEPS_A_REFRESH = 5  # with momentum; drawing noise costs as much as a gradient
+STEPS_A_REFRESH = 5  # on average, with momentum; drawing noise costs as much as a gradient
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ class GibbsSampler:
     def _step(self, gradients: Sequence[Tensor], tau: float) -> None:
         chain = self._chain
         kept = chain.momentum**STEPS_A_REFRESH
-        refreshed = not chain.momentum or self.steps % STEPS_A_REFRESH == 0
+        # At random times: a mode in step with a fixed period would never relax.
+        refreshed = not chain.momentum or int(torch.randint(STEPS_A_REFRESH, ())) == 0
         for tensors, gradient, unit in zip(self._tensors(), gradients, self._strides, strict=True):
             parameter, centre, velocity = tensors
             stride = (unit / math.sqrt(tau)).clamp(max=chain.deviation / 2)
