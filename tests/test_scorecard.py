@@ -12,12 +12,13 @@ from genbounds.config.messages import ConfigError
 from genbounds.report.scorecard import scorecard_rows
 from genbounds.report.slopes import clustered_slope, common_slope
 from genbounds.report.tables import Tables
+from genbounds.report.verdicts import verdicts
 
 SWEEP = ["case", "data.label_noise", "model.hidden"]
 
 
 @pytest.fixture
-def graded(tmp_path):
+def tables(tmp_path):
     runs = pd.DataFrame(
         product("ab", [0.0, 0.2], ["[10]", "[40]"], [100, 400, 1600], [0, 1]),
         columns=[*SWEEP, "m", "seed"],
@@ -46,7 +47,11 @@ def graded(tmp_path):
     }
     for name, frame in frames.items():
         frame.to_csv(tmp_path / f"{name}.csv", index=False)
-    tables = Tables(tmp_path, list(frames), SWEEP)
+    return Tables(tmp_path, list(frames), SWEEP)
+
+
+@pytest.fixture
+def graded(tables):
     rows = scorecard_rows(tables, dict.fromkeys(tables.variants, 2))
     return {(row["case"], row["bound"]): row for row in rows}
 
@@ -77,6 +82,21 @@ def test_a_certificate_that_follows_the_error(graded):
 
 def test_a_users_bound_is_graded_on_the_runs_that_converged(graded):
     has(graded["b", "mine"], runs=16, m_slope=0.5, with_noise="falls", gap_correlation=-1)
+
+
+def test_the_page_sums_the_grades_up(graded, tmp_path):
+    pd.DataFrame(graded.values()).to_csv(tmp_path / "scorecard.csv", index=False)
+    found = verdicts(Tables(tmp_path, ["runs", "scorecard"], SWEEP))
+    certificate = "pac_bayes_initialisation (stochastic)"
+    assert list(found) == ["a", "b"]
+    assert found["a"] == [
+        f"Guarantees that beat guessing in most runs: {certificate}.",
+        f"Fall with m: {certificate}.",
+        "Rise with m: mine; bartlett17_median.",
+        "Grow with the width: bartlett17_median.",
+        f"Rise with the label noise: {certificate}.",
+        f"The highest rank correlation with the gap, +1.00: {certificate}.",
+    ]
 
 
 def test_the_interval_is_that_of_a_regression_with_an_intercept_for_each_group():

@@ -14,16 +14,16 @@ LINE_SECONDS = 20
 
 
 class Progress:
-    """Counts epochs. Short jobs stay silent."""
+    """Counts epochs, or another ``unit``. Short jobs stay silent."""
 
-    def __init__(self, label: str, done: int, total: int | None) -> None:
-        self._label = label
+    def __init__(self, label: str, done: int, total: int | None, unit: str = "epoch") -> None:
+        self._label, self._unit = label, unit
         self._started = self._last_line = time.monotonic()
         self._bar = tqdm(
             desc=label,
             initial=done,
             total=total,
-            unit="epoch",
+            unit=unit,
             delay=QUIET_SECONDS,
             leave=False,
             disable=not sys.stderr.isatty(),
@@ -37,7 +37,7 @@ class Progress:
     ) -> None:
         self._bar.close()
 
-    def finished(self, epoch: int, state: str) -> None:
+    def finished(self, number: int, state: str) -> None:
         self._bar.set_postfix_str(state, refresh=False)
         self._bar.update()
         now = time.monotonic()
@@ -46,5 +46,5 @@ class Progress:
             self._last_line = now
         log.log(
             logging.INFO if show else logging.DEBUG,
-            f"{self._label}: epoch {epoch}, {state}, {now - self._started:.0f} s",
+            f"{self._label}: {self._unit} {number}, {state}, {now - self._started:.0f} s",
         )

@@ -48,7 +48,7 @@ def estimate_error(
     def state() -> State:
         return {"counts": {"passes_and_errors": np.array([done, errors])}}
 
-    with Progress(label, done, passes) as progress:
+    with Progress(label, done, passes, "pass") as progress:
         while done < passes:
             # Consecutive seeds, as torch keeps only 32 bits and hashed ones could collide.
             torch.manual_seed(torch_seed(seed, "monte carlo") + done)

@@ -154,8 +154,8 @@ def _certificates(rows: pd.DataFrame) -> Iterator[str]:
         else:
             claim = f"the estimated bound on the {whose} error is {bound}, at ε = {row.epsilon:.3g}"
         sentence = f"At m = {row.m:,} and seed {row.seed}, {claim} ({row.theorem}); "
-        sentence += f"its test error is {row.test_error:.3f}."
-        sentence += " This is vacuous: guessing does as well." if row.vacuous else ""
+        sentence += f"its test error is {rounded(row.test_error, 3)}."
+        sentence += " The bound is vacuous: guessing does as well." if row.vacuous else ""
         yield sentence if row.rigorous else f"{sentence} It is {row.note}."
 
 

@@ -14,8 +14,10 @@ from genbounds.report.catalogue import FIGURES
 from genbounds.report.findings import findings, warnings
 from genbounds.report.numbers import shown
 from genbounds.report.tables import Tables
+from genbounds.report.verdicts import verdicts
 
 MOST_ROWS = 200
+MOST_UNFOLDED = 5  # the findings of more variants would bury the figures
 
 
 def _table(name: str, frame: pd.DataFrame) -> dict[str, Any]:
@@ -45,6 +47,8 @@ def study_section(folder: Path, study: Spec) -> dict[str, Any]:
         "runs": len(tables["runs"]),
         "warnings": warnings(tables),
         "findings": findings(tables),
+        "verdicts": verdicts(tables),
+        "folded": len(tables.variants) > MOST_UNFOLDED,
         "variants": len(tables.variants),
         "figures": figures,
         "tables": [_table(n, tables[n]) for n in study["tables"] if n not in beside_figures],

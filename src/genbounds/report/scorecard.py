@@ -11,7 +11,7 @@ from genbounds.arrays import Row
 from genbounds.report.catalogue import NOISE, WIDTHS
 from genbounds.report.quantities import bound_quantity, final_certificates
 from genbounds.report.slopes import clustered_slope
-from genbounds.report.tables import RUN, Tables
+from genbounds.report.tables import RUN, Tables, variant_label
 
 TRAINED = "trained network"
 FEWEST_TO_RANK = 3
@@ -21,6 +21,19 @@ ENTRY = ["bound", "guarantee", "predictor"]
 def settings_of(tables: Tables) -> list[str]:
     """The swept columns that are graded apart: all but the width and the label noise."""
     return [key for key in tables.sweep if key not in (NOISE, _width_key(tables))]
+
+
+def blocks(tables: Tables) -> list[tuple[str, pd.DataFrame]]:
+    """The scorecard's rows for each of those settings, with its label."""
+    table = tables["scorecard"]
+    swept = [{key: row[key] for key in settings_of(tables)} for row in table.to_dict("records")]
+    labels = np.array(list(map(variant_label, swept)))
+    return [(str(label), rows.reset_index()) for label, rows in table.groupby(labels, sort=False)]
+
+
+def entry_names(rows: pd.DataFrame) -> "pd.Series[str]":
+    named = rows["bound"] + " (" + rows["predictor"] + ")"
+    return named.mask(rows["predictor"] == TRAINED, rows["bound"])
 
 
 def _width_key(tables: Tables) -> str | None:

@@ -1,6 +1,6 @@
 """A study's figures, each as PNG and PDF."""
 
-from genbounds.report.figures.style import FigureData, apply_style, rendered
+from genbounds.report.figures.style import FigureData, apply_style, name_crowded_lines, rendered
 from genbounds.report.tables import Tables
 from genbounds.stages.context import Context
 from genbounds.store.atomic import write_bytes
@@ -13,5 +13,6 @@ def run(context: Context) -> None:
     apply_style()
     for name in settings["figures"]:
         figure = getattr(context.module(name), name)(FigureData(tables, files))
+        name_crowded_lines(figure)
         for kind in ("png", "pdf"):
             write_bytes(study / "figures" / f"{name}.{kind}", rendered(figure, kind))

@@ -77,7 +77,7 @@ def run(context: Context) -> Result:
     samples = range(first, first + settings["samples"] * thinning, thinning)
     stops = [*range(STEPS_AT_ONCE, first, STEPS_AT_ONCE), *samples]
     done = sum(stop <= sampler.steps for stop in stops)
-    with Progress(f"{context.job.label}, Langevin chain", done, len(stops)) as progress:
+    with Progress(f"{context.job.label}, Langevin chain", done, len(stops), "block") as progress:
         for number, stop in enumerate(stops[done:], start=done + 1):
             torch.manual_seed(seed + number)
             sampler.advance(batch_loss, stop - sampler.steps)

@@ -9,11 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from genbounds.report.figures import style
-from genbounds.report.figures.style import FigureData
+from genbounds.report.figures.style import MOST_LINES, FigureData
 from genbounds.report.quantities import bound_quantity, quantities
 from genbounds.report.tables import Tables
-
-MOST_LINES = 36
 
 
 def test_error(data: FigureData) -> Figure:
@@ -66,8 +64,10 @@ def against_size(tables: Tables, labels: Mapping[str, str]) -> Figure:
         rows = values[values["quantity"] == quantity]
         if rows.empty:
             style.nothing_to_draw(axes, f"No converged run gave a\n{label}.")
-        elif tables.sweep and rows["m"].nunique() == 1:
+        elif rows["m"].nunique() == 1 and tables.sweep:
             _by_variant(axes, rows, label)
+        elif rows["m"].nunique() == 1 and "published" not in tables:
+            _by_variant(axes, rows.assign(variant="seed " + rows["seed"].astype(str)), label)
         else:
             _by_size(axes, tables, rows, quantity)
             axes.set_ylabel(label)
@@ -75,10 +75,11 @@ def against_size(tables: Tables, labels: Mapping[str, str]) -> Figure:
 
 
 def _by_variant(axes: Axes, rows: pd.DataFrame, label: str) -> None:
-    """With one size there is no slope to show, so the sweep takes the axis."""
+    """With one size there is no slope to show, so the sweep or the seed takes the axis."""
     sns.stripplot(rows, x="value", y="variant", color=style.COLOURS[0], jitter=False, ax=axes)
     axes.set(xlabel=f"{label} at m = {rows['m'].iloc[0]:,}", ylabel="")
     axes.tick_params(axis="y", labelsize="x-small")
+    axes.locator_params(axis="x", nbins=4)
 
 
 def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> None:
@@ -87,6 +88,7 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
         look, fit = style.look(tables.variants.index(variant)), fits.loc[variant]
         slope = "" if pd.isna(fit.slope) else f"slope {fit.slope:+.2f}"
         label = ": ".join(filter(None, (variant, slope))) or "obtained"
+        label = variant if len(tables.variants) > style.MOST_IN_LEGEND else label  # a shared legend
         style.with_spread(axes, line, "m", "value", label=label, **look)
         if slope:
             ends = np.array([line["m"].min(), line["m"].max()], float)

@@ -1,8 +1,8 @@
 """The scorecard: a line for each bound, and a column for each question."""
 
+import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,8 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
-from genbounds.report.scorecard import TRAINED, settings_of
-from genbounds.report.tables import variant_label
+from genbounds.report.scorecard import blocks, entry_names
 
 MOST_SETTINGS = 6
 INCHES_A_LINE, INCHES_A_BLOCK = 0.22, 1.0
@@ -28,24 +27,22 @@ KINDS: dict[bool, dict[str, Any]] = {
     },
 }
 BAND = "0.78"
+RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def scorecard(data: FigureData) -> Figure:
-    table, settings = data.tables["scorecard"], settings_of(data.tables)
-    if table.empty:
+    if not (settings := blocks(data.tables)):
         figure, (axes,) = style.panels(1)
         style.nothing_to_draw(axes)
         return figure
-    labels = [variant_label({key: row[key] for key in settings}) for _, row in table.iterrows()]
-    blocks = list(table.groupby(np.array(labels), sort=False))
-    heights = [INCHES_A_BLOCK + INCHES_A_LINE * len(rows) for _, rows in blocks[:MOST_SETTINGS]]
+    heights = [INCHES_A_BLOCK + INCHES_A_LINE * len(rows) for _, rows in settings[:MOST_SETTINGS]]
     figure = Figure(figsize=(11.5, sum(heights) + 0.4), layout="constrained")
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
-    for part, (label, rows) in zip(parts, blocks, strict=False):
-        part.suptitle(str(label), x=0.01, ha="left", fontweight="bold")
-        _draw_block(list(part.subplots(1, 5, sharey=True)), rows.reset_index())
-    if len(blocks) > MOST_SETTINGS:
-        figure.suptitle(f"The first {MOST_SETTINGS} of {len(blocks)} settings")
+    for part, (label, rows) in zip(parts, settings, strict=False):
+        part.suptitle(label, x=0.01, ha="left", fontweight="bold")
+        _draw_block(list(part.subplots(1, 5, sharey=True)), rows)
+    if len(settings) > MOST_SETTINGS:
+        figure.suptitle(f"The first {MOST_SETTINGS} of {len(settings)} settings")
     keys = [Line2D([], [], linestyle="", **look) for look in KINDS.values()]
     band = Patch(color=BAND, label="the trained network's test error, 95% interval")
     figure.legend(handles=[*keys, band], loc="outside lower center", ncols=3, frameon=False)
@@ -57,7 +54,7 @@ def _draw_block(all_axes: list[Axes], rows: pd.DataFrame) -> None:
     _points(size, rows[rows["median"] > 0], "median")
     size.set(xscale="log", title="median value")
     size.xaxis.set_major_locator(LogLocator(numticks=4))
-    size.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    size.xaxis.set_major_formatter(FuncFormatter(_power_of_ten))
     size.xaxis.set_minor_locator(NullLocator())
     size.axvline(1, color="0.2", linewidth=0.8)
     for axes, (name, title) in zip(slopes, SLOPES.items(), strict=True):
@@ -66,12 +63,13 @@ def _draw_block(all_axes: list[Axes], rows: pd.DataFrame) -> None:
     _points(ranks, rows, "gap_correlation")
     ranks.set(xlim=(-1.08, 1.08), title="rank corr. with gap")
     ranks.axvline(0, color="0.2", linewidth=0.8)
-    names = [
-        row.bound if row.predictor == TRAINED else f"{row.bound}, {row.predictor}"
-        for row in rows.itertuples()
-    ]
-    size.set_yticks(rows.index, names)
+    size.set_yticks(rows.index, list(entry_names(rows)))
     size.set_ylim(len(rows) - 0.5, -0.5)
+
+
+def _power_of_ten(value: float, _: int) -> str:
+    exponent = round(math.log10(value))
+    return f"{value:g}" if abs(exponent) < 3 else "10" + str(exponent).translate(RAISED)
 
 
 def _slopes(axes: Axes, rows: pd.DataFrame, column: str) -> None:

@@ -24,6 +24,8 @@ PANEL_INCHES = (3.7, 3.1)
 DPI = 140
 MOST_IN_LEGEND = 9
 MOST_PANELS = 12
+MOST_LINES = 36
+INCHES_A_LETTER, INCHES_A_KEY = 0.066, 0.18  # in a legend
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,9 @@ def with_spread(axes: Axes, rows: pd.DataFrame, x: str, y: str, **line: Any) -> 
 
 def lines_by_run(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     """A line for each variant and size."""
+    rows, title = thinned(rows, ["variant", "m"], MOST_LINES)
+    if title:
+        axes.figure.suptitle(title)
     for index, ((variant, m), line) in enumerate(rows.groupby(["variant", "m"], sort=False)):
         size = f"m = {m:,}" if rows["m"].nunique() > 1 or not variant else ""
         label = ", ".join(filter(None, (variant, size)))
@@ -104,6 +109,35 @@ def log_values(axes: Axes) -> None:
 def legend(axes: Axes, **options: Any) -> None:
     if 0 < len(axes.get_legend_handles_labels()[0]) <= MOST_IN_LEGEND + 1:
         axes.legend(fontsize="small", framealpha=0.7, **options)
+
+
+def name_crowded_lines(figure: Figure) -> None:
+    """Lines too many for a legend in their panel get one under the figure, which grows for it."""
+    keys = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        if len(labels) > MOST_IN_LEGEND + 1:
+            keys |= dict(zip(labels, handles, strict=True))
+    if not keys or figure.legends:
+        return
+    width, height = figure.get_size_inches()
+    column = 0.6 + INCHES_A_LETTER * max(map(len, keys))
+    columns = max(1, int(width / column))
+    height += 0.2 + INCHES_A_KEY * math.ceil(len(keys) / columns)
+    figure.set_size_inches(max(width, column), height)
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=columns, fontsize="small")
+
+
+def thinned(rows: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFrame, str]:
+    """At most ``most`` groups, of the largest size if not all fit, and a title that says so."""
+    title = []
+    if rows.groupby(keys).ngroups > most and rows["m"].nunique() > 1:
+        rows = rows[rows["m"] == rows["m"].max()]
+        title.append(f"At m = {rows['m'].max():,} only.")
+    groups = rows.groupby(keys, sort=False)
+    if groups.ngroups > most:
+        title.append(f"The first {most} of {groups.ngroups}.")
+    return rows[groups.ngroup() < most], " ".join(title)
 
 
 def variant_panels(

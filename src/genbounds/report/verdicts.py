@@ -1,0 +1,38 @@
+"""The scorecard in a few sentences."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from genbounds.report.scorecard import blocks, entry_names
+from genbounds.report.tables import Tables
+
+TRENDS = (
+    ("with_m", "falls", "Fall with m"),
+    ("with_m", "rises", "Rise with m"),
+    ("with_width", "rises", "Grow with the width"),
+    ("with_noise", "rises", "Rise with the label noise"),
+)
+
+
+def verdicts(tables: Tables) -> dict[str, list[str]]:
+    """For each setting that is graded apart, by its label."""
+    if "scorecard" not in tables:
+        return {}
+    return {label: list(_about(rows)) for label, rows in blocks(tables)}
+
+
+def _about(rows: pd.DataFrame) -> Iterator[str]:
+    names = entry_names(rows)
+
+    def listed(chosen: "pd.Series[bool]") -> str:
+        return "; ".join(names[chosen]) or "none"
+
+    useful = rows["guarantee"] & (rows["share_below_chance"] > 0.5)
+    yield f"Guarantees that beat guessing in most runs: {listed(useful)}."
+    for column, direction, words in TRENDS:
+        if rows[column].notna().any():
+            yield f"{words}: {listed(rows[column] == direction)}."
+    if pd.notna(best := rows["gap_correlation"].max()):
+        leaders = listed(rows["gap_correlation"] == best)
+        yield f"The highest rank correlation with the gap, {best:+.2f}: {leaders}."
