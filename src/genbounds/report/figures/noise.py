@@ -16,7 +16,7 @@ def flatness(data: FigureData) -> Figure:
     style.lines_by_run(axes, data.tables["flatness"], "noise", "train_error")
     axes.set(xscale="log", xlabel="standard deviation of the weight noise", ylabel="training error")
     axes.xaxis.set_major_formatter(PLAIN)
-    style.legend(axes)
+    style.name_crowded_lines(figure, most=0)  # the lines cross every corner
     return figure
 
 

@@ -57,6 +57,9 @@ def trajectory(data: FigureData) -> Figure:
             for index, (theorem, line) in enumerate(bounds.groupby("theorem"), start=2):
                 look = style.look(index) | {"linestyle": "--"}
                 style.with_spread(axes, line, "passes", "certificate", label=theorem, **look)
+            if not bounds.empty:
+                look = style.look(4) | {"linestyle": ":", "label": "Gibbs test error"}
+                style.with_spread(axes, bounds, "passes", "test_error", **look)
         axes.set(xlabel="passes over the data", ylabel="error", ylim=(0, 1.08 * axes.get_ylim()[1]))
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         style.legend(axes)

@@ -111,12 +111,12 @@ def legend(axes: Axes, **options: Any) -> None:
         axes.legend(fontsize="small", framealpha=0.7, **options)
 
 
-def name_crowded_lines(figure: Figure) -> None:
+def name_crowded_lines(figure: Figure, most: int = MOST_IN_LEGEND + 1) -> None:
     """Lines too many for a legend in their panel get one under the figure, which grows for it."""
     keys = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
-        if len(labels) > MOST_IN_LEGEND + 1:
+        if len(labels) > most:
             keys |= dict(zip(labels, handles, strict=True))
     if not keys or figure.legends:
         return
