@@ -36,7 +36,7 @@ studies:
       private_pac_bayes:
         tau: 40000
         loss_bound: 2.5
-        annealing_steps: 70000
+        annealing_steps: 85000
         axes: principal
         step_size: 0.0004
         momentum: 0.95
