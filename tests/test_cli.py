@@ -28,6 +28,7 @@ def test_init_writes_a_config_and_overwrites_none(project):
     assert list(load_file(project.folder / "genbounds.yaml").studies) == ["my-study"]
     assert "left as it is" in project.genbounds("init", ok=False)
     assert "train " in project.genbounds("run", "genbounds.yaml", "--dry-run")
+    assert "genbounds status genbounds.yaml" in project.genbounds("status")
     assert "genbounds init" in project.genbounds("run", "absent.yaml", ok=False)
 
 

@@ -67,11 +67,23 @@ def faults(root, row):
 
 
 def test_every_certificate_passes_and_estimates_are_skipped(ran):
-    verdicts = [line.split()[0] for line in ran.genbounds("verify", "config.yaml").splitlines()]
-    assert verdicts == ["ok"] * 4 + ["skipped"] * 8 + ["ok"] * 7
+    *lines, summary = ran.genbounds("verify", "config.yaml").splitlines()
+    assert [line.split()[0] for line in lines] == ["ok"] * 4 + ["skipped"] * 8 + ["ok"] * 7
+    assert summary == "11 verified, 0 failed, 8 skipped."
+    assert "has no certificate" in ran.genbounds("verify", "results/private", ok=False)
     assert ran.genbounds("verify", f"results/{rows(ran)[0]['posterior']}").count("ok ") == 4
     table = ran.table("certificates")
     assert (table["test_error"] < table["certificate"]).all()
+
+
+def test_results_that_a_config_no_longer_gives_are_stale(ran, tmp_path):
+    copy = ran.copy_to(tmp_path)
+    copy.configure(studies={"file": STUDIES["file"]})
+    assert "4 verified, 0 failed, 0 skipped" in copy.genbounds("verify", "config.yaml")
+    np.savez(copy.folder / "d.npz", x=X, y=np.arange(400) % 3)
+    assert "STALE     file:" in copy.genbounds("verify", "config.yaml", ok=False)
+    copy.configure(studies={"s": STUDIES["s"] | {"seeds": [1]}})
+    assert "STALE     s:" in copy.genbounds("verify", "config.yaml", ok=False)
 
 
 def test_fault_1_a_split_prior_sees_one_part_and_the_rest_is_scored(ran):

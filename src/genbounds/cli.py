@@ -22,6 +22,13 @@ ConfigArgument = Annotated[
     Path | None, typer.Argument(help="A config file. Without one, the default config.")
 ]
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+OWN_CONFIG = Path("genbounds.yaml")
+
+
+def _mention_own_config(config: Path | None, command: str) -> None:
+    if config is None and OWN_CONFIG.exists():
+        advice = f"For your own: genbounds {command} {OWN_CONFIG}"
+        typer.echo(f"No config was named, so this takes the default one. {advice}", err=True)
 
 
 def split_config(arguments: list[str]) -> tuple[Path | None, list[str]]:
@@ -50,6 +57,7 @@ def run(
     from genbounds.config.load import read_yaml
 
     config, flags = split_config(context.args)
+    _mention_own_config(config, "run")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
     if config is not None:
         read_yaml(config)  # Snakemake's own message for bad YAML does not say where
@@ -65,7 +73,7 @@ def run(
 
 @app.command()
 def init(
-    path: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("genbounds.yaml"),
+    path: Annotated[Path, typer.Argument(help="Where to write it.")] = OWN_CONFIG,
     like: Annotated[str, typer.Option(help="The shipped config to start from.")] = "starter",
 ) -> None:
     """Write a commented config to start from."""
@@ -73,6 +81,7 @@ def init(
     from genbounds.store.atomic import write_bytes
 
     shipped = {file.stem: file for file in sorted((workflow_root() / "config").glob("*.yaml"))}
+    like = Path(like).stem if like.endswith(".yaml") else like
     if like not in shipped:
         raise GenboundsError(f"No shipped config is called {like!r}. {suggestion(like, shipped)}")
     if path.exists():
@@ -88,6 +97,7 @@ def status(config: ConfigArgument = None) -> None:
     from genbounds.plan.build import build_plan
     from genbounds.plan.status import status_text
 
+    _mention_own_config(config, "status")
     typer.echo(status_text(build_plan(load_file(config))))
 
 
@@ -120,35 +130,20 @@ def verify(
     ] = Path("results"),
     draws: Annotated[int, typer.Option(min=1, help="Fresh draws for each row.")] = 200_000,
 ) -> None:
-    """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch."""
-    import numpy as np
+    """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch,
+    or if the results are not those of the config."""
+    from genbounds.verify.verdicts import FAILURES, summary, verdicts_on_config, verdicts_on_files
 
-    from genbounds.config.load import load_file
-    from genbounds.report.numbers import rounded
-    from genbounds.verify.audit import Audit
-    from genbounds.verify.find import find_rows
-
-    failed = 0
-    folder = load_file(target).results_dir if target.suffix in CONFIG_SUFFIXES else target
-    for results_dir, table, line, row in find_rows(folder):
-        place = f"{table.parents[1].name}, line {line}"
-        if row["rigorous"].lower() != "true":
-            typer.echo(f"skipped   {place}: no certificate ({row.get('note')})")
-            continue
-        try:
-            audit = Audit(results_dir, row)
-            faults = audit.mismatches(draws, np.random.default_rng())
-        except (GenboundsError, KeyError, ValueError) as error:
-            faults = [f"it cannot be checked: {error}"]
-        if faults:
-            failed += 1
-            typer.echo(f"MISMATCH  {place}: {'; '.join(faults)}")
-        else:
-            stated, fresh = (
-                rounded(v, up=True) for v in (float(row["certificate"]), audit.fresh_certificate)
-            )
-            typer.echo(f"ok        {place}: {stated} ({row['theorem']}); fresh draws give {fresh}")
-    raise typer.Exit(1 if failed else 0)
+    judge = verdicts_on_config if target.suffix in CONFIG_SUFFIXES else verdicts_on_files
+    words = []
+    for word, text in judge(target, draws):
+        words.append(word)
+        typer.echo(f"{word:<10}{text}")
+    typer.echo(summary(words))
+    if set(words) & set(FAILURES):
+        raise typer.Exit(1)
+    if "ok" not in words:
+        raise GenboundsError(f"{target} has no certificate. Run a study with pac_bayes first.")
 
 
 def main() -> None:
