@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - h5py>=3.10
+  - h5py>=3.11
   - jinja2>=3.1
   - matplotlib-base>=3.8
   - numba>=0.60

@@ -52,6 +52,7 @@ def certified(**settings):
         (certified(delta=0), "analyses.pac_bayes.delta", "above 0"),
         (certified(delta=1), "analyses.pac_bayes.delta", "below 1"),
         (certified(delta=0.6, delta_mc=0.5), "analyses.pac_bayes.delta", "below 1"),
+        (tiny(train={"optimizer": "entropy_sgd", "stop": {"epochs": 19}}), "train", "19 steps"),
         (certified(loss="log"), "analyses.pac_bayes.loss", "within [0, 1]"),
         (certified(prior="entropy_sgd"), "analyses.pac_bayes.prior", "seen the scored examples"),
         (certified(prior="split", prior_fraction=0.9), "sizes", "leaves 3 examples"),
@@ -108,6 +109,7 @@ def test_snakemake_shows_a_fault_as_one_line_and_starts_nothing(project):
     [
         ("studies:\n  a: {}\n  a: {}\n", "line 3: the key 'a' is given twice"),
         ("a: [1\nb", "line 2"),
+        ("a:\n\tb: 1", "spaces, not tabs"),
     ],
 )
 def test_bad_yaml_gets_its_line(tmp_path, text, words):

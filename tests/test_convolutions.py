@@ -122,13 +122,17 @@ def test_both_methods_and_the_audit_agree():
 
 
 @pytest.mark.parametrize(
-    ("changes", "words"),
+    ("pixels", "analyses", "words"),
     [
-        ({}, "6 numbers an example make no square"),
-        ({"data__dim": 64}, "convolution 2 gets maps of side 2"),
-        ({"data__dim": 400, "analyses": {"pac_bayes": {"axes": "principal"}}}, "dense first layer"),
+        (6, {}, "6 numbers an example make no square"),
+        (64, {}, "convolution 2 gets maps of side 2"),
+        (400, {"pac_bayes": {"axes": "principal"}}, "dense first layer"),
     ],
 )
-def test_what_does_not_fit_is_refused(changes, words):
+def test_what_does_not_fit_is_refused(tmp_path, pixels, analyses, words):
+    np.savez(tmp_path / "d.npz", x=np.ones((40, pixels)), y=np.arange(40) % 2)
+    data = {"name": "file", "path": str(tmp_path / "d.npz"), "label": "y"}
     with pytest.raises(ConfigError, match=words):
-        plan_of(tiny(model={"name": "cnn"}, **changes))
+        plan_of(
+            tiny(data=data, model={"name": "cnn"}, analyses=analyses), results_dir=str(tmp_path)
+        )

@@ -6,6 +6,7 @@ from support import plan_of, tiny
 from genbounds.data import array_file, limits
 from genbounds.data.userfile import load
 from genbounds.errors import GenboundsError
+from genbounds.store.examples import load_part
 
 X = np.array([[1.5, -2], [0.25, 1000], [3, 4], [-1.125, 0], [2, 7]], np.float32)
 WORDS = ["été", "hiver", "été", "hiver", "hiver"]
@@ -15,7 +16,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 def read(path, **settings):
     spec = {"label": "Saison", "features": None, "decimal": None, "test_fraction": 0.4}
-    pool = load(spec | {"path": path} | settings)
+    pool = load(spec | {"path": path, "divisor": 1} | settings)
     x, y = (np.concatenate(parts) for parts in zip(pool.train, pool.test, strict=True))
     return sorted(zip(x.tolist(), [pool.class_names[label] for label in y], strict=True))
 
@@ -97,6 +98,50 @@ def test_a_fault_in_arrays_is_named(tmp_path, arrays, words):
     np.savez(tmp_path / "d.npz", **arrays)
     with pytest.raises(GenboundsError, match=words):
         read(tmp_path / "d.npz")
+
+
+def test_a_link_to_another_file_is_refused(tmp_path):
+    with h5py.File(tmp_path / "d.h5", "w") as file:
+        file["x"], file["Saison"] = X, h5py.ExternalLink("other.h5", "y")
+    with pytest.raises(GenboundsError, match="Saison is stored in another file"):
+        read(tmp_path / "d.h5")
+
+
+def test_every_close_name_is_offered(tmp_path):
+    np.savez(tmp_path / "d.npz", x=X, test_saison=WORDS, train_saison=WORDS)
+    with pytest.raises(GenboundsError, match="'test_saison' or 'train_saison'"):
+        read(tmp_path / "d.npz", label="saison")
+
+
+def test_the_divisor_scales_what_the_network_gets(project):
+    np.savez(project.folder / "d.npz", x=np.full((5, 2, 2), 51, np.uint8), y=WORDS)
+    data = {"name": "file", "path": "d.npz", "label": "y", "divisor": 255}
+    project.run_study(tiny(data=data, sizes=[4], train__stop={"epochs": 1}))
+    dataset = project.input_of(project.table("runs")["checkpoint"][0], "dataset")
+    np.testing.assert_allclose(load_part(dataset, "train").x, np.full((4, 4), 0.2), rtol=1e-6)
+    with pytest.raises(GenboundsError, match="out of float32's range"):
+        read(project.folder / "d.npz", label="y", divisor=1e-37)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"name": "cnn", "channels": [2], "kernel": 2},
+        {"name": "mlp", "front_end": {"name": "gradients", "cells": 2}},
+    ],
+)
+def test_only_square_grey_images_count_as_images(tmp_path, model):
+    def plan(*sides):
+        np.savez(tmp_path / "d.npz", x=np.ones((5, *sides)), y=WORDS)
+        data = {"name": "file", "path": str(tmp_path / "d.npz"), "label": "y"}
+        return plan_of(tiny(data=data, model=model, sizes=[4]), results_dir=str(tmp_path))
+
+    assert len(plan(16).jobs) == len(plan(4, 4, 1).jobs) == len(plan(1, 4, 4).jobs)
+    for sides in [(2, 2, 4), (2, 8), (2, 8)]:  # the last from the cached shape
+        with pytest.raises(GenboundsError, match=" × ".join(map(str, sides))):
+            plan(*sides)
+    with pytest.raises(GenboundsError, match="hyperspheres has none"):
+        plan_of(tiny(data__dim=16, model=model))
 
 
 def test_size_limits_apply_before_reading(tmp_path, monkeypatch):

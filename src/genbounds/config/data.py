@@ -13,6 +13,8 @@ class Shape(NamedTuple):
     test_size: int
     pool_size: int | None = None
     """How many training examples there are; a synthetic data set has no end."""
+    layout: tuple[int, ...] = ()
+    """The sides of one example, where a file stores it as more than a flat row."""
 
 
 class DataSettings(Settings):
@@ -115,7 +117,9 @@ class UserFile(Pooled):
     label: str
     """The column or array that holds the classes."""
     features: Annotated[list[str], Field(min_length=1)] | None = None
-    """The columns or arrays that are inputs. By default, all others."""
+    """The inputs. By default a table's other columns, or a file's one other array."""
+    divisor: Positive = 1.0
+    """Inputs are divided by this, as by 255 for bytes. It must not be a statistic of the data."""
     decimal: Literal[".", ","] | None = None
     """A table's decimal mark. Needed only if its numbers leave that open."""
     test_fraction: OpenShare = 0.2

@@ -60,8 +60,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
         ) from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = (
+            "Indent with spaces, not tabs" if "\\t" in str(error.problem) else "Correct the YAML"
+        )
         raise GenboundsError(
-            f"Bad config, {path}, line {line}: {error.problem}. Correct the YAML."
+            f"Bad config, {path}, line {line}: {error.problem}. {advice}."
         ) from error
     except yaml.YAMLError as error:
         raise GenboundsError(

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from genbounds.config.base import Count, Distinct, Positive, Settings, Share, by_name, problem
+from genbounds.errors import GenboundsError
 
 
 class Stop(Settings):
@@ -62,6 +63,9 @@ class TrainSettings(Settings):
 
     def snapshot_epochs(self) -> list[int]:
         return [epoch for epoch in self.snapshots if epoch < self.epoch_limit()]
+
+    def check_length(self, m: int) -> None:
+        """Raises GenboundsError if training on this many examples would never move the weights."""
 
     def options(self, m: int) -> dict[str, Any]:
         """The optimiser's own arguments, for a training set of this size."""
@@ -133,6 +137,15 @@ class LocalEntropy(Langevin):
     """L, the Langevin steps in an outer step."""
     average: BelowOne = 0.75
     """The weight of the old value in the chain's running mean."""
+
+    def check_length(self, m: int) -> None:
+        steps = math.ceil(m / self.batch_size) * self.epoch_limit()
+        if steps < self.inner_steps:
+            raise GenboundsError(
+                f"on {m:,} examples, all epochs make {steps} steps, and the weights first move "
+                f"after {self.inner_steps}. Use more epochs, a smaller batch_size or fewer "
+                "inner_steps."
+            )
 
 
 class EntropySgd(LocalEntropy):

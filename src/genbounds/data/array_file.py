@@ -16,7 +16,10 @@ from genbounds.errors import GenboundsError
 
 
 def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple[Array, Array]:
-    """``features`` may be left out if the file holds just one array besides the labels."""
+    """``features`` may be left out if the file holds just one array besides the labels.
+
+    One array keeps its shape, and several are flattened and joined.
+    """
     try:
         sizes = _npz_sizes(path) if _is_npz(path) else _hdf5_sizes(path)
         names = list(sizes)
@@ -36,7 +39,9 @@ def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple
         raise GenboundsError(
             f"{path} is damaged or of another kind ({error}). Save it again."
         ) from error
-    return np.hstack(parts), labels
+    if len(parts) == 1:
+        return parts[0], labels
+    return np.hstack([part.reshape(len(labels), -1) for part in parts]), labels
 
 
 def _is_npz(path: Path) -> bool:
@@ -58,16 +63,18 @@ def _npz_sizes(path: Path) -> dict[str, int]:
 
 def _hdf5_sizes(path: Path) -> dict[str, int]:
     sizes: dict[str, int] = {}
-
-    def note(name: str, entry: object) -> None:
-        if isinstance(entry, h5py.Dataset):
-            if entry.is_virtual or entry.external:
+    links: dict[str, object] = {}
+    with h5py.File(path, "r", locking=False) as file:
+        file.visititems_links(links.__setitem__)
+        for name, link in links.items():
+            is_array = isinstance(link, h5py.HardLink) and isinstance(file[name], h5py.Dataset)
+            if isinstance(link, h5py.ExternalLink) or (
+                is_array and (file[name].is_virtual or file[name].external)
+            ):
                 # A change to that other file would go unnoticed, and leave stale results.
                 raise GenboundsError(f"{path}: {name} is stored in another file. Copy it in.")
-            sizes[name] = entry.size or 0
-
-    with h5py.File(path, "r", locking=False) as file:
-        file.visititems(note)
+            if is_array:
+                sizes[name] = file[name].size or 0
     return sizes
 
 
@@ -117,4 +124,4 @@ def _inputs(path: Path, name: str, values: Array, count: int) -> Array:
             f"{path}: {name}, row {row}, column {column} (counting from 0) is missing or not a "
             "finite float32 number. Correct it or remove that row."
         )
-    return x
+    return x.reshape(values.shape)

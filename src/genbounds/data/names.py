@@ -22,8 +22,9 @@ def position(path: Path, kind: str, wanted: str, names: Sequence[str]) -> int:
         places = " and ".join(str(index + 1) for index in found)
         raise GenboundsError(f"{path}: {kind}s {places} are both called {wanted!r}. Rename one.")
     if not found:
-        close = difflib.get_close_matches(wanted, names, n=1)
+        close = difflib.get_close_matches(wanted, names, n=3)
         listed = ", ".join(map(repr, names[:MOST_LISTED])) + (", …" * (len(names) > MOST_LISTED))
-        hint = f"Did you mean {close[0]!r}?" if close else f"Name one of these: {listed}."
+        hint = f"Name one of these: {listed}."
+        hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else hint
         raise GenboundsError(f"{path} has no {kind} {wanted!r}. {hint}")
     return found[0]

@@ -12,3 +12,5 @@ class Pool:
     class_names: list[str]
     divisor: float = 1.0
     """Inputs are the stored values over this, so that images can stay bytes."""
+    layout: tuple[int, ...] = ()
+    """The sides of one example, where a file stores it as more than a flat row."""

@@ -14,6 +14,7 @@ from genbounds.errors import GenboundsError
 from genbounds.streams import stream
 
 MOST_CLASSES = 1000
+SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 TABLES = (".csv", ".tsv", ".txt")
 ARRAYS = (".npz", ".h5", ".hdf5")
 
@@ -31,6 +32,15 @@ def load(spec: Spec, fetched: None = None) -> Pool:
             f"{', '.join(TABLES + ARRAYS)}."
         )
     names, y = _classes(path, labels)
+    layout, x = tuple(side for side in x.shape[1:] if side > 1), x.reshape(len(y), -1)
+    divisor = spec["divisor"]
+    if max(float(x.max()), -float(x.min())) > LARGEST * min(1, divisor) or not (
+        SMALLEST <= divisor <= LARGEST
+    ):
+        raise GenboundsError(
+            f"{path}: the divisor {divisor:g} takes its inputs out of float32's range. Use one "
+            "nearer to 1."
+        )
     tested = round(spec["test_fraction"] * len(y))
     if not 0 < tested < len(y):
         raise GenboundsError(
@@ -38,7 +48,8 @@ def load(spec: Spec, fetched: None = None) -> Pool:
             "for testing or none for training. Change test_fraction, or add rows."
         )
     test, train = np.split(stream(0, "split").permutation(len(y)), [tested])
-    return Pool(Examples(x[train], y[train]), Examples(x[test], y[test]), names)
+    parts = Examples(x[train], y[train]), Examples(x[test], y[test])
+    return Pool(*parts, names, divisor, layout if len(layout) > 1 else ())
 
 
 def _as_number(label: str) -> float | None:

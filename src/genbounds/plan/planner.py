@@ -92,7 +92,7 @@ class Planner:
 
                 pool = load(dataset.settings["data"] | {"path": next(iter(dataset.files["data"]))})
                 inputs, classes = pool.train.x.shape[1], len(pool.class_names)
-                shape = Shape(inputs, classes, len(pool.test.y), len(pool.train.y))
+                shape = Shape(inputs, classes, len(pool.test.y), len(pool.train.y), pool.layout)
                 with suppress(GenboundsError):
                     write_text(note, json.dumps(shape))
             self._shapes[dataset.key] = shape

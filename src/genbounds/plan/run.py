@@ -131,20 +131,30 @@ class Run:
             job = self.add("dataset", {}, {}, costs.sampling(size), uses=["data"])
             return job, self._planner.shape_of_file(job)
 
+    def _image_side(self, key: str) -> int:
+        sides = self.shape.layout
+        if self.shape.pool_size is None:
+            message = f"it is for images, and {self.study.data.name} has none. Use a plain mlp."
+            raise self.refusal(key, message)
+        if sides and (len(sides) != 2 or sides[0] != sides[1]):
+            raise self.refusal(
+                key,
+                f"it takes square grey images, and an example here is {' × '.join(map(str, sides))}"
+                ". Convert the images, or use a plain mlp.",
+            )
+        with self._about(key):
+            return image_side(self.shape.inputs)
+
     def _plan_front_end(self) -> None:
         """From here on, the features are the data set."""
         model, shape = self.study.model, self.shape
         if not isinstance(model, Mlp) or (front_end := model.front_end) is None:
             return
-        if shape.pool_size is None:
-            message = f"it is for images, and {self.study.data.name} has none. Remove it."
-            raise self.refusal("model.front_end", message)
-        with self._about("model.front_end"):
-            side = image_side(shape.inputs)
+        side = self._image_side("model.front_end")
         if front_end.cells > side:
             message = f"the images have {side} pixels a side. Use at most as many cells."
             raise self.refusal("model.front_end.cells", message)
-        images = shape.pool_size + shape.test_size
+        images = (shape.pool_size or 0) + shape.test_size
         if images * front_end.size() > MOST_NUMBERS:
             raise self.refusal(
                 "model.front_end",
@@ -165,6 +175,8 @@ class Run:
             message = f"{what} is for two classes, and the data has {self.shape.classes}."
             raise self.refusal(key, f"{message} Choose another, or use binary data.")
         outputs = 1 if single else self.shape.classes
+        if model.name == "cnn":
+            self._image_side("model")
         with self._about("model"):
             self._products = model.products(inputs, outputs)
         self.parameters = model.parameters(inputs, outputs)
@@ -209,6 +221,8 @@ class Run:
             sample = self.add("sample", which | pool, {})
             inputs["dataset"] = self.dataset
         train = self.study.train
+        with self._about("train"):
+            train.check_length(first or self.m)
         settings: dict[str, Any] = train.determining(first or self.m) | {"seed": self.seed}
         settings |= {"first": first} if first else {}
         if self.study.model.closed_form:

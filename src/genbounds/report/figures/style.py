@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
@@ -113,7 +114,7 @@ def legend(axes: Axes, **options: Any) -> None:
 
 def name_crowded_lines(figure: Figure, most: int = MOST_IN_LEGEND + 1) -> None:
     """Lines too many for a legend in their panel get one under the figure, which grows for it."""
-    keys = {}
+    keys: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         if len(labels) > most:
@@ -125,7 +126,8 @@ def name_crowded_lines(figure: Figure, most: int = MOST_IN_LEGEND + 1) -> None:
     columns = max(1, int(width / column))
     height += 0.2 + INCHES_A_KEY * math.ceil(len(keys) / columns)
     figure.set_size_inches(max(width, column), height)
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=columns, fontsize="small")
+    options: dict[str, Any] = {"loc": "outside lower center", "ncols": columns, "fontsize": "small"}
+    figure.legend(keys.values(), keys, **options)
 
 
 def thinned(rows: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFrame, str]:
