@@ -4,7 +4,7 @@ CONFIG ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint test-slurm test-slow docs
+.PHONY: run test lint test-slurm test-slow docs accept
 
 run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES) --quiet rules
@@ -17,6 +17,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm tests/test_slurm.py
@@ -25,7 +26,10 @@ test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
 
 docs: $(INSTALLED)
-	$(BIN)/python -m genbounds.config.reference
+	$(BIN)/python -m genbounds.pipeline.config.reference
+
+accept: $(INSTALLED)
+	$(BIN)/python tools/accept.py $(if $(AGAINST),--against "$(AGAINST)") $(foreach stage,$(REVISE),--revise $(stage))
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "genbounds needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -2,9 +2,17 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from genbounds.plan.pipeline import Pipeline
+from genbounds.pipeline.launch import plan_workflow
 
-pipeline = Pipeline(workflow, config)
+# The plan knows every job by its key, a hash of all that determines the result. A rule asks it for
+# the job's inputs and resources; an input that a job does not need is an empty list.
+plan = plan_workflow(workflow, config)
+CACHE = plan.path("cache")
+LOGS = plan.path("logs")
+
+
+wildcard_constraints:
+    key="[0-9a-f]+",
 
 
 report: "workflow/report/workflow.rst"
@@ -12,13 +20,13 @@ report: "workflow/report/workflow.rst"
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
-include: "workflow/rules/bounds.smk"
+include: "workflow/rules/measures.smk"
 include: "workflow/rules/s_prime.smk"
-include: "workflow/rules/pac_bayes.smk"
+include: "workflow/rules/certificates.smk"
 include: "workflow/rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        pipeline.targets(),
+        plan.targets(),

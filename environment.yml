@@ -8,6 +8,7 @@ dependencies:
   - h5py>=3.11
   - jinja2>=3.1
   - matplotlib-base>=3.8
+  - msgspec>=0.19
   - numba>=0.60
   - numpy>=2.0
   - packaging<26 # Snakemake fails with later ones

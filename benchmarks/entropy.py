@@ -4,8 +4,8 @@ import timing  # isort: skip
 import numpy as np
 import torch
 
-from genbounds.arrays import Examples
-from genbounds.models import mlp
+from genbounds.core.arrays import Examples
+from genbounds.networks import mlp
 from genbounds.training.choose import make_trainer
 from genbounds.training.recipe import Recipe
 

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from genbounds.arrays import Examples
-from genbounds.models import mlp
-from genbounds.pacbayes.fitting import PosteriorFitter, Schedule
-from genbounds.pacbayes.monte_carlo import estimate_error
+from genbounds.core.arrays import Examples
+from genbounds.networks import mlp
+from genbounds.certificates.pac_bayes.fitting import PosteriorFitter, Schedule
+from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
 
 N, BATCH, STEPS = 55_000, 250, 20
 PASSES = 3

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from genbounds.bounds.norms import measure_norms
-from genbounds.data.userfile import load
-from genbounds.margins import margins
-from genbounds.models import mlp
+from genbounds.measures.norms import measure_norms
+from genbounds.data.user_file import load
+from genbounds.core.margins import margins
+from genbounds.networks import mlp
 
 MODEL = {"inputs": 20, "hidden": [1000], "outputs": 2, "bias": True, "init": "xavier"}
 

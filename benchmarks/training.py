@@ -11,10 +11,10 @@ import itertools
 import numpy as np
 import torch
 
-from genbounds.arrays import Examples
+from genbounds.core.arrays import Examples
 from genbounds.data import hyperspheres
-from genbounds.models import mlp
-from genbounds.models.torch_bridge import load
+from genbounds.networks import mlp
+from genbounds.networks.modules import load
 from genbounds.training.choose import make_trainer, training_path
 from genbounds.training.recipe import Recipe
 

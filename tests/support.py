@@ -16,8 +16,8 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from genbounds.config.load import load
-from genbounds.plan.build import build_plan
+from genbounds.pipeline.config.load import load
+from genbounds.pipeline.build import build_plan
 from genbounds.store.hdf5 import Stored
 
 ROOT = Path(__file__).parents[1]

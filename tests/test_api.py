@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 import genbounds
-from genbounds.models.tracing import structure_of
+from genbounds.networks.tracing import structure_of
 
 
 class Functional(nn.Module):

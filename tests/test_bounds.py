@@ -4,13 +4,13 @@ import math
 import numpy as np
 import pytest
 
-from genbounds.bounds import terms
-from genbounds.bounds.built_in import built_in_rows
-from genbounds.bounds.guarantee import bartlett_guarantee, on_grid
-from genbounds.bounds.norms import Norms, affine_matrices, measure_norms, spectral_norm
-from genbounds.margins import error_rate, margins
-from genbounds.models import mlp
-from genbounds.models.dense import Layer, forward, layers_of
+from genbounds.measures import terms
+from genbounds.measures.built_in import built_in_rows
+from genbounds.measures.guarantee import bartlett_guarantee, on_grid
+from genbounds.measures.norms import Norms, affine_matrices, measure_norms, spectral_norm
+from genbounds.core.margins import error_rate, margins
+from genbounds.networks import mlp
+from genbounds.networks.dense import Layer, forward, layers_of
 
 MARGINS = np.array([-1.0, 0.5, 2, 3, 4, 5, 6, 7, 8])
 

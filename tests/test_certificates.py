@@ -9,11 +9,11 @@ import pytest
 import torch
 from scipy import stats
 
-from genbounds.errors import GenboundsError
-from genbounds.pacbayes import theorems
-from genbounds.pacbayes.binary_kl import kl_inverse
-from genbounds.pacbayes.certificate import Claim, Estimate, certificate_row, hold_out_row
-from genbounds.pacbayes.gaussian import (
+from genbounds.core.errors import GenboundsError
+from genbounds.certificates.pac_bayes import theorems
+from genbounds.certificates.binary_kl import kl_inverse
+from genbounds.certificates.pac_bayes.certificate import Claim, Estimate, certificate_row, hold_out_row
+from genbounds.certificates.pac_bayes.gaussian import (
     Gaussian,
     best_prior,
     grid_indices,

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, tiny
 
 from genbounds.cli import split_config
-from genbounds.config.load import load_file
+from genbounds.pipeline.config.load import load_file
 
 
 @pytest.mark.parametrize(

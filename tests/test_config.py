@@ -2,11 +2,11 @@ import pytest
 import yaml
 from support import ROOT, plan_of, tiny
 
-from genbounds.config.load import load, load_file
-from genbounds.config.reference import GENERATED
-from genbounds.config.sweep import resolved_study
-from genbounds.errors import GenboundsError
-from genbounds.plan.build import build_plan
+from genbounds.pipeline.config.load import load, load_file
+from genbounds.pipeline.config.reference import GENERATED
+from genbounds.pipeline.config.sweep import resolved_study
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.build import build_plan
 
 PRIVATE = {"analyses": {"private_pac_bayes": {}}}
 

@@ -8,16 +8,16 @@ import torch
 from scipy import stats
 from support import plan_of, tiny
 
-from genbounds.arrays import Examples
-from genbounds.bounds.built_in import built_in_rows
-from genbounds.bounds.convolution import operator_norm_bound
-from genbounds.bounds.norms import measure_norms
-from genbounds.config.messages import ConfigError
-from genbounds.config.model import Cnn
-from genbounds.models import cnn
-from genbounds.models.dense import Structure, forward, layers_of
-from genbounds.pacbayes.gaussian import Gaussian
-from genbounds.pacbayes.monte_carlo import estimate_error
+from genbounds.core.arrays import Examples
+from genbounds.measures.built_in import built_in_rows
+from genbounds.measures.convolution import operator_norm_bound
+from genbounds.measures.norms import measure_norms
+from genbounds.pipeline.settings.messages import ConfigError
+from genbounds.pipeline.settings.model import Cnn
+from genbounds.networks import cnn
+from genbounds.networks.dense import Structure, forward, layers_of
+from genbounds.certificates.pac_bayes.gaussian import Gaussian
+from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
 from genbounds.verify.network import Network
 
 MODEL = Cnn(name="cnn", channels=[3, 4], kernel=3, stride=2, hidden=[5])

@@ -5,7 +5,7 @@ import torch
 from support import plan_of, tiny
 
 from genbounds import device
-from genbounds.plan import costs
+from genbounds.pipeline import costs
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 WIDE = tiny(data__dim=500, model__hidden=[10000], train__batch_size=64, sizes=[8192])
@@ -73,11 +73,11 @@ def test_the_workflow_on_a_gpu(project):
 
 def test_the_trainers_import_without_snakemake_or_pydantic(project):
     blocked = "import sys; sys.modules.update(snakemake=None, pydantic=None, yaml=None); "
-    modules = "genbounds.stages.train, genbounds.training.graphed, genbounds.stages.posterior"
+    modules = "genbounds.stages.train, genbounds.training.fast.graphed, genbounds.stages.posterior"
     assert project.call([sys.executable, "-c", f"{blocked}import {modules}"]) == ""
 
 
 def test_planning_imports_no_heavy_library(project):
-    code = "import sys, genbounds.plan.pipeline; print(*sys.modules)"
+    code = "import sys, genbounds.pipeline.pipeline; print(*sys.modules)"
     loaded = set(project.call([sys.executable, "-c", code]).split())
     assert not loaded & {"torch", "seaborn", "matplotlib", "numba", "pandas"}

@@ -11,7 +11,7 @@ from support import tiny
 
 from genbounds.data.download import fetch
 from genbounds.data.idx import FASHION_MNIST, FILES, MNIST, Source, candidates
-from genbounds.errors import GenboundsError
+from genbounds.core.errors import GenboundsError
 
 IMAGES = bytes([0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, 2, *range(8)])
 LABELS = bytes([0, 0, 8, 1, 0, 0, 0, 2, 7, 3])

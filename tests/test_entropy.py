@@ -9,9 +9,9 @@ import torch
 from scipy import integrate, optimize
 
 from genbounds.optim import SGLD, EntropySGD, EntropySGLD
-from genbounds.pacbayes.gaussian import Gaussian, kl_divergence
-from genbounds.pacbayes.gibbs import Chain, GibbsSampler
-from genbounds.pacbayes.privacy import BUDGETS, annealed_kl, gibbs_kl, privacy_level
+from genbounds.certificates.pac_bayes.gaussian import Gaussian, kl_divergence
+from genbounds.certificates.private.langevin import Chain, GibbsSampler
+from genbounds.certificates.private.bounds import BUDGETS, annealed_kl, gibbs_kl, privacy_level
 from genbounds.training.losses import bounded_cross_entropy
 
 H, A, W, TAU, GAMMA = 2.0, 1.0, 0.6, 10.0, 3.0

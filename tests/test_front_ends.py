@@ -8,12 +8,12 @@ from pydantic import TypeAdapter
 from scipy import ndimage
 from support import plan_of, tiny
 
-from genbounds.config.front_end import FrontEnd
-from genbounds.config.messages import ConfigError
-from genbounds.front_ends import gradients, scattering
-from genbounds.front_ends.features import IMAGES_AT_ONCE, features
-from genbounds.front_ends.filters import pooled
-from genbounds.front_ends.upright import USUAL_WIDTH, upright
+from genbounds.pipeline.settings.front_end import FrontEnd
+from genbounds.pipeline.settings.messages import ConfigError
+from genbounds.data.front_ends import gradients, scattering
+from genbounds.data.front_ends.features import IMAGES_AT_ONCE, features
+from genbounds.data.front_ends.filters import pooled
+from genbounds.data.front_ends.upright import USUAL_WIDTH, upright
 
 ALL_ON = {
     "deskew": True,

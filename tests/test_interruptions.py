@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support import Project, kill_group, plan_of, tiny, wait_until
 
-from genbounds.errors import GenboundsError
-from genbounds.plan.execute import run_job
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.execute import run_job
 
 
 def long_study(epochs):

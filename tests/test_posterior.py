@@ -7,17 +7,17 @@ import pytest
 import torch
 from scipy import stats
 
-from genbounds.arrays import Examples
-from genbounds.errors import GenboundsError
-from genbounds.models import mlp
-from genbounds.pacbayes.binary_kl import kl_inverse
-from genbounds.pacbayes.fitting import Schedule, fit_posterior
-from genbounds.pacbayes.gaussian import Gaussian, kl_divergence
-from genbounds.pacbayes.monte_carlo import estimate_error, vote_errors
-from genbounds.pacbayes.objectives import NOMINAL_NATS, kl_weight
-from genbounds.pacbayes.sampler import ROWS_AT_ONCE, Sampler
-from genbounds.pacbayes.stochastic import error_probability
-from genbounds.pacbayes.whitened import WhitenedPosterior
+from genbounds.core.arrays import Examples
+from genbounds.core.errors import GenboundsError
+from genbounds.networks import mlp
+from genbounds.certificates.binary_kl import kl_inverse
+from genbounds.certificates.pac_bayes.fitting import Schedule, fit_posterior
+from genbounds.certificates.pac_bayes.gaussian import Gaussian, kl_divergence
+from genbounds.certificates.pac_bayes.monte_carlo import estimate_error, vote_errors
+from genbounds.certificates.pac_bayes.objectives import NOMINAL_NATS, kl_weight
+from genbounds.certificates.pac_bayes.sampler import ROWS_AT_ONCE, Sampler
+from genbounds.certificates.pac_bayes.stochastic import error_probability
+from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
 from genbounds.store.resume import Resume
 from genbounds.verify.formulas import gaussian_kl
 from genbounds.verify.network import Network

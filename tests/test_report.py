@@ -7,7 +7,7 @@ from support import ROOT
 from genbounds import to_latex
 from genbounds.report.catalogue import FIGURES
 from genbounds.report.findings import findings
-from genbounds.report.numbers import shown
+from genbounds.core.rounding import shown
 from genbounds.report.slopes import power_law, slope_rows
 from genbounds.report.tables import Tables, cell_text
 

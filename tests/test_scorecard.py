@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from support import plan_of, tiny
 
-from genbounds.config.messages import ConfigError
+from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.report.scorecard import scorecard_rows
 from genbounds.report.slopes import clustered_slope, common_slope
 from genbounds.report.tables import Tables

@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 import pytest
 
-from genbounds.errors import GenboundsError
+from genbounds.core.errors import GenboundsError
 from genbounds.store import hdf5
 from genbounds.store.resume import Resume
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from genbounds.arrays import Examples
+from genbounds.core.arrays import Examples
 from genbounds.data import exponential_example, hyperspheres, linear_example
 from genbounds.data.noise import noisy_labels
-from genbounds.margins import error_rate, margins
-from genbounds.models import exponential, linear
+from genbounds.core.margins import error_rate, margins
+from genbounds.networks import exponential, linear
 from genbounds.stages.slices import slice_through
-from genbounds.streams import stream
+from genbounds.core.streams import stream
 
 SPHERES = {"dim": 3, "radii": [1.0, 1.2]}
 

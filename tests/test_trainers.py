@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 import torch
 
-from genbounds.arrays import Examples
-from genbounds.margins import margins
-from genbounds.models import mlp
-from genbounds.models.torch_bridge import load
+from genbounds.core.arrays import Examples
+from genbounds.core.margins import margins
+from genbounds.networks import mlp
+from genbounds.networks.modules import load
 from genbounds.store.resume import Resume
 from genbounds.training.choose import make_trainer, training_path
-from genbounds.training.delayed import DelayedTrainer
-from genbounds.training.graphed import GraphedTrainer
+from genbounds.training.fast.delayed import DelayedTrainer
+from genbounds.training.fast.graphed import GraphedTrainer
 from genbounds.training.loop import fit
 from genbounds.training.losses import loss_function
 from genbounds.training.recipe import Recipe, StopRule
 from genbounds.training.reference import ReferenceTrainer
-from genbounds.training.sparse import SparseTrainer
+from genbounds.training.fast.sparse import SparseTrainer
 from genbounds.training.stopping import mean_loss
 
 LOSSES = ["sigmoid_ce", "softmax_ce", "squared", "logistic"]

@@ -4,8 +4,8 @@ import pytest
 from support import plan_of, tiny
 
 from genbounds.data import array_file, limits
-from genbounds.data.userfile import load
-from genbounds.errors import GenboundsError
+from genbounds.data.user_file import load
+from genbounds.core.errors import GenboundsError
 from genbounds.store.examples import load_part
 
 X = np.array([[1.5, -2], [0.25, 1000], [3, 4], [-1.125, 0], [2, 7]], np.float32)
@@ -146,10 +146,10 @@ def test_only_square_grey_images_count_as_images(tmp_path, model):
 
 def test_size_limits_apply_before_reading(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(limits.MOST_FILE_BYTES + 1)
+        file.truncate(limits.MAX_FILE_BYTES + 1)
     with pytest.raises(GenboundsError, match="limit for a data file is 1 GiB"):
         plan_of(tiny(data={"name": "file", "path": str(tmp_path / "huge.csv"), "label": "y"}))
     np.savez(tmp_path / "d.npz", x=X, Saison=WORDS)
-    monkeypatch.setattr(array_file, "MOST_NUMBERS", 14)
+    monkeypatch.setattr(array_file, "MAX_NUMBERS", 14)
     with pytest.raises(GenboundsError, match="over 14 numbers"):
         read(tmp_path / "d.npz")

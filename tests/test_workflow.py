@@ -13,7 +13,7 @@ import torch
 import yaml
 from support import Project, tiny
 
-from genbounds.models import mlp
+from genbounds.networks import mlp
 
 MARKUP = "<script>alert(1)</script> & $(touch pwned)"
 FORMULA = "=1+1 $\\frac{$"

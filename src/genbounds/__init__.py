@@ -4,25 +4,41 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from genbounds.api.bounds import margin_bounds
-    from genbounds.api.certify import Certificate, certify
-    from genbounds.errors import GenboundsError, NotCovered
+    from genbounds import optim
+    from genbounds.certificates.pac_bayes.certify import Certificate, certify
+    from genbounds.core.errors import GenboundsError, NotCovered
+    from genbounds.measures.margin_bounds import margin_bounds
     from genbounds.report.latex import to_latex
 
-__all__ = ["Certificate", "GenboundsError", "NotCovered", "certify", "margin_bounds", "to_latex"]
+__version__ = "0.2.0"
+__all__ = [
+    "Certificate",
+    "GenboundsError",
+    "NotCovered",
+    "certify",
+    "margin_bounds",
+    "optim",
+    "to_latex",
+]
 
 # Loaded on first use, so that a job does not pay for torch or pandas unless it needs them.
-_HOMES = {
-    "Certificate": "api.certify",
-    "certify": "api.certify",
-    "GenboundsError": "errors",
-    "NotCovered": "errors",
-    "margin_bounds": "api.bounds",
+_MODULES = {
+    "Certificate": "certificates.pac_bayes.certify",
+    "certify": "certificates.pac_bayes.certify",
+    "GenboundsError": "core.errors",
+    "NotCovered": "core.errors",
+    "margin_bounds": "measures.margin_bounds",
     "to_latex": "report.latex",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name == "optim":
+        return import_module("genbounds.optim")
+    if name not in _MODULES:
         raise AttributeError(f"module 'genbounds' has no attribute {name!r}")
-    return getattr(import_module(f"genbounds.{_HOMES[name]}"), name)
+    return getattr(import_module(f"genbounds.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

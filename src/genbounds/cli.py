@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from genbounds.errors import GenboundsError
-from genbounds.layout import workflow_root
+from genbounds import __version__
+from genbounds.core.errors import GenboundsError, suggestion
+from genbounds.store.layout import workflow_root
 
 app = typer.Typer(
     help="Does this generalization bound explain why my network generalizes?",
@@ -23,6 +24,21 @@ ConfigArgument = Annotated[
 ]
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 OWN_CONFIG = Path("genbounds.yaml")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"genbounds {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _mention_own_config(config: Path | None, command: str) -> None:
@@ -54,7 +70,7 @@ def run(
     ] = None,
 ) -> None:
     """Run the workflow in this folder. Other flags, such as --dry-run, go to Snakemake."""
-    from genbounds.config.load import read_yaml
+    from genbounds.pipeline.config.load import read_yaml
 
     config, flags = split_config(context.args)
     _mention_own_config(config, "run")
@@ -77,8 +93,7 @@ def init(
     like: Annotated[str, typer.Option(help="The shipped config to start from.")] = "starter",
 ) -> None:
     """Write a commented config to start from."""
-    from genbounds.config.base import suggestion
-    from genbounds.store.atomic import write_bytes
+    from genbounds.core.atomic import write_bytes
 
     shipped = {file.stem: file for file in sorted((workflow_root() / "config").glob("*.yaml"))}
     like = Path(like).stem if like.endswith(".yaml") else like
@@ -93,9 +108,9 @@ def init(
 @app.command()
 def status(config: ConfigArgument = None) -> None:
     """Show what is finished, running, resumable or missing in each study, and the disk used."""
-    from genbounds.config.load import load_file
-    from genbounds.plan.build import build_plan
-    from genbounds.plan.status import status_text
+    from genbounds.pipeline.build import build_plan
+    from genbounds.pipeline.config.load import load_file
+    from genbounds.pipeline.status import status_text
 
     _mention_own_config(config, "status")
     typer.echo(status_text(build_plan(load_file(config))))
@@ -107,9 +122,9 @@ def clean(
     delete: Annotated[bool, typer.Option("--delete", help="Delete what is listed.")] = False,
 ) -> None:
     """List the cached files that no study in the results folder refers to."""
-    from genbounds.config.load import load_file
-    from genbounds.plan.clean import delete_unused, unused_files
-    from genbounds.plan.status import size_text
+    from genbounds.pipeline.clean import delete_unused, unused_files
+    from genbounds.pipeline.config.load import load_file
+    from genbounds.pipeline.status import size_text
 
     results_dir = load_file(config).results_dir
     sizes = delete_unused(results_dir) if delete else unused_files(results_dir)
@@ -132,17 +147,18 @@ def verify(
 ) -> None:
     """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch,
     or if the results are not those of the config."""
-    from genbounds.verify.verdicts import FAILURES, summary, verdicts_on_config, verdicts_on_files
+    from genbounds.pipeline.audit import verdicts_on_config
+    from genbounds.verify.audit import summary, verdicts_on_files
 
     judge = verdicts_on_config if target.suffix in CONFIG_SUFFIXES else verdicts_on_files
-    words = []
-    for word, text in judge(target, draws):
-        words.append(word)
-        typer.echo(f"{word:<10}{text}")
-    typer.echo(summary(words))
-    if set(words) & set(FAILURES):
+    verdicts = []
+    for verdict in judge(target, draws):
+        verdicts.append(verdict)
+        typer.echo(f"{verdict.word:<10}{verdict.text}")
+    typer.echo(summary(verdicts))
+    if any(verdict.failed for verdict in verdicts):
         raise typer.Exit(1)
-    if "ok" not in words:
+    if not any(verdict.word == "ok" for verdict in verdicts):
         raise GenboundsError(f"{target} has no certificate. Run a study with pac_bayes first.")
 
 

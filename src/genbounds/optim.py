@@ -61,7 +61,14 @@ def _nesterov(state: Group, name: str, gradient: Tensor, momentum: float) -> Ten
 
 
 class SGLD(Optimizer):
-    """Stochastic gradient Langevin dynamics: w ← w − η∇L + √η·ε·N, with η = lr·t^(−decay)."""
+    """Stochastic gradient Langevin dynamics: w ← w − η∇L + √η·ε·N, with η = lr·t^(−decay).
+
+    Args:
+        params: The parameters, or groups of them, as for any torch optimiser.
+        lr: The rate of the first step, t = 1.
+        thermal_noise: ε.
+        decay: The power by which the rate falls.
+    """
 
     def __init__(
         self, params: ParamsT, lr: float = 0.1, thermal_noise: float = 1e-3, decay: float = 0.0
@@ -105,6 +112,7 @@ class LocalEntropyOptimizer(Optimizer):
 
     @torch.no_grad()
     def eval(self) -> None:
+        """Put the outer weights into the parameters."""
         for parameter, state in self._started():
             if "chain" not in state:
                 state["chain"] = parameter.clone()
@@ -112,6 +120,7 @@ class LocalEntropyOptimizer(Optimizer):
 
     @torch.no_grad()
     def train(self) -> None:
+        """Put the chain back into the parameters."""
         for parameter, state in self._started():
             if "chain" in state:
                 parameter.copy_(state.pop("chain"))
@@ -166,8 +175,18 @@ class LocalEntropyOptimizer(Optimizer):
 class EntropySGD(LocalEntropyOptimizer):
     """Chaudhari et al. (2017): w ← w + lr·(μ − w), with Nesterov momentum.
 
-    At outer step t = 0, 1, ..., the scope is γ·(1 + scoping)^t. ``average`` is the weight of the
-    old value in the running mean μ.
+    Algorithm 1 of arXiv:1611.01838.
+
+    Args:
+        params: The parameters, or groups of them, as for any torch optimiser.
+        lr: The outer rate.
+        momentum: Nesterov momentum, in the outer step.
+        inner_steps: The Langevin steps in an outer step.
+        inner_lr: Their rate.
+        thermal_noise: Their noise ε.
+        gamma: The first scope γ, which pulls the chain towards w.
+        scoping: At outer step t = 0, 1, ..., the scope is γ·(1 + scoping)^t.
+        average: The weight of the old value in the chain's running mean μ.
     """
 
     def __init__(
@@ -199,8 +218,19 @@ class EntropySGD(LocalEntropyOptimizer):
 class EntropySGLD(LocalEntropyOptimizer):
     """Dziugaite and Roy (2018): Langevin dynamics on exp(βF), in which w becomes a private prior.
 
-    Outer step t is w ← w + ηγ(μ − w) + √(2η/(βτ))·N, with η = lr·t^(−decay). Inner step i has the
-    rate inner_lr·i^(−inner_decay). They set τ to the root of the training set's size.
+    An outer step is w ← w + ηγ(μ − w) + √(2η/(βτ))·N: Algorithm 1 of arXiv:1712.09376.
+
+    Args:
+        params: The parameters, or groups of them, as for any torch optimiser.
+        tau: The inverse temperature τ. They take the root of the training set's size.
+        lr: Outer step t = 1, 2, ... has the rate η = lr·t^(−decay).
+        beta: The weights are sampled from exp(β × local entropy).
+        gamma: The scope γ. The prior around the weights has the variance 1/(τγ).
+        inner_steps: The Langevin steps in an outer step.
+        inner_lr: Inner step i = 1, 2, ... has the rate inner_lr·i^(−inner_decay).
+        decay: See ``lr``.
+        inner_decay: See ``inner_lr``.
+        average: The weight of the old value in the chain's running mean μ.
     """
 
     def __init__(

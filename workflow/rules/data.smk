@@ -1,35 +1,54 @@
-# Every cached stage is wired alike, so the others reuse this rule with their own output.
-rule sample:
-    input:
-        pipeline.by_job(pipeline.inputs_of),
+rule fetch:
+    """Find or download a public data set, and check it against its checksums."""
     output:
-        pipeline.output("sample"),
+        fetched=f"{CACHE}/fetch/{{key}}.h5",
     log:
-        pipeline.log(),
-    conda:
-        pipeline.environment
-    threads: pipeline.by_job(lambda job: job.cost.threads)
+        f"{LOGS}/fetch/{{key}}.log",
     resources:
-        mem_mb=pipeline.by_attempt(pipeline.memory_mb),
-        runtime=pipeline.by_attempt(pipeline.runtime),
-        gpu=pipeline.by_job(pipeline.gpus),
-    params:
-        runner=pipeline.runner,
-        job=pipeline.job_pattern,
-    shell:
-        "{params.runner:q} {params.job:q} {log:q}"
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/fetch.py"
 
 
-use rule sample as fetch with:
+rule dataset:
+    """Make what all runs on a data set share: the test set, and any pool of training examples."""
+    input:
+        fetched=plan.input("fetched"),
     output:
-        pipeline.output("fetch"),
+        dataset=f"{CACHE}/dataset/{{key}}.h5",
+    log:
+        f"{LOGS}/dataset/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/dataset.py"
 
 
-use rule sample as dataset with:
+rule features:
+    """Pass a data set through a front end. Later stages take the result as their data set."""
+    input:
+        dataset=plan.input("dataset"),
     output:
-        pipeline.output("dataset"),
+        features=f"{CACHE}/features/{{key}}.h5",
+    log:
+        f"{LOGS}/features/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/features.py"
 
 
-use rule sample as features with:
+rule sample:
+    """Draw one training set: afresh from a distribution, or as indices into a pool."""
     output:
-        pipeline.output("features"),
+        sample=f"{CACHE}/sample/{{key}}.h5",
+    log:
+        f"{LOGS}/sample/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/sample.py"

@@ -1,26 +1,53 @@
 # Which tables and figures there are depends on a study's analyses, so each study gets its own rules.
-for rule_name, planned in pipeline.readable_jobs():
+# Their outputs have readable names, and a stamp beside them carries the key.
+for study in plan.studies():
 
     rule:
         name:
-            rule_name
+            f"tables_{study.suffix}"
         input:
-            pipeline.inputs_of(planned),
+            rows=plan.inputs(study.tables),
         output:
-            [
-                report(path, **entry) if entry else path
-                for path, entry in pipeline.report_entries(planned)
-            ],
+            tables=plan.outputs(study.tables),
+            stamp=plan.stamp(study.tables),
         log:
-            pipeline.log(planned.stage, planned.key),
-        conda:
-            pipeline.environment
-        threads: 1
+            f"{LOGS}/tables/{study.tables.key}.log",
+        localrule: True
         resources:
-            mem_mb=lambda wildcards, attempt, job=planned: pipeline.memory_mb(job, attempt),
-            runtime=lambda wildcards, attempt, job=planned: pipeline.runtime(job, attempt),
-        params:
-            runner=pipeline.runner,
-            job=planned.path,
-        shell:
-            "{params.runner:q} {params.job:q} {log:q}"
+            mem_mb=1000,
+        script:
+            "../../scripts/tables.py"
+
+    rule:
+        name:
+            f"figures_{study.suffix}"
+        input:
+            tables=plan.inputs(study.figures, "tables"),
+            arrays=plan.inputs(study.figures),
+        output:
+            figures=plan.outputs(study.figures),
+            stamp=plan.stamp(study.figures),
+        log:
+            f"{LOGS}/figures/{study.figures.key}.log",
+        localrule: True
+        resources:
+            mem_mb=1000,
+        script:
+            "../../scripts/figures.py"
+
+
+rule report:
+    """Write the page for all studies, and each study's own page and provenance."""
+    input:
+        tables=plan.inputs(plan.page, "tables"),
+        figures=plan.inputs(plan.page, "figures"),
+    output:
+        pages=plan.outputs(plan.page),
+        stamp=plan.stamp(plan.page),
+    log:
+        f"{LOGS}/report/{plan.page.key}.log",
+    localrule: True
+    resources:
+        mem_mb=500,
+    script:
+        "../../scripts/report.py"

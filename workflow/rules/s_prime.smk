@@ -1,21 +1,71 @@
-# S′ is built from the training set alone, and then scored by each network trained on that set.
-
-
-use rule sample as s_prime with:
+rule s_prime:
+    """Mirror a training set. S′ depends on no network, so all models trained on it share it."""
+    input:
+        sample=plan.input("sample"),
     output:
-        pipeline.output("s_prime"),
+        s_prime=f"{CACHE}/s_prime/{{key}}.h5",
+    log:
+        f"{LOGS}/s_prime/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/s_prime.py"
 
 
-use rule sample as score_s_prime with:
+rule stochastic_s_prime:
+    """Estimate the stochastic network's error on S′."""
+    input:
+        s_prime=plan.input("s_prime"),
+        posterior=plan.input("posterior"),
     output:
-        pipeline.output("score_s_prime"),
+        error=f"{CACHE}/stochastic_s_prime/{{key}}.h5",
+    log:
+        f"{LOGS}/stochastic_s_prime/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/stochastic_s_prime.py"
 
 
-use rule sample as slices with:
+rule score_s_prime:
+    """Score a trained network on S′, beside the stochastic one if the study has it."""
+    input:
+        s_prime=plan.input("s_prime"),
+        checkpoint=plan.input("checkpoint"),
+        measured=plan.input("measured"),
+        stochastic=plan.input("stochastic"),
+        certified=plan.input("certified"),
     output:
-        pipeline.output("slices"),
+        rows=f"{CACHE}/score_s_prime/{{key}}.h5",
+    log:
+        f"{LOGS}/score_s_prime/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/score_s_prime.py"
 
 
-use rule sample as stochastic_s_prime with:
+rule slices:
+    """Find the predicted class on planes through pairs of training points and of test points."""
+    input:
+        checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
     output:
-        pipeline.output("stochastic_s_prime"),
+        slices=f"{CACHE}/slices/{{key}}.h5",
+    log:
+        f"{LOGS}/slices/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/slices.py"

@@ -1,21 +1,30 @@
-# Trained weights are saved on the way in an undeclared file, which outlives a failed job.
-
-
-use rule sample as initialise with:
+rule initialise:
+    """Draw the initial weights, which depend on the model and the seed and on no data."""
     output:
-        pipeline.output("initialise"),
+        initial=f"{CACHE}/initialise/{{key}}.h5",
+    log:
+        f"{LOGS}/initialise/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/initialise.py"
 
 
-use rule sample as train with:
+rule train:
+    """Train one network, and keep its initial and final weights and its learning curve."""
+    input:
+        initial=plan.input("initial"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
     output:
-        pipeline.output("train"),
-
-
-use rule sample as trajectory with:
-    output:
-        pipeline.output("trajectory"),
-
-
-use rule sample as flatness with:
-    output:
-        pipeline.output("flatness"),
+        checkpoint=f"{CACHE}/train/{{key}}.h5",
+    log:
+        f"{LOGS}/train/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/train.py"

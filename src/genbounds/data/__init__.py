@@ -1,1 +1,1 @@
-"""Data sets. A synthetic one has draw() and mirror(); a stored one has load()."""
+"""Data sets: synthetic, public and users' own; samples of them; and fixed front ends."""

@@ -9,10 +9,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from genbounds.arrays import Array
-from genbounds.data.limits import MOST_NUMBERS
+from genbounds.core.arrays import Array
+from genbounds.core.errors import GenboundsError
+from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.names import position
-from genbounds.errors import GenboundsError
 
 
 def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple[Array, Array]:
@@ -31,8 +31,8 @@ def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple
                 f"{path}: say which arrays are the inputs, as in `features: [x]`. They must not "
                 f"include the labels. The file has {', '.join(names)}."
             )
-        if sum(sizes[name] for name in [label, *chosen]) > MOST_NUMBERS:
-            raise GenboundsError(f"{path} holds over {MOST_NUMBERS:,} numbers. Use fewer rows.")
+        if sum(sizes[name] for name in [label, *chosen]) > MAX_NUMBERS:
+            raise GenboundsError(f"{path} holds over {MAX_NUMBERS:,} numbers. Use fewer rows.")
         labels = _labels(path, label, _array(path, label))
         parts = [_inputs(path, name, _array(path, name), len(labels)) for name in chosen]
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:

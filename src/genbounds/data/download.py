@@ -8,37 +8,45 @@ import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
 
-from genbounds.arrays import Array
-from genbounds.data.idx import FILES, Source, candidates, parse, verified
-from genbounds.errors import GenboundsError
-from genbounds.store.atomic import write_bytes
+from genbounds.core.arrays import Array, Examples
+from genbounds.core.atomic import write_bytes
+from genbounds.core.errors import GenboundsError
+from genbounds.data.dataset import Dataset
+from genbounds.data.idx import FILES, RELEASES, Release, candidates, parse, verified
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 30
-MOST_BYTES = 2**26
+MAX_BYTES = 2**26
+
+
+def fetch_dataset(name: str, data_dir: Path, mirrors: Sequence[str] | None) -> Dataset:
+    """A public data set as its files have it."""
+    arrays = fetch(RELEASES[name], data_dir, mirrors)
+    train, test = (Examples(arrays[f"{part}/x"], arrays[f"{part}/y"]) for part in ("train", "test"))
+    return Dataset(train, test, class_names=[])
 
 
 def fetch(
-    source: Source, data_dir: Path, mirrors: Sequence[str] | None = None, pause: float = 1.0
+    release: Release, data_dir: Path, mirrors: Sequence[str] | None = None, pause: float = 1.0
 ) -> dict[str, Array]:
-    """The four arrays, under the keys of ``FILES``. ``mirrors`` replace the source's own."""
-    mirrors = source.mirrors if mirrors is None else mirrors
+    """The four arrays, under the keys of ``FILES``. ``mirrors`` replace the release's own."""
+    mirrors = release.mirrors if mirrors is None else mirrors
     arrays = {}
-    for (part, file), sha256 in zip(FILES.items(), source.sha256, strict=True):
+    for (part, file), sha256 in zip(FILES.items(), release.sha256, strict=True):
         problems: dict[str, str] = {}
-        content = _on_disk(candidates(source, data_dir, file), sha256, problems)
+        content = _on_disk(candidates(release, data_dir, file), sha256, problems)
         if content is None:
             urls = [f"{mirror.rstrip('/')}/{file}.gz" for mirror in mirrors]
-            keep_as = data_dir / source.name / f"{file}.gz"
+            keep_as = data_dir / release.name / f"{file}.gz"
             content = _downloaded(urls, sha256, keep_as, pause, problems)
         if content is None:
             tried = "".join(f"\n  {place}: {problem}" for place, problem in problems.items())
             raise GenboundsError(
-                f"Cannot get {file} of {source.name}.{tried}\nPut these files, gzipped or not, in "
-                f"{data_dir / source.name}, or set data_dir to a folder that holds "
-                f"{source.name}/: {', '.join(FILES.values())}."
+                f"Cannot get {file} of {release.name}.{tried}\nPut these files, gzipped or not, in "
+                f"{data_dir / release.name}, or set data_dir to a folder that holds "
+                f"{release.name}/: {', '.join(FILES.values())}."
             )
         arrays[part] = parse(content)
     return arrays
@@ -61,7 +69,7 @@ def _downloaded(
         for url in list(urls):
             try:
                 with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-                    received = response.read(MOST_BYTES)
+                    received = response.read(MAX_BYTES)
                 content = verified(received, sha256)
             except (OSError, ValueError, http.client.HTTPException) as error:
                 problems[url] = str(error)

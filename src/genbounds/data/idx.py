@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genbounds.arrays import Array
+from genbounds.core.arrays import Array
 
 FILES = {
     "train/x": "train-images-idx3-ubyte",
@@ -19,7 +19,7 @@ FILES = {
 
 
 @dataclass(frozen=True)
-class Source:
+class Release:
     name: str
     torchvision_folder: str
     mirrors: tuple[str, ...]
@@ -27,7 +27,7 @@ class Source:
     """Of the decompressed bytes, in the order of ``FILES``."""
 
 
-MNIST = Source(
+MNIST = Release(
     "mnist",
     "MNIST",
     (
@@ -42,7 +42,7 @@ MNIST = Source(
         "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
     ),
 )
-FASHION_MNIST = Source(
+FASHION_MNIST = Release(
     "fashion-mnist",
     "FashionMNIST",
     (
@@ -56,12 +56,12 @@ FASHION_MNIST = Source(
         "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
     ),
 )
-SOURCES = {source.name: source for source in (MNIST, FASHION_MNIST)}
+RELEASES = {release.name: release for release in (MNIST, FASHION_MNIST)}
 
 
-def candidates(source: Source, data_dir: Path, file: str) -> list[Path]:
+def candidates(release: Release, data_dir: Path, file: str) -> list[Path]:
     """The existing copies of a file, in our layout or torchvision's, gzipped or not."""
-    folders = [data_dir / source.name, data_dir / source.torchvision_folder / "raw", data_dir]
+    folders = [data_dir / release.name, data_dir / release.torchvision_folder / "raw", data_dir]
     paths = (folder / f"{file}{suffix}" for folder in folders for suffix in (".gz", ""))
     return [path for path in paths if path.is_file()]
 

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from genbounds.errors import GenboundsError
+from genbounds.core.errors import GenboundsError
 
-MOST_LISTED = 12
+MAX_LISTED = 12
 
 
 def folded(name: str) -> str:
@@ -23,7 +23,9 @@ def position(path: Path, kind: str, wanted: str, names: Sequence[str]) -> int:
         raise GenboundsError(f"{path}: {kind}s {places} are both called {wanted!r}. Rename one.")
     if not found:
         close = difflib.get_close_matches(wanted, names, n=3)
-        listed = ", ".join(map(repr, names[:MOST_LISTED])) + (", …" * (len(names) > MOST_LISTED))
+        listed = ", ".join(map(repr, names[:MAX_LISTED]))
+        if len(names) > MAX_LISTED:
+            listed += ", …"
         hint = f"Name one of these: {listed}."
         hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else hint
         raise GenboundsError(f"{path} has no {kind} {wanted!r}. {hint}")

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from genbounds.arrays import Array
+from genbounds.core.arrays import Array
+from genbounds.core.errors import GenboundsError
 from genbounds.data.names import folded, position
 from genbounds.data.numbers import number
-from genbounds.errors import GenboundsError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50

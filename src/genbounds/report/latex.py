@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from genbounds.arrays import Row
-from genbounds.report.numbers import shown
+from genbounds.core.arrays import Row
+from genbounds.core.rounding import shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,5 +32,12 @@ def latex_table(header: Sequence[str], rows: Sequence[Row]) -> str:
 
 
 def to_latex(table: "pd.DataFrame") -> str:
-    """Any of genbounds' tables as LaTeX. Text is escaped, and certificates are rounded up."""
+    """Any of genbounds' tables as LaTeX. Text is escaped, and certificates are rounded up.
+
+    Args:
+        table: What ``margin_bounds`` returns, or a table of a study as pandas reads it.
+
+    Returns:
+        A ``tabular`` for the booktabs package, without the columns that name cached files.
+    """
     return latex_table(list(table.columns), table.to_dict("records"))

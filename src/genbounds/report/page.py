@@ -1,7 +1,7 @@
 """The HTML page. Images are embedded, and every text is escaped."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,49 +9,71 @@ import jinja2
 import pandas as pd
 import yaml
 
-from genbounds.arrays import Spec
-from genbounds.report.catalogue import FIGURES
-from genbounds.report.findings import findings, warnings
-from genbounds.report.numbers import shown
-from genbounds.report.tables import Tables
-from genbounds.report.verdicts import verdicts
+from genbounds.core.rounding import shown
+from genbounds.report.declarations import Figure
+from genbounds.report.tables import Tables, VariantTables
 
-MOST_ROWS = 200
-MOST_UNFOLDED = 5  # the findings of more variants would bury the figures
+MAX_ROWS = 200
+MAX_VARIANTS = 16
+MAX_UNFOLDED = 5  # the findings of more variants would bury the figures
+
+Section = dict[str, Any]
+"""What the template shows of a study."""
+
+
+def findings(tables: Tables) -> dict[str, list[str]]:
+    """For each of the first variants, by its label."""
+    variants = tables.variants[:MAX_VARIANTS]
+    return {variant: list(_about(VariantTables(tables, variant))) for variant in variants}
+
+
+def _about(variant: VariantTables) -> Iterator[str]:
+    for table in variant.tables.declared:
+        yield from table.claims(variant)
+    if variant.converged("runs").empty:
+        yield "No run converged, so there is no trend to report."
+        return
+    for table in variant.tables.declared:
+        yield from table.findings(variant)
 
 
 def _table(name: str, frame: pd.DataFrame) -> dict[str, Any]:
     columns = [column for column in frame if column != "variant"]
-    rows = frame.head(MOST_ROWS).to_dict("records")
+    rows = frame.head(MAX_ROWS).to_dict("records")
     cells = [[shown(column, row[column]) for column in columns] for row in rows]
     return {"name": name, "columns": columns, "rows": cells, "total": len(frame)}
 
 
-def study_section(folder: Path, study: Spec) -> dict[str, Any]:
-    config = study["config"]
-    tables = Tables(folder / "tables", study["tables"], study["sweep"])
-    figures = [
-        {
-            "name": name,
-            "title": FIGURES[name].title,
-            "caption": caption,
-            "image": base64.b64encode((folder / "figures" / f"{name}.png").read_bytes()).decode(),
-            "table": _table(FIGURES[name].table, tables[FIGURES[name].table]),
+def study_section(
+    folder: Path,
+    tables: Tables,
+    figures: Sequence[Figure],
+    captions: Mapping[str, str],
+    config: Mapping[str, Any],
+) -> Section:
+    def embedded(figure: Figure) -> dict[str, Any]:
+        image = (folder / "figures" / f"{figure.name}.png").read_bytes()
+        return {
+            "name": figure.name,
+            "title": figure.title,
+            "caption": captions[figure.name],
+            "image": base64.b64encode(image).decode(),
+            "table": _table(figure.table, tables[figure.table]),
         }
-        for name, caption in study["captions"].items()
-    ]
-    beside_figures = {FIGURES[name].table for name in study["captions"]}
+
+    beside_figures = {figure.table for figure in figures}
+    others = [table.name for table in tables.declared if table.name not in beside_figures]
     return {
         "name": folder.name,
         "description": config["description"],
         "runs": len(tables["runs"]),
-        "warnings": warnings(tables),
+        "warnings": [text for table in tables.declared for text in table.warnings(tables)],
         "findings": findings(tables),
-        "verdicts": verdicts(tables),
-        "folded": len(tables.variants) > MOST_UNFOLDED,
+        "verdicts": dict(entry for table in tables.declared for entry in table.summary(tables)),
+        "folded": len(tables.variants) > MAX_UNFOLDED,
         "variants": len(tables.variants),
-        "figures": figures,
-        "tables": [_table(n, tables[n]) for n in study["tables"] if n not in beside_figures],
+        "figures": list(map(embedded, figures)),
+        "tables": [_table(name, tables[name]) for name in others],
         "config": yaml.safe_dump(
             config, sort_keys=False, allow_unicode=True, default_flow_style=None
         ),
@@ -59,7 +81,7 @@ def study_section(folder: Path, study: Spec) -> dict[str, Any]:
 
 
 def render_page(
-    template: str, sections: Sequence[Spec], others: Sequence[str] = (), up: str = ""
+    template: str, sections: Sequence[Section], others: Sequence[str] = (), up: str = ""
 ) -> str:
     """``up`` leads from the page to the results folder."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)

@@ -3,19 +3,19 @@
 import json
 import subprocess
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from genbounds.arrays import Row, Spec
-from genbounds.layout import workflow_root
-from genbounds.report.catalogue import PROVENANCE_FILES
+from genbounds.core.arrays import Row
+from genbounds.core.atomic import write_text
 from genbounds.report.tables import csv_text
-from genbounds.store.atomic import write_text
 from genbounds.store.hdf5 import Stored
+from genbounds.store.layout import PROVENANCE_FILES, workflow_root
 
 COLUMNS = ("stage", "device", "seconds", "peak_memory_mb", "code")
 
@@ -38,7 +38,7 @@ def _commit() -> str | None:
 
 
 def write_provenance(
-    root: Path, name: str, config: Spec, cached: Sequence[str], stamps: Sequence[str]
+    root: Path, name: str, config: Mapping[str, Any], cached: Sequence[str], stamps: Sequence[str]
 ) -> None:
     jobs = [_job(root, file) for file in cached]
     jobs += [json.loads((root / stamp).read_text(encoding="utf-8")) for stamp in stamps]

@@ -1,20 +1,20 @@
 """Does each bound follow the test error? One row for each bound and setting."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from genbounds.arrays import Row
-from genbounds.report.catalogue import NOISE, WIDTHS
-from genbounds.report.quantities import bound_quantity, final_certificates
+from genbounds.core.arrays import Row
+from genbounds.report.declarations import TRAINED
 from genbounds.report.slopes import clustered_slope
 from genbounds.report.tables import RUN, Tables, variant_label
 
-TRAINED = "trained network"
-FEWEST_TO_RANK = 3
+WIDTHS, NOISE = ("model.hidden", "model.channels"), "data.label_noise"
+"""The swept settings along which slopes are taken."""
+MIN_TO_RANK = 3
 ENTRY = ["bound", "guarantee", "predictor"]
 
 
@@ -53,30 +53,18 @@ def _runs(tables: Tables) -> pd.DataFrame:
     )
 
 
-def _values(tables: Tables) -> Iterator[pd.DataFrame]:
+def _values(tables: Tables) -> list[pd.DataFrame]:
     """The columns of a run and of an entry, with ``value`` and its predictor's ``own_error``."""
-    if "bounds" in tables:
-        rows = tables["bounds"].merge(tables["runs"][[*RUN, "test_error"]], on=RUN)
-        names = list(map(bound_quantity, rows["bound"], rows["margin_rule"]))
-        rows = rows.assign(bound=names, predictor=TRAINED, own_error=rows["test_error"])
-        yield rows.assign(guarantee=False)
-        rows = rows.dropna(subset="guarantee")
-        yield rows.assign(
-            bound=rows["bound"] + "_guarantee", value=rows["guarantee"], guarantee=True
-        )
-    if "certificates" in tables:
-        rows = final_certificates(tables).dropna(subset="certificate")
-        yield rows.assign(
-            bound=np.where(rows["rigorous"], "pac_bayes_" + rows["prior"], rows["theorem"]),
-            guarantee=rows["rigorous"],
-            value=rows["certificate"],
-            own_error=rows["test_error"],
-        ).assign(
-            bound=lambda found: found["bound"].mask(found["theorem"] == "hold_out", "hold_out")
-        )
+    columns = [*ENTRY, "value", "own_error"]
+    return [
+        graded.rows[RUN].assign(**{column: getattr(graded, column) for column in columns})
+        for table in tables.declared
+        if table.graded is not None
+        for graded in table.graded(tables)
+    ]
 
 
-def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> Row:
+def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> dict[str, Any]:
     """The slope of ln(column), among runs that differ in nothing else but their seed."""
     rows = rows[rows[column] > 0]
     others = [key for key in ("log_m", "log_width", "depth", "noise") if key != along]
@@ -94,14 +82,14 @@ def _direction(trend: Row) -> str | None:
 
 
 def _rank_correlation(first: "pd.Series[Any]", second: "pd.Series[Any]") -> float | None:
-    if len(first) < FEWEST_TO_RANK or min(first.nunique(), second.nunique()) < 2:
+    if len(first) < MIN_TO_RANK or min(first.nunique(), second.nunique()) < 2:
         return None
     return float(first.corr(second, method="kendall"))
 
 
-def _grades(rows: pd.DataFrame, classes: int) -> Row:
+def _grades(rows: pd.DataFrame, classes: int) -> dict[str, Any]:
     clean = rows[rows["noise"] == rows["noise"].min()]
-    grades: Row = {"runs": len(rows), "median": float(rows["value"].median())}
+    grades: dict[str, Any] = {"runs": len(rows), "median": float(rows["value"].median())}
     grades["share_below_one"] = float((rows["value"] < 1).mean())
     grades["share_below_chance"] = float((rows["value"] < 1 - 1 / classes).mean())
     for name, along, among in (
@@ -117,10 +105,11 @@ def _grades(rows: pd.DataFrame, classes: int) -> Row:
     return grades
 
 
-def scorecard_rows(tables: Tables, classes: dict[str, int]) -> list[Row]:
-    """``classes`` is by variant. Only runs that converged and that gave the bound a value count."""
+def scorecard_rows(tables: Tables, variant_classes: Iterable[tuple[Row, int]]) -> list[Row]:
+    """Only runs that converged, and that gave the bound a value, count."""
+    classes = {variant_label(swept): count for swept, count in variant_classes}
     runs, settings = _runs(tables), settings_of(tables)
-    parts = [part[[*RUN, *ENTRY, "value", "own_error"]] for part in _values(tables)]
+    parts = _values(tables)
     values = pd.concat([part for part in parts if not part.empty] or parts).dropna(subset="value")
     values = values.merge(runs, on=RUN)
     found = []

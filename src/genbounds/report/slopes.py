@@ -1,16 +1,19 @@
 """Power laws in m: least squares on log-log axes, with a 95% interval."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import stdtrit
 
-from genbounds.arrays import Array, Row
-from genbounds.report.quantities import quantities
+from genbounds.core.arrays import Array, Row
 from genbounds.report.tables import Tables
 
+Fit = dict[str, Any]
 
-def common_slope(x: Array, y: Array, groups: Array) -> Row:
+
+def common_slope(x: Array, y: Array, groups: Array) -> Fit:
     """Least squares, with an intercept for each group. None stands for too few points."""
-    fit: Row = dict.fromkeys(["slope", "ci_low", "ci_high"])
+    fit: Fit = dict.fromkeys(["slope", "ci_low", "ci_high"])
     _, first, member, sizes = np.unique(groups, True, True, True)
 
     def centred(values: Array) -> Array:
@@ -28,7 +31,7 @@ def common_slope(x: Array, y: Array, groups: Array) -> Row:
     return fit
 
 
-def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Row:
+def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Fit:
     """The same slope, for points that are not independent within a cluster, which has one x.
 
     The interval takes each cluster's mean as one point, after the groups' intercepts are removed.
@@ -51,7 +54,7 @@ def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Row:
     return fit | {"ci_low": slope - half, "ci_high": slope + half}
 
 
-def power_law(m: Array, values: Array) -> Row:
+def power_law(m: Array, values: Array) -> Fit:
     """value ≈ exp(intercept) · m^slope. Each run is one point."""
     positive = values > 0
     x, y = np.log(m[positive]), np.log(values[positive])
@@ -61,7 +64,8 @@ def power_law(m: Array, values: Array) -> Row:
         notes.append("a slope needs two sizes")
     else:
         fit["intercept"] = float(y.mean() - fit["slope"] * x.mean())
-        notes += ["an interval needs three runs"] * (fit["ci_low"] is None)
+        if fit["ci_low"] is None:
+            notes.append("an interval needs three runs")
     return fit | {"points": len(x), "note": "; ".join(notes)}
 
 
@@ -70,6 +74,6 @@ def slope_rows(tables: Tables) -> list[Row]:
     return [
         {**swept.loc[variant].to_dict(), "quantity": quantity}
         | power_law(rows["m"].to_numpy(float), rows["value"].to_numpy())
-        for variant, of_variant in quantities(tables).groupby("variant", sort=False)
+        for variant, of_variant in tables.quantities().groupby("variant", sort=False)
         for quantity, rows in of_variant.groupby("quantity", sort=False)
     ]

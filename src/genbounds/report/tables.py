@@ -4,12 +4,14 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from genbounds.arrays import Row
+from genbounds.core.arrays import Row
+from genbounds.report.declarations import Table
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 RUN = ["variant", "m", "seed"]
@@ -50,9 +52,10 @@ def variant_label(swept: Mapping[str, Any]) -> str:
 class Tables:
     """A study's tables, each with the extra column ``variant``."""
 
-    def __init__(self, folder: Path, names: Sequence[str], sweep: Sequence[str]) -> None:
+    def __init__(self, folder: Path, declared: Iterable[Table], sweep: Sequence[str]) -> None:
         self.sweep = list(sweep)
-        self._frames = {name: self._read(folder / f"{name}.csv") for name in names}
+        self.declared = sorted(declared, key=lambda table: table.position)
+        self._frames = {t.name: self._read(folder / f"{t.name}.csv") for t in self.declared}
         self.variants: list[str] = list(self["runs"]["variant"].unique())
 
     def _read(self, path: Path) -> pd.DataFrame:
@@ -77,3 +80,40 @@ class Tables:
         runs = self["runs"]
         kept = pd.MultiIndex.from_frame(runs.loc[runs["converged"], RUN])
         return self[name][pd.MultiIndex.from_frame(self[name][RUN]).isin(kept)]
+
+    def final(self, name: str) -> pd.DataFrame:
+        """The table's rows, without those about snapshots."""
+        rows = self[name]
+        last = rows.groupby(RUN)["passes"].transform("max")
+        return rows[rows["passes"].isna() | (rows["passes"] == last)]
+
+    def quantities(self, only_sloped: bool = True) -> pd.DataFrame:
+        """All that the tables declare, as the columns variant, m, seed, quantity and value."""
+        parts = [
+            found.rows[RUN].assign(quantity=found.name, value=found.values.astype(float))
+            for table in self.declared
+            for found in table.quantities(self)
+            if found.sloped or not only_sloped
+        ]
+        return pd.concat(parts, ignore_index=True).dropna(subset="value")
+
+
+@dataclass(frozen=True)
+class VariantTables:
+    """The rows about one variant."""
+
+    tables: Tables
+    variant: str
+
+    def _own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows["variant"] == self.variant]
+
+    def converged(self, name: str) -> pd.DataFrame:
+        return self._own(self.tables.converged(name))
+
+    def final(self, name: str) -> pd.DataFrame:
+        return self._own(self.tables.final(name))
+
+    def slopes(self) -> pd.DataFrame:
+        """By quantity."""
+        return self._own(self.tables["slopes"]).set_index("quantity")

@@ -17,8 +17,6 @@ TRENDS = (
 
 def verdicts(tables: Tables) -> dict[str, list[str]]:
     """For each setting that is graded apart, by its label."""
-    if "scorecard" not in tables:
-        return {}
     return {label: list(_about(rows)) for label, rows in blocks(tables)}
 
 

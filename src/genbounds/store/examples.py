@@ -1,32 +1,64 @@
-"""Examples back from the files of the stages ``dataset`` and ``sample``."""
+"""Data sets, and the training sets that are drawn from them."""
 
-from collections.abc import Callable
+import json
+from pathlib import Path
 
-import numpy as np
-
-from genbounds.arrays import Array, Examples
+from genbounds.core.arrays import Array, Examples
+from genbounds.data.dataset import Dataset
 from genbounds.store.hdf5 import Stored
+from genbounds.store.origin import Origin
 
 
-def _scaled(dataset: Stored, x: Array) -> Array:
-    divisor = dataset.attribute("divisor")
-    return x if divisor == 1 else np.divide(x, divisor, dtype=np.float32)
+class DatasetFile(Stored):
+    """``test/x``, ``test/y`` and perhaps ``train/x``, ``train/y``, with flat rows."""
+
+    def save(self, dataset: Dataset, origin: Origin) -> None:
+        parts = {"train": dataset.train, "test": dataset.test}
+        self.write(
+            {name: {"x": part.flat, "y": part.y} for name, part in parts.items() if part},
+            {
+                "class_names": dataset.class_names,
+                "divisor": dataset.divisor,
+                "shape": list(dataset.test.shape),
+            },
+            origin,
+        )
+
+    def load(self, with_pool: bool = True) -> Dataset:
+        attributes = self.attributes()
+        shape = json.loads(attributes.get("shape", "[-1]"))  # older files know only flat rows
+
+        def part(name: str) -> Examples:
+            x = self.array(f"{name}/x")
+            return Examples(x.reshape(len(x), *shape), self.array(f"{name}/y"))
+
+        return Dataset(
+            part("train") if with_pool and "train" in self else None,
+            part("test"),
+            json.loads(attributes.get("class_names", "[]")),  # older downloads have neither
+            attributes.get("divisor", 1.0),
+        )
+
+    def test_set(self) -> Examples:
+        """As a network gets it."""
+        dataset = self.load(with_pool=False)
+        return dataset.scaled(dataset.test)
 
 
-def load_part(dataset: Stored, part: str) -> Examples:
-    return Examples(_scaled(dataset, dataset.array(f"{part}/x")), dataset.array(f"{part}/y"))
+class SampleFile(Stored):
+    """``x`` and ``y``, or ``indices`` into the pool of a data set."""
 
+    def save(self, sample: Examples, origin: Origin) -> None:
+        self.write({"x": sample.x, "y": sample.y}, {}, origin)
 
-def load_test_set(dataset: Stored) -> Examples:
-    return load_part(dataset, "test")
+    def save_indices(self, indices: Array, origin: Origin) -> None:
+        self.write({"indices": indices}, {}, origin)
 
-
-def load_sample(inputs: Callable[[str], Stored], name: str = "sample") -> Examples:
-    """A sample of indices also needs the input ``dataset``."""
-    sample = inputs(name)
-    if "indices" not in sample:
-        return Examples(sample.array("x"), sample.array("y"))
-    dataset, rows = inputs("dataset"), sample.array("indices")
-    return Examples(
-        _scaled(dataset, dataset.array("train/x")[rows]), dataset.array("train/y")[rows]
-    )
+    def load(self, dataset_file: str | Path | None = None) -> Examples:
+        """As a network gets it. Only a sample of indices needs the data set."""
+        if "indices" not in self:
+            return Examples(self.array("x"), self.array("y"))
+        assert dataset_file
+        dataset = DatasetFile(dataset_file).load()
+        assert dataset.train is not None
+        return dataset.scaled(dataset.train.take(self.array("indices")))

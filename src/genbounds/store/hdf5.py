@@ -2,25 +2,47 @@
 
 import io
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 
-from genbounds.arrays import Array, Weights
-from genbounds.errors import GenboundsError
-from genbounds.store.atomic import write_bytes
+from genbounds.core.arrays import Array, Weights
+from genbounds.core.atomic import write_bytes
+from genbounds.core.errors import GenboundsError
+from genbounds.store.origin import Origin
 
 FORMAT_VERSION = 1
 CHUNK_BYTES = 2**20
 
 
 class DamagedFile(GenboundsError):
+    def __init__(self, path: Path, reason: object) -> None:
+        super().__init__(
+            f"Cannot use {path}: it is truncated, damaged or no HDF5 file ({reason}). "
+            "Delete it and run again to remake it."
+        )
+
+
+class ForeignFile(GenboundsError):
+    """Its content may be sound, and somebody's only copy."""
+
     def __init__(self, path: Path, reason: str) -> None:
-        super().__init__(f"Cannot use {path}: {reason}. Delete it and run again to remake it.")
+        super().__init__(
+            f"Cannot use {path}: {reason}. Move it out of the results folder and run again."
+        )
+
+
+class MissingName(GenboundsError):
+    def __init__(self, path: Path, name: str) -> None:
+        super().__init__(
+            f"{path} has no {name!r}. Keep the file: it may be sound, and from another version "
+            "of genbounds."
+        )
 
 
 def write(path: Path, arrays: Mapping[str, Any], attributes: Mapping[str, Any]) -> None:
@@ -54,12 +76,20 @@ def json_array(value: Any) -> Array:
     return np.frombuffer(json.dumps(value, allow_nan=False).encode(), np.uint8)
 
 
-class Stored:
-    """A file of ours. With a ``key``, it must be the result of exactly that job."""
+File = TypeVar("File", bound="Stored")
+REQUIRED: Any = object()
 
-    def __init__(self, path: Path, key: str | None = None) -> None:
-        self.path = path
-        self._key = key
+
+class Stored:
+    """A file in the cache. Its name is its key, and it must hold the result of that very job."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+
+    def write(
+        self, arrays: Mapping[str, Any], attributes: Mapping[str, Any], origin: Origin
+    ) -> None:
+        write(self.path, arrays, {**attributes, **origin, "key": self.path.stem})
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:
@@ -70,19 +100,28 @@ class Stored:
                 self._check(file.attrs)
                 yield file
         except (OSError, KeyError, RuntimeError, ValueError) as error:
-            reason = f"it is truncated, damaged or not a genbounds HDF5 file ({error})"
-            raise DamagedFile(self.path, reason) from error
+            if isinstance(error, OSError) and error.errno:  # the system's fault, not the file's
+                reason = os.strerror(error.errno)
+                raise GenboundsError(f"Cannot read {self.path}: {reason}.") from error
+            raise DamagedFile(self.path, error) from error
 
     def _check(self, attributes: Mapping[str, Any]) -> None:
         if "format_version" not in attributes:
-            raise DamagedFile(self.path, "genbounds did not write it")
+            raise ForeignFile(self.path, "genbounds did not write it")
         if int(attributes["format_version"]) > FORMAT_VERSION:
             raise GenboundsError(
                 f"{self.path} has format version {attributes['format_version']}, and this "
                 f"genbounds reads up to {FORMAT_VERSION}. Upgrade genbounds."
             )
-        if self._key is not None and attributes.get("key") != self._key:
-            raise DamagedFile(self.path, "it holds the result of another job")
+        if attributes.get("key") != self.path.stem:
+            raise ForeignFile(self.path, "it holds the result of another job")
+
+    @contextmanager
+    def _entry(self, name: str) -> Iterator[Any]:
+        with self._open() as file:
+            if name not in file:
+                raise MissingName(self.path, name)
+            yield file[name]
 
     def __contains__(self, name: str) -> bool:
         with self._open() as file:
@@ -92,16 +131,33 @@ class Stored:
         with self._open() as file:
             return {k: v.item() if isinstance(v, np.generic) else v for k, v in file.attrs.items()}
 
-    def attribute(self, name: str) -> Any:
-        return self.attributes()[name]
+    def attribute(self, name: str, default: Any = REQUIRED) -> Any:
+        if (value := self.attributes().get(name, default)) is REQUIRED:
+            raise MissingName(self.path, name)
+        return value
+
+    def names(self, group: str = "/") -> list[str]:
+        with self._entry(group) as entry:
+            return list(entry)
 
     def array(self, name: str) -> Array:
-        with self._open() as file:
-            return np.asarray(file[name][()])
+        with self._entry(name) as entry:
+            return np.asarray(entry[()])
 
     def group(self, name: str) -> Weights:
-        with self._open() as file:
-            return {entry: np.asarray(array[()]) for entry, array in file[name].items()}
+        with self._entry(name) as entry:
+            return {inner: np.asarray(array[()]) for inner, array in entry.items()}
 
     def json(self, name: str) -> Any:
         return json.loads(self.array(name).tobytes())
+
+    def settings(self) -> dict[str, Any]:
+        """Of the job that made it."""
+        return dict(json.loads(self.attribute("settings")))
+
+    def inputs(self) -> dict[str, str]:
+        """The files that this job read, by their role, relative to the results folder."""
+        return dict(json.loads(self.attribute("inputs")))
+
+    def input(self, role: str, kind: type[File]) -> File:
+        return kind(self.path.parents[2] / self.inputs()[role])

@@ -1,18 +1,137 @@
-"""A posterior file: the groups prior/mean, prior/variance, posterior/mean, posterior/variance,
-and posterior/basis if the variances lie along other axes than the weights' own."""
+"""A PAC-Bayes posterior, and the Monte Carlo estimates of its errors."""
 
-from genbounds.arrays import Weights
-from genbounds.pacbayes.gaussian import Gaussian
+import json
+from dataclasses import asdict
+from typing import Literal, NamedTuple
+
+from genbounds.certificates.pac_bayes.gaussian import Gaussian
+from genbounds.certificates.pac_bayes.posterior import (
+    Estimate,
+    Posterior,
+    Scores,
+    StochasticNetwork,
+)
+from genbounds.core.arrays import Weights, image_shape
+from genbounds.networks.layers import Convolution, Dense, Layer
 from genbounds.store.hdf5 import Stored
+from genbounds.store.origin import Origin
 
 
-def gaussian_groups(gaussian: Gaussian) -> dict[str, Weights]:
-    return {"mean": gaussian.mean, "variance": gaussian.variance} | (
-        {"basis": gaussian.basis} if gaussian.basis else {}
-    )
+class Geometry(NamedTuple):
+    """What a convolution's kernel does not tell."""
+
+    input_shape: tuple[int, int, int]
+    stride: int
 
 
-def load_gaussian(file: Stored, which: str) -> Gaussian:
-    """``which`` is ``prior`` or ``posterior``."""
-    basis = file.group(f"{which}/basis") if f"{which}/basis" in file else {}
-    return Gaussian(file.group(f"{which}/mean"), file.group(f"{which}/variance"), basis)
+def _groups(gaussian: Gaussian) -> dict[str, Weights]:
+    groups = {"mean": gaussian.mean, "variance": gaussian.variance}
+    if gaussian.basis:
+        groups["basis"] = gaussian.basis
+    return groups
+
+
+class PosteriorFile(Stored):
+    """``prior/mean``, ``prior/variance``, ``posterior/mean``, ``posterior/variance``, ``curve``,
+    and ``posterior/basis`` if the variances lie along other axes than the weights' own."""
+
+    def save(self, posterior: Posterior, origin: Origin) -> None:
+        layers = posterior.network.layers
+        convolutions = [layer for layer in layers if isinstance(layer, Convolution)]
+        attributes = {
+            "diverged": False,
+            "seen": posterior.seen,
+            "shared_variance": posterior.shared_variance,
+            "layers": [layer.prefix for layer in layers],
+            "stride": convolutions[0].stride if convolutions else 1,
+            "convolutions": {k.prefix: Geometry(k.input_shape, k.stride) for k in convolutions},
+        }
+        groups = {
+            "posterior": _groups(posterior.network.weights),
+            "prior": _groups(posterior.prior),
+        }
+        self.write(groups | {"curve": posterior.curve}, attributes, origin)
+
+    def save_diverged(self, seen: int, origin: Origin) -> None:
+        self.write({}, {"diverged": True, "seen": seen}, origin)
+
+    def load(self) -> Posterior | None:
+        """None if training diverged."""
+        if self.attribute("diverged"):
+            return None
+        gaussian, convolutions = self.gaussian("posterior"), self.convolutions()
+        layers = [_layer(name, gaussian.mean, convolutions.get(name)) for name in self.layers()]
+        network, prior = StochasticNetwork(layers, gaussian), self.gaussian("prior")
+        return Posterior(network, prior, self.shared_variance(), self.seen(), self.group("curve"))
+
+    def seen(self) -> int:
+        return int(self.attribute("seen"))
+
+    def shared_variance(self) -> bool:
+        return bool(self.attribute("shared_variance"))
+
+    def gaussian(self, which: Literal["prior", "posterior"]) -> Gaussian:
+        basis = self.group(f"{which}/basis") if f"{which}/basis" in self else {}
+        return Gaussian(self.group(f"{which}/mean"), self.group(f"{which}/variance"), basis)
+
+    def layers(self) -> list[str]:
+        """The prefix of each layer's names, input first."""
+        return list(json.loads(self.attribute("layers")))
+
+    def convolutions(self) -> dict[str, Geometry]:
+        """By prefix."""
+        if (stored := self.attribute("convolutions", None)) is not None:
+            pairs = json.loads(stored).items()
+            return {name: Geometry(tuple(shape), stride) for name, (shape, stride) in pairs}
+        # In older files, convolutions come first, share one stride and start from a square image.
+        mean, found = self.group("posterior/mean"), {}
+        names = [name for name in self.layers() if mean[f"{name}weight"].ndim == 4]
+        if names:
+            shape = image_shape((self.settings()["model"]["inputs"],))
+        for name in names:
+            found[name] = Geometry(shape, self.attribute("stride"))
+            shape = _convolution(name, mean, found[name]).output_shape
+        return found
+
+
+def _convolution(prefix: str, mean: Weights, geometry: Geometry) -> Convolution:
+    channels, _, down, across = mean[f"{prefix}weight"].shape
+    has_bias, (shape, stride) = f"{prefix}bias" in mean, geometry
+    return Convolution(prefix, has_bias, shape, channels, (down, across), stride)
+
+
+def _layer(prefix: str, mean: Weights, geometry: Geometry | None) -> Layer:
+    if geometry is not None:
+        return _convolution(prefix, mean, geometry)
+    outputs, inputs = mean[f"{prefix}weight"].shape
+    return Dense(prefix, f"{prefix}bias" in mean, inputs, outputs)
+
+
+class ScoresFile(Stored):
+    """Attributes alone, named as in ``Scores``. It has none if training diverged."""
+
+    def save(self, scores: Scores | None, origin: Origin) -> None:
+        found = {} if scores is None else asdict(scores)
+        self.write({}, {name: value for name, value in found.items() if value is not None}, origin)
+
+    def load(self) -> Scores:
+        return Scores(
+            Estimate(**json.loads(self.attribute("estimate"))),
+            seed=self.attribute("seed", None),  # older files do not record it
+            test_error=self.attribute("test_error"),
+            vote_test_error=self.attribute("vote_test_error"),
+            voters=self.attribute("voters"),
+            prior_error=self.attribute("prior_error", None),
+            prior_test_error=self.attribute("prior_test_error", None),
+        )
+
+
+class ErrorFile(Stored):
+    """The attribute ``error``, unless training diverged."""
+
+    def save(self, error: float | None, origin: Origin) -> None:
+        self.write({}, {} if error is None else {"error": error}, origin)
+
+    def load(self) -> float | None:
+        error: float | None = self.attribute("error", None)
+        return error

@@ -1,1 +1,1 @@
-"""Trainers, and the loop that stops, records and resumes them."""
+"""Training: the loop that stops, records and resumes, and the trainers that take its steps."""

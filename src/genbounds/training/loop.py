@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genbounds.arrays import Array, Weights
-from genbounds.progress import Progress
-from genbounds.store.resume import Resume, State
-from genbounds.streams import stream, torch_seed
-from genbounds.training.recipe import Recipe, StopRule, Trainer
+from genbounds.core.arrays import Array, Weights
+from genbounds.core.progress import Progress
+from genbounds.core.runtime import Runtime, State
+from genbounds.core.streams import stream, torch_seed
+from genbounds.networks.network import Status
+from genbounds.training.recipe import Trainer, TrainingSettings
 from genbounds.training.stopping import Check, check
 
 log = logging.getLogger(__name__)
@@ -21,29 +22,21 @@ CURVE_COLUMNS = (*Check._fields, "seconds")
 @dataclass(frozen=True)
 class Outcome:
     weights: Weights
-    status: str
-    """``converged``, ``max_epochs`` or ``diverged``."""
+    status: Status
     epochs: int
     curve: Weights
     """An array for each of ``CURVE_COLUMNS``, with an entry an epoch."""
-    snapshots: Weights
-    """The weights after the recipe's chosen epochs, each array named ``EPOCH:NAME``."""
+    snapshots: dict[int, Weights]
+    """The weights after the recipe's chosen epochs."""
 
 
-def fit(
-    trainer: Trainer,
-    y: Array,
-    recipe: Recipe,
-    rule: StopRule,
-    seed: int,
-    resume: Resume | None = None,
-    label: str = "training",
-) -> Outcome:
+def fit(trainer: Trainer, y: Array, settings: TrainingSettings, runtime: Runtime) -> Outcome:
     """Train. Each epoch's random streams follow from its number, so none needs saving."""
-    resume = resume or Resume()
+    recipe, rule, seed = settings.recipe, settings.stop, settings.seed
+    resume, label = runtime.resume, runtime.label
     curve: list[tuple[float, ...]] = []
-    snapshots: Weights = {}
-    if saved := resume.load("weights", "optimizer", "curve", "snapshots"):
+    snapshots: Weights = {}  # named EPOCH:NAME, as a saved state has one level of groups
+    if saved := resume.load():
         snapshots = saved["snapshots"]
         trainer.restore(saved["weights"], saved["optimizer"])
         curve = list(zip(*(saved["curve"][name] for name in CURVE_COLUMNS), strict=True))
@@ -57,7 +50,7 @@ def fit(
         return now | {"curve": columns(), "snapshots": snapshots}
 
     started = time.monotonic() - (curve[-1][-1] if curve else 0.0)
-    status = None
+    status: Status | None = None
     with Progress(label, len(curve), rule.epochs) as progress:
         while status is None:
             epoch = len(curve) + 1
@@ -79,4 +72,8 @@ def fit(
     weights = trainer.weights()
     if not all(np.isfinite(array).all() for array in weights.values()):
         status = "diverged"
-    return Outcome(weights, status, len(curve), columns(), snapshots)
+    by_epoch: dict[int, Weights] = {}
+    for entry, array in snapshots.items():
+        number, name = entry.split(":", 1)
+        by_epoch.setdefault(int(number), {})[name] = array
+    return Outcome(weights, status, len(curve), columns(), by_epoch)

@@ -22,7 +22,10 @@ def _logistic(logits: Tensor, y: Tensor) -> Tensor:
 
 
 def bounded_cross_entropy(logits: Tensor, y: Tensor, bound: float = 4.0) -> Tensor:
-    """−ln(e^−bound + (1 − 2e^−bound)·p_y), which lies within (0, bound]."""
+    """−ln(e^−bound + (1 − 2e^−bound)·p_y), which lies within (0, bound].
+
+    Dziugaite and Roy (2018), arXiv:1712.09376, in the appendix on their experiments.
+    """
     floor = math.exp(-bound)
     likelihood = logits.softmax(dim=1).gather(1, y[:, None])
     return -(floor + (1 - 2 * floor) * likelihood).log().mean()

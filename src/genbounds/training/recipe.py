@@ -1,25 +1,27 @@
 """How to train, and what the loop needs from a trainer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Literal, Protocol
 
-from genbounds.arrays import Array, Spec, Weights
+from genbounds.core.arrays import Array, Weights
+
+OptimizerName = Literal["sgd", "adam", "sgld", "entropy_sgd", "entropy_sgld", "one_step"]
+LossName = Literal["sigmoid_ce", "softmax_ce", "squared", "logistic", "bounded_ce"]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    optimizer: str = "sgd"
-    loss: str = "sigmoid_ce"
+    optimizer: OptimizerName = "sgd"
+    loss: LossName = "sigmoid_ce"
     lr: float = 0.1
     momentum: float = 0.0
     batch_size: int = 64
     shuffle: bool = False
-    precision: str = "float32"
+    precision: Literal["float32", "tf32"] = "float32"
     loss_bound: float = 4.0
-    snapshots: Sequence[int] = ()
-    options: Spec = field(default_factory=dict)
-    """Further arguments of an optimiser from ``genbounds.optim``."""
+    snapshots: tuple[int, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    """Further keyword arguments of an optimiser from ``genbounds.optim``."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class StopRule:
     fraction: float = 0.99
     epochs: int | None = None
     loss: float | None = None
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    recipe: Recipe
+    stop: StopRule
+    seed: int = 0
+    first: int | None = None
+    """Train on this many examples only, as a prior must not see the rest."""
 
 
 class Trainer(Protocol):

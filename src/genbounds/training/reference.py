@@ -1,44 +1,31 @@
 """The reference trainer: torch autograd, for any module, loss and optimiser."""
 
-from collections.abc import Iterable
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from genbounds import optim
-from genbounds.arrays import Array, Examples, Weights
-from genbounds.models.torch_bridge import load, predict, weights_of
+from genbounds.core.arrays import Array, Examples, Weights
+from genbounds.networks.modules import load, predict, weights_of
+from genbounds.networks.network import Network
 from genbounds.training.losses import loss_function
-from genbounds.training.optimizer_state import flatten_state, restore_state
+from genbounds.training.optimizers import flatten_state, make_optimizer, restore_state
 from genbounds.training.recipe import Recipe
-
-
-def make_optimizer(
-    parameters: Iterable[Tensor], recipe: Recipe, on_gpu: bool
-) -> torch.optim.Optimizer:
-    if recipe.optimizer == "adam":
-        return torch.optim.Adam(parameters, recipe.lr, capturable=on_gpu, fused=True)
-    if recipe.optimizer == "sgld":
-        return optim.SGLD(parameters, recipe.lr, **recipe.options)
-    if recipe.optimizer == "entropy_sgd":
-        return optim.EntropySGD(parameters, recipe.lr, recipe.momentum, **recipe.options)
-    if recipe.optimizer == "entropy_sgld":
-        return optim.EntropySGLD(parameters, lr=recipe.lr, **recipe.options)
-    return torch.optim.SGD(parameters, recipe.lr, recipe.momentum)
 
 
 class ReferenceTrainer:
     """The data is moved to the device once, and no step waits for the host."""
 
-    def __init__(self, module: nn.Module, sample: Examples, recipe: Recipe, device: str) -> None:
+    def __init__(self, network: Network, sample: Examples, recipe: Recipe, device: str) -> None:
         self.on_host = device == "cpu"
         self._device = device
         self._recipe = recipe
-        self._module = module.to(device)
-        self._x = torch.tensor(sample.x, device=device)
+        self._module = network.module(device)
+        self._x = torch.tensor(sample.x, device=device).reshape(
+            -1, *network.architecture.input_shape
+        )
         self._y = torch.tensor(sample.y, dtype=torch.int64, device=device)
         self._loss = loss_function(recipe.loss, recipe.loss_bound)
-        self._optimizer = make_optimizer(module.parameters(), recipe, not self.on_host)
+        self._optimizer = make_optimizer(self._module.parameters(), recipe, not self.on_host)
         if not self.on_host:
             reduced = recipe.precision == "tf32"
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = reduced

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genbounds.arrays import Array
-from genbounds.margins import error_rate, margins
+from genbounds.core.arrays import Array
+from genbounds.core.margins import error_rate, margins
+from genbounds.networks.network import Status
 from genbounds.training.recipe import Recipe, StopRule, Trainer
 
 GLANCE = 512
@@ -39,7 +40,9 @@ def mean_loss(recipe: Recipe, logits: Array, y: Array) -> float:
     return float(surprise.mean())
 
 
-def check(trainer: Trainer, y: Array, recipe: Recipe, rule: StopRule) -> tuple[Check, str | None]:
+def check(
+    trainer: Trainer, y: Array, recipe: Recipe, rule: StopRule
+) -> tuple[Check, Status | None]:
     """The figures, and ``converged``, ``diverged`` or None to go on."""
     allowed = math.floor((1 - rule.fraction) * len(y) + 1e-9)
     # Interleaved parts, as the examples at the end of an epoch are fitted better than the rest.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from genbounds.errors import GenboundsError
-from genbounds.layout import CACHE
+from genbounds.core.errors import GenboundsError
+from genbounds.store.layout import CACHE
 
 TABLE = "tables/certificates.csv"
 

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
-from genbounds.arrays import Weights
+from genbounds.core.arrays import Weights
 
+THEOREMS = ("maurer", "dziugaite_roy", "mcallester", "catoni")
 FIRST_ORDER = "_first_order"
+CATONI_GRID = 2.0 ** np.arange(-10, 6, 0.25)
 
 
 def upper(q: float, budget: float) -> float:
@@ -55,12 +57,10 @@ def risk_bound(theorem: str, q: float, n: int, nats: float) -> float:
     """``nats`` is the KL, the union terms and ln(1/δ)."""
     if theorem.endswith(FIRST_ORDER):
         return min(1.0, 2 * risk_bound(theorem.removesuffix(FIRST_ORDER), q, n, nats))
-    if theorem == "hold_out":
-        return upper(q, nats / n)
     if theorem == "dziugaite_roy":
         return upper(q, (nats + math.log(n)) / (n - 1))
     if theorem == "catoni":
-        c = 2.0 ** np.arange(-10, 6, 0.25)
+        c = CATONI_GRID
         return min(1.0, float((np.expm1(-c * q - nats / n) / np.expm1(-c)).min()))
     budget = (nats + math.log(4 * n) / 2) / n
     return upper(q, budget) if theorem == "maurer" else min(1.0, q + math.sqrt(budget / 2))

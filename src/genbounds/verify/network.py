@@ -1,13 +1,13 @@
 """Draws from a stochastic network, written a second time."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from genbounds.arrays import Array, Examples, Weights, chunks
+from genbounds.core.arrays import Array, Examples, Weights, chunks
+from genbounds.store.posterior import Geometry
 
 ROWS_AT_ONCE = 250
 
@@ -18,7 +18,8 @@ class Network:
     variance: Weights
     basis: Weights
     layers: Sequence[str]
-    stride: int = 1
+    """The prefix of each layer's names, input first."""
+    convolutions: Mapping[str, Geometry] = field(default_factory=dict)
 
     def error(self, data: Examples, passes: int, rng: np.random.Generator) -> float:
         """With an independent network for each example in each pass."""
@@ -26,17 +27,14 @@ class Network:
         basis = self.basis.get(f"{first}weight")
         basis = None if basis is None else basis.astype(np.float64)
         for rows in chunks(len(data.y), ROWS_AT_ONCE):
-            x = data.x[rows].astype(np.float64)
-            moments = None if self._shared(first) else self._moments(first, x, basis)
+            x = data.flat[rows].astype(np.float64)
+            moments = None if first in self.convolutions else self._moments(first, x, basis)
             for _ in range(passes):
                 signal = rng.normal(*moments) if moments else self._drawn(first, x, rng)
                 for layer in self.layers[1:]:
                     signal = self._drawn(layer, np.maximum(signal, 0), rng)
                 wrong += _errors(signal, data.y[rows])
         return wrong / (passes * len(data.y))
-
-    def _shared(self, layer: str) -> bool:
-        return self.mean[f"{layer}weight"].ndim == 4
 
     def _moments(self, layer: str, x: Array, basis: Array | None = None) -> tuple[Array, Array]:
         weight, bias = f"{layer}weight", f"{layer}bias"
@@ -45,17 +43,17 @@ class Network:
         return x @ self.mean[weight].T + self.mean.get(bias, 0), np.sqrt(spread)
 
     def _drawn(self, layer: str, x: Array, rng: np.random.Generator) -> Array:
-        if not self._shared(layer):
+        if layer not in self.convolutions:
             return rng.normal(*self._moments(layer, x))
 
         def copies(name: str) -> Array:
             noise = rng.standard_normal((len(x), *self.mean[name].shape))
             return np.asarray(self.mean[name] + np.sqrt(self.variance[name], dtype=float) * noise)
 
-        outputs, channels, size, _ = self.mean[f"{layer}weight"].shape
-        side = math.isqrt(x.shape[1] // channels)
-        windows = sliding_window_view(x.reshape(-1, channels, side, side), (size, size), (2, 3))
-        windows = windows[:, :, :: self.stride, :: self.stride].transpose(0, 1, 4, 5, 2, 3)
+        outputs, _, *size = self.mean[f"{layer}weight"].shape
+        shape, stride = self.convolutions[layer]
+        windows = sliding_window_view(x.reshape(len(x), *shape), tuple(size), (2, 3))
+        windows = windows[:, :, ::stride, ::stride].transpose(0, 1, 4, 5, 2, 3)
         kernels = copies(f"{layer}weight").reshape(len(x), outputs, -1)
         maps = kernels @ windows.reshape(len(x), kernels.shape[2], -1)
         if f"{layer}bias" in self.mean:

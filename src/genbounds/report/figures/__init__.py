@@ -1,1 +1,1 @@
-"""One function a figure, named as in the catalogue. Each takes FigureData and returns a Figure."""
+"""One function a figure, which a declaration names. Each takes FigureData and gives a Figure."""

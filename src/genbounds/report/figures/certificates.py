@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from genbounds.core.rounding import rounded
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
-from genbounds.report.numbers import rounded
-from genbounds.report.quantities import final_certificates
 
-MOST_BARS = 40
+MAX_BARS = 40
 PARTS = {
     "bound_estimate": "estimate of the bound",
     "error": "stochastic training error",
@@ -21,8 +20,8 @@ PARTS = {
 def certificates(data: FigureData) -> Figure:
     """For each variant, size and theorem. A mean of certificates is none, so seeds give the max."""
     keys = ["variant", "m", "predictor", "theorem", "rigorous"]
-    rows = final_certificates(data.tables).dropna(subset="certificate")
-    rows, title = style.thinned(rows, keys, MOST_BARS)
+    rows = data.tables.final("certificates").dropna(subset="certificate")
+    rows, title = style.thinned(rows, keys, MAX_BARS)
     pooled = rows.groupby(keys, sort=False).agg({"certificate": "max", "test_error": "mean"})
     vacuous = rows.groupby(keys, sort=False)["vacuous"].any()
     figure = Figure(figsize=(8.4, 1.3 + 0.55 * max(len(pooled), 1)), layout="constrained")
@@ -34,8 +33,11 @@ def certificates(data: FigureData) -> Figure:
     for key, bound in pooled["certificate"].items():
         variant, m, predictor, theorem, rigorous = key
         labels.append(f"{', '.join(filter(None, (variant, f'm = {m:,}')))}\n{predictor}, {theorem}")
-        remarks = ["vacuous"] * bool(vacuous[key]) + ["not rigorous"] * (not rigorous)
-        texts.append(", ".join([rounded(bound, 3, up=True), *remarks]))
+        texts.append(rounded(bound, 3, up=True))
+        if vacuous[key]:
+            texts[-1] += ", vacuous"
+        if not rigorous:
+            texts[-1] += ", not rigorous"
     name = "certificate" if rows["rigorous"].all() else "bound"
     name += ", largest over seeds" if rows["seed"].nunique() > 1 else ""
     bars = axes.barh(places - 0.18, pooled["certificate"], 0.36, color=style.COLOURS[0], label=name)

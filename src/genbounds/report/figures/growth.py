@@ -8,14 +8,14 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from genbounds.measures.bounds import bound_quantity
 from genbounds.report.figures import style
-from genbounds.report.figures.style import MOST_LINES, FigureData
-from genbounds.report.quantities import bound_quantity, quantities
+from genbounds.report.figures.style import MAX_LINES, FigureData
 from genbounds.report.tables import Tables
 
 
-def test_error(data: FigureData) -> Figure:
-    return against_size(data.tables, {"test_error": "test error"})
+def against_size(data: FigureData) -> Figure:
+    return _panels(data.tables, data.quantities)
 
 
 def bounds(data: FigureData) -> Figure:
@@ -31,33 +31,24 @@ def bounds_best(data: FigureData) -> Figure:
 
 
 def norms(data: FigureData) -> Figure:
-    layers = sorted(set(data.tables["norms"]["layer"]))[: style.MOST_PANELS - 1]
+    layers = sorted(set(data.tables["norms"]["layer"]))[: style.MAX_PANELS - 1]
     spectral = {f"spectral_layer{k}": f"spectral norm of layer {k}" for k in layers}
-    return against_size(
-        data.tables, {"distance_from_init": "distance from initialisation"} | spectral
-    )
-
-
-def two_solutions(data: FigureData) -> Figure:
-    labels = {"distance_between_solutions": "distance between two solutions"}
-    return against_size(
-        data.tables, labels | {"distance_from_init": "distance from initialisation"}
-    )
+    return _panels(data.tables, {"distance_from_init": "distance from initialisation"} | spectral)
 
 
 def _bounds_at(tables: Tables, *rules: str) -> Figure:
     rows = tables["bounds"][tables["bounds"]["margin_rule"].isin(rules)].dropna(subset="value")
     pairs = zip(rows["bound"], rows["margin_rule"], strict=True)
-    return against_size(tables, {bound_quantity(bound, rule): bound for bound, rule in pairs})
+    return _panels(tables, {bound_quantity(bound, rule): bound for bound, rule in pairs})
 
 
-def against_size(tables: Tables, labels: Mapping[str, str]) -> Figure:
+def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
     """A panel for each quantity, and a line for each variant."""
     figure, all_axes = style.panels(len(labels))
-    values = quantities(tables)
-    values = values[values["variant"].isin(tables.variants[:MOST_LINES])]
-    if len(tables.variants) > MOST_LINES:
-        figure.suptitle(f"The first {MOST_LINES} of {len(tables.variants)} variants")
+    values = tables.quantities()
+    values = values[values["variant"].isin(tables.variants[:MAX_LINES])]
+    if len(tables.variants) > MAX_LINES:
+        figure.suptitle(f"The first {MAX_LINES} of {len(tables.variants)} variants")
     if not labels:
         style.nothing_to_draw(all_axes[0], "No value; the table's notes say why.")
     for axes, (quantity, label) in zip(all_axes, labels.items(), strict=False):
@@ -88,7 +79,7 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
         look, fit = style.look(tables.variants.index(variant)), fits.loc[variant]
         slope = "" if pd.isna(fit.slope) else f"slope {fit.slope:+.2f}"
         label = ": ".join(filter(None, (variant, slope))) or "obtained"
-        label = variant if len(tables.variants) > style.MOST_IN_LEGEND else label  # a shared legend
+        label = variant if len(tables.variants) > style.MAX_IN_LEGEND else label  # a shared legend
         style.with_spread(axes, line, "m", "value", label=label, **look)
         if slope:
             ends = np.array([line["m"].min(), line["m"].max()], float)

@@ -26,7 +26,7 @@ def margin_histograms(data: FigureData) -> Figure:
     table = data.tables["margin_histograms"]
     table = table[table["seed"] == table["seed"].min()]
     table = table[table["m"] == table["m"].max()] if data.tables.sweep else table
-    runs = list(table.groupby(["variant", "m"], sort=False))[: style.MOST_PANELS]
+    runs = list(table.groupby(["variant", "m"], sort=False))[: style.MAX_PANELS]
     figure, all_axes = style.panels(len(runs))
     if not runs:
         style.nothing_to_draw(all_axes[0])

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch
 
+from genbounds.measures.s_prime import Plane, Slices
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
 from genbounds.report.tables import variant_label
-from genbounds.store.hdf5 import Stored
+from genbounds.store.slices import SlicesFile
 
 REGIONS = ("#9CC3E0", "#FDF0DD")  # they differ in lightness, for print
 CLASSES = ("inner", "outer")
@@ -80,13 +81,14 @@ def s_prime_map(data: FigureData) -> Figure:
 
 
 def slices(data: FigureData) -> Figure:
-    columns, stored = data.files[0]
+    columns, path = next(file for file in data.files if file[1].parent.name == "slices")
+    found = SlicesFile(path).load()
     figure = Figure(figsize=(8.4, 6.4), layout="constrained")
     figure.suptitle(variant_label(columns))
     for split, row in zip(("train", "test"), figure.subplots(2, 3), strict=True):
         for number, axes in enumerate(row):
-            if f"{split}{number}" in stored:
-                _draw_slice(axes, stored, f"{split}{number}")
+            if plane := found.planes.get(f"{split}{number}"):
+                _draw_slice(axes, found, plane)
                 axes.set_title(f"through two {'training' if split == 'train' else 'test'} points")
             else:
                 style.nothing_to_draw(axes, "No slice.")
@@ -103,15 +105,14 @@ def slices(data: FigureData) -> Figure:
     return figure
 
 
-def _draw_slice(axes: Axes, stored: Stored, name: str) -> None:
-    axis, plane = stored.array("axis"), stored.group(name)
-    margin = np.nan_to_num(plane["margin"])
+def _draw_slice(axes: Axes, found: Slices, plane: Plane) -> None:
+    axis, margin = found.axis, np.nan_to_num(plane.margin)
     limit = np.abs(margin).max() + 1
     axes.contourf(axis, axis, margin, [-limit, 0, limit], colors=REGIONS)
     if margin.min() < 0 < margin.max():
         axes.contour(axis, axis, margin, [0], colors="black", linewidths=1)
-    for radius in stored.array("radii"):
+    for radius in found.radii:
         axes.add_patch(Circle((0, 0), radius, fill=False, color="0.3", ls="--", lw=0.8))
-    for point, label in zip(plane["points"], plane["labels"], strict=True):
+    for point, label in zip(plane.points, plane.labels, strict=True):
         axes.plot(*point, markersize=7, markeredgecolor="black", **style.look(label))
     axes.set(aspect="equal", xticks=[], yticks=[])

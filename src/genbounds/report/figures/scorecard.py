@@ -14,7 +14,7 @@ from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
 from genbounds.report.scorecard import blocks, entry_names
 
-MOST_SETTINGS = 6
+MAX_SETTINGS = 6
 INCHES_A_LINE, INCHES_A_BLOCK = 0.22, 1.0
 SLOPES = {"m": "slope in m", "width": "slope in width", "noise": "slope in label noise"}
 KINDS: dict[bool, dict[str, Any]] = {
@@ -35,14 +35,14 @@ def scorecard(data: FigureData) -> Figure:
         figure, (axes,) = style.panels(1)
         style.nothing_to_draw(axes)
         return figure
-    heights = [INCHES_A_BLOCK + INCHES_A_LINE * len(rows) for _, rows in settings[:MOST_SETTINGS]]
+    heights = [INCHES_A_BLOCK + INCHES_A_LINE * len(rows) for _, rows in settings[:MAX_SETTINGS]]
     figure = Figure(figsize=(11.5, sum(heights) + 0.4), layout="constrained")
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for part, (label, rows) in zip(parts, settings, strict=False):
         part.suptitle(label, x=0.01, ha="left", fontweight="bold")
         _draw_block(list(part.subplots(1, 5, sharey=True)), rows)
-    if len(settings) > MOST_SETTINGS:
-        figure.suptitle(f"The first {MOST_SETTINGS} of {len(settings)} settings")
+    if len(settings) > MAX_SETTINGS:
+        figure.suptitle(f"The first {MAX_SETTINGS} of {len(settings)} settings")
     keys = [Line2D([], [], linestyle="", **look) for look in KINDS.values()]
     band = Patch(color=BAND, label="the trained network's test error, 95% interval")
     figure.legend(handles=[*keys, band], loc="outside lower center", ncols=3, frameon=False)

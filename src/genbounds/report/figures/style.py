@@ -2,8 +2,9 @@
 
 import io
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -14,26 +15,27 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
-from genbounds.arrays import Row
+from genbounds.core.arrays import Row
 from genbounds.report.tables import Tables
-from genbounds.store.hdf5 import Stored
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")  # Okabe-Ito
 MARKERS = "os^Dv<>Ph"
 DASHES = ("-", "--", "-.", ":")
 PANEL_INCHES = (3.7, 3.1)
 DPI = 140
-MOST_IN_LEGEND = 9
-MOST_PANELS = 12
-MOST_LINES = 36
+MAX_IN_LEGEND = 9
+MAX_PANELS = 12
+MAX_LINES = 36
 INCHES_A_LETTER, INCHES_A_KEY = 0.066, 0.18  # in a legend
 
 
 @dataclass(frozen=True)
 class FigureData:
     tables: Tables
-    files: Sequence[tuple[Row, Stored]]
+    files: Sequence[tuple[Row, Path]] = ()
     """Results that are arrays and not rows, each with the columns that name its run."""
+    quantities: Mapping[str, str] = field(default_factory=dict)
+    """The labels of those that the figure's declaration names."""
 
 
 class Panel(NamedTuple):
@@ -73,7 +75,7 @@ def with_spread(axes: Axes, rows: pd.DataFrame, x: str, y: str, **line: Any) -> 
 
 def lines_by_run(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     """A line for each variant and size."""
-    rows, title = thinned(rows, ["variant", "m"], MOST_LINES)
+    rows, title = thinned(rows, ["variant", "m"], MAX_LINES)
     if title:
         axes.figure.suptitle(title)
     for index, ((variant, m), line) in enumerate(rows.groupby(["variant", "m"], sort=False)):
@@ -108,11 +110,11 @@ def log_values(axes: Axes) -> None:
 
 
 def legend(axes: Axes, **options: Any) -> None:
-    if 0 < len(axes.get_legend_handles_labels()[0]) <= MOST_IN_LEGEND + 1:
+    if 0 < len(axes.get_legend_handles_labels()[0]) <= MAX_IN_LEGEND + 1:
         axes.legend(fontsize="small", framealpha=0.7, **options)
 
 
-def name_crowded_lines(figure: Figure, most: int = MOST_IN_LEGEND + 1) -> None:
+def name_crowded_lines(figure: Figure, most: int = MAX_IN_LEGEND + 1) -> None:
     """Lines too many for a legend in their panel get one under the figure, which grows for it."""
     keys: dict[str, Artist] = {}
     for axes in figure.axes:
@@ -147,7 +149,7 @@ def variant_panels(
 ) -> tuple[Figure, list[Panel]]:
     """A panel for each of the first variants. Those with no rows say so, and are not returned."""
     every = list(table["variant"].unique()) if only_filled and len(table) else data.tables.variants
-    variants = every[:MOST_PANELS]
+    variants = every[:MAX_PANELS]
     figure, all_axes = panels(len(variants))
     filled = []
     for variant, axes in zip(variants, all_axes, strict=True):
@@ -156,8 +158,8 @@ def variant_panels(
         else:
             filled.append(Panel(variant, rows, axes))
         axes.set_title(variant.replace(", ", "\n") if len(variant) > 40 else variant)
-    if len(every) > MOST_PANELS:
-        figure.suptitle(f"The first {MOST_PANELS} of {len(every)} variants")
+    if len(every) > MAX_PANELS:
+        figure.suptitle(f"The first {MAX_PANELS} of {len(every)} variants")
     return figure, filled
 
 

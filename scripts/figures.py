@@ -1,0 +1,20 @@
+"""Draw a study's figures from its tables."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from genbounds.pipeline.analyses.registry import FIGURES, TABLES
+from genbounds.pipeline.publishing import publishing
+from genbounds.pipeline.readable import FiguresSettings
+from genbounds.report.figures.writing import write_figures
+from genbounds.report.tables import Tables
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with publishing(snakemake, FiguresSettings) as job:
+    settings, folder = job.settings, Path(snakemake.output.figures[0]).parent
+    declared = [TABLES[name] for name in settings.tables]
+    tables = Tables(folder.with_name("tables"), declared, settings.sweep)
+    files = [(run, job.file(str(n))) for n, run in enumerate(settings.runs)]
+    write_figures(folder, [FIGURES[name] for name in settings.figures], tables, files)

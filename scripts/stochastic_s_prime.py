@@ -1,0 +1,18 @@
+"""Estimate the stochastic network's error on S′."""
+
+from typing import TYPE_CHECKING
+
+from genbounds.certificates.pac_bayes.monte_carlo import error_on_s_prime
+from genbounds.certificates.pac_bayes.settings import SPrimeSettings
+from genbounds.pipeline.running import running
+from genbounds.store.examples import SampleFile
+from genbounds.store.posterior import ErrorFile, PosteriorFile
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with running(snakemake, SPrimeSettings) as job:
+    s_prime, error = SampleFile(snakemake.input.s_prime).load(), None
+    if posterior := PosteriorFile(snakemake.input.posterior).load():
+        error = error_on_s_prime(posterior, s_prime, job.settings, job.runtime)
+    ErrorFile(snakemake.output.error).save(error, job.origin())

@@ -1,0 +1,20 @@
+"""Gather the rows of a study's jobs into its tables."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from genbounds.pipeline.analyses.registry import TABLES
+from genbounds.pipeline.publishing import publishing
+from genbounds.pipeline.readable import TablesSettings
+from genbounds.report.writing import write_tables
+from genbounds.store.rows import RowsFile
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with publishing(snakemake, TablesSettings) as job:
+    settings = job.settings
+    results = ((run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs))
+    declared = [TABLES[name] for name in settings.tables]
+    folder = Path(snakemake.output.tables[0]).parent
+    write_tables(folder, declared, results, settings.sweep, settings.facts)

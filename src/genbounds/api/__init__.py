@@ -1,1 +1,0 @@
-"""The calls for a model that was trained elsewhere."""

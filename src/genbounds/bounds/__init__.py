@@ -1,1 +1,0 @@
-"""Norms, margins and margin bounds, in float64 NumPy."""

@@ -1,0 +1,131 @@
+"""Losses and errors of draws from the prior around trained weights and its Gibbs posterior."""
+
+import numpy as np
+import torch
+
+from genbounds.certificates.pac_bayes.axes import principal_axes, rotated, rotated_inputs
+from genbounds.certificates.private.draws import Draws, GibbsRun
+from genbounds.certificates.private.langevin import GibbsSampler, mobility_along
+from genbounds.certificates.private.settings import GibbsSettings
+from genbounds.core.arrays import Examples, Weights
+from genbounds.core.errors import NotCovered
+from genbounds.core.margins import error_rate, margins
+from genbounds.core.progress import Progress
+from genbounds.core.runtime import ON_CPU, Runtime, State
+from genbounds.core.streams import torch_seed
+from genbounds.networks.modules import predict
+from genbounds.networks.network import Checkpoint, Network
+from genbounds.training.losses import bounded_cross_entropy
+
+STEPS_AT_ONCE = 500
+BURN_IN = 5  # in units of the thinning
+
+
+class _Objective:
+    """The bounded loss and the errors of a module whose weights the chain moves."""
+
+    def __init__(
+        self,
+        network: Network,
+        sample: Examples,
+        test: Examples,
+        basis: Weights,
+        settings: GibbsSettings,
+        device: str,
+    ) -> None:
+        self.module = network.with_weights(rotated(network.weights, basis)).module(device).eval()
+        if any(True for _ in self.module.buffers()):
+            raise NotCovered(
+                "The model keeps statistics of the data, as batch norm does, which are not "
+                "private. Remove such layers, or remove private_pac_bayes."
+            )
+        shape = (-1, *network.architecture.input_shape)
+        self.x = torch.tensor(rotated_inputs(sample, basis).x.reshape(shape), device=device)
+        self._y, self._labels = torch.tensor(sample.y, device=device), sample.y
+        self._test = Examples(rotated_inputs(test, basis).x.reshape(shape), test.y)
+        self._batch_size, self._bound = settings.batch_size, settings.loss_bound
+
+    def batch_loss(self) -> torch.Tensor:
+        rows = torch.randint(len(self._y), (self._batch_size,), device=self._y.device)
+        return bounded_cross_entropy(self.module(self.x[rows]), self._y[rows], self._bound)
+
+    def loss_and_error(self) -> tuple[float, float]:
+        logits, labels = predict(self.module, self.x), self._labels
+        loss = bounded_cross_entropy(
+            torch.tensor(logits).double(), torch.tensor(labels), self._bound
+        )
+        return float(loss), error_rate(margins(logits, labels))
+
+    def test_error(self) -> float:
+        return error_rate(margins(predict(self.module, self._test.x), self._test.y))
+
+
+def sample_gibbs(
+    checkpoint: Checkpoint,
+    sample: Examples,
+    test: Examples,
+    settings: GibbsSettings,
+    runtime: Runtime = ON_CPU,
+) -> GibbsRun:
+    passes, network = settings.epoch or checkpoint.epochs, checkpoint.network
+    if checkpoint.diverged:
+        return GibbsRun(passes, settings.chain.tau, None)
+    if settings.epoch:
+        network = network.with_weights(checkpoint.snapshots[settings.epoch])
+    saved = runtime.resume.load()
+    basis = saved["basis"] if saved else {}
+    if settings.axes == "principal" and not saved:
+        basis = {network.architecture.layers()[0].weight_name: principal_axes(sample.x)}
+    objective = _Objective(network, sample, test, basis, settings, runtime.device)
+    seed = torch_seed(settings.seed, "gibbs", passes)
+    draws = _run_chain(objective, basis, saved, settings, seed, runtime)
+    return GibbsRun(passes, settings.chain.tau, draws)
+
+
+def _run_chain(
+    objective: _Objective,
+    basis: Weights,
+    saved: State | None,
+    settings: GibbsSettings,
+    seed: int,
+    runtime: Runtime,
+) -> Draws:
+    chain, thinning = settings.chain, settings.thinning
+    torch.set_flush_denormal(True)  # the gradients of sure examples would slow every product
+    mobilities = [
+        mobility_along(objective.x) if name in basis else objective.x.new_ones(())
+        for name, _ in objective.module.named_parameters()
+    ]
+    sampler = GibbsSampler(list(objective.module.parameters()), chain, mobilities)
+    prior_losses: list[float] = []
+    visited: list[tuple[float, float, float]] = []
+    if saved:
+        sampler.restore(saved["chain"])
+        prior_losses, visited = (saved["draws"][name].tolist() for name in ("prior", "visited"))
+    else:
+        torch.manual_seed(seed)
+        for _ in range(0 if chain.annealing_steps else settings.prior_draws):
+            sampler.draw_from_prior()
+            prior_losses.append(objective.loss_and_error()[0])
+        sampler.draw_from_prior()
+
+    def state() -> State:
+        draws = {"prior": np.array(prior_losses), "visited": np.array(visited)}
+        return {"chain": sampler.state(), "draws": draws, "basis": basis}
+
+    first = chain.annealing_steps + (BURN_IN + 1) * thinning
+    samples = range(first, first + settings.samples * thinning, thinning)
+    stops = [*range(STEPS_AT_ONCE, first, STEPS_AT_ONCE), *samples]
+    done = sum(stop <= sampler.steps for stop in stops)
+    with Progress(f"{runtime.label}, Langevin chain", done, len(stops), "block") as progress:
+        for number, stop in enumerate(stops[done:], start=done + 1):
+            torch.manual_seed(seed + number)
+            sampler.advance(objective.batch_loss, stop - sampler.steps)
+            if stop in samples:
+                visited.append((*objective.loss_and_error(), objective.test_error()))
+            progress.finished(number, f"step {stop:,} of {stops[-1]:,}")
+            runtime.resume.save_if_due(state)
+    loss, error, test_error = np.array(visited).T
+    if chain.annealing_steps:
+        return Draws(loss, error, test_error, work=np.array(sampler.work))
+    return Draws(loss, error, test_error, prior_loss=np.array(prior_losses))

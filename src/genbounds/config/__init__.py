@@ -1,1 +1,0 @@
-"""The typed config: its models, its loading and its reference."""

@@ -1,0 +1,1 @@
+"""What every other package uses: errors, arrays, random streams, progress and devices."""

@@ -1,0 +1,66 @@
+"""Which device a job runs on, with one job to a GPU."""
+
+import ctypes
+import logging
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from genbounds.core.errors import GenboundsError
+from genbounds.core.locks import try_lock
+
+log = logging.getLogger(__name__)
+
+NO_GPU = (
+    "device is cuda, but torch sees no GPU here. Set `device: auto` or `device: cpu`, "
+    "or run where there is an NVIDIA driver and a CUDA build of torch."
+)
+
+
+def visible_gpus() -> list[str]:
+    """The unique ids of the GPUs that this process may use, in torch's order."""
+    if "SLURM_JOB_ID" in os.environ and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        return []  # whatever the node has was not assigned to this job
+    try:
+        ctypes.CDLL("libcuda.so.1")  # spares a machine without a driver the import of torch
+    except OSError:
+        return []
+    import torch
+
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return [str(torch.cuda.get_device_properties(index).uuid) for index in range(count)]
+
+
+@contextmanager
+def free_gpu(gpus: Sequence[str], folder: Path) -> Iterator[int]:
+    """Hold the first GPU that no other job holds, waiting if all are taken."""
+    while True:
+        for index, gpu in enumerate(gpus):
+            with try_lock(folder / f"{gpu}.lock") as held:
+                if held:
+                    yield index
+                    return
+        time.sleep(0.5)
+
+
+@contextmanager
+def use_device(requested: str) -> Iterator[str]:
+    """Turn ``auto``, ``cpu`` or ``cuda`` into a torch device name, and hold that device."""
+    gpus = [] if requested == "cpu" else visible_gpus()
+    if not gpus:
+        if requested == "cuda":
+            raise GenboundsError(NO_GPU)
+        if requested == "auto":
+            log.info("device auto: using the CPU, as no GPU is available")
+        yield "cpu"
+        return
+    import torch
+
+    slots = Path(tempfile.gettempdir(), f"genbounds-gpus-{os.getuid()}")
+    with free_gpu(gpus, slots) as index, torch.cuda.device(index):
+        torch.backends.cudnn.allow_tf32 = False  # torch's default is reduced precision
+        log.info(f"device {requested}: using cuda:{index}, {torch.cuda.get_device_name(index)}")
+        yield f"cuda:{index}"

@@ -1,0 +1,39 @@
+"""Oriented gradients: the positive part of the derivative in each of several directions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from genbounds.core.arrays import Array
+from genbounds.data.front_ends.features import FrontEnd
+from genbounds.data.front_ends.filters import filtered, gaussian
+
+TINY = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gradients(FrontEnd):
+    name: str = "gradients"
+    scales: tuple[float, ...] = (1.0,)
+    sharpness: int = 1
+
+    @property
+    def maps(self) -> int:
+        return len(self.scales) * self.orientations
+
+    def groups(self, images: Array) -> Iterator[tuple[Array, float]]:
+        """For each scale, the maps ‖∇‖·max(0, cos(angle to the direction))^sharpness."""
+        side = images.shape[-1]
+        angles = np.linspace(0, 2 * np.pi, self.orientations, endpoint=False)
+        directions = np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
+        for scale in self.scales:
+            blur, slope = gaussian(side, scale), gaussian(side, scale, slope=True)
+            parts = [filtered(images, blur, slope), filtered(images, slope, blur)]
+            gradient = np.stack(parts, axis=1).reshape(len(images), 2, -1)
+            length = np.sqrt((gradient**2).sum(axis=1, keepdims=True))
+            cosines = np.maximum(directions @ (gradient / (length + TINY)), 0)
+            maps = cosines * length
+            for _ in range(self.sharpness - 1):
+                maps *= cosines
+            yield maps.reshape(len(images), -1, side, side), 1.0

@@ -1,0 +1,1 @@
+"""What is measured on a trained network: margins, norms and their bounds, flatness and S′."""

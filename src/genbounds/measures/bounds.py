@@ -1,0 +1,136 @@
+"""The rows of ``bounds.csv``: a measure, at the margin γ that each rule gives."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypedDict
+
+import numpy as np
+
+from genbounds.core.errors import NotCovered
+from genbounds.core.margins import error_rate
+from genbounds.measures.measurement import Measurement
+from genbounds.measures.norms import Norms
+
+MarginRule = Literal["target", "median", "best"]
+GRID_POINTS = 64
+NOT_FINITE = "the value is not a finite number"
+
+
+class Measure(Protocol):
+    @property
+    def takes_margin(self) -> bool:
+        """If not, it gets one row, under the rule ``none``."""
+
+    @property
+    def scales_with_inputs(self) -> bool:
+        """Whether its term leaves out B = max ‖x‖."""
+
+    def term(self, measurement: Measurement, gamma: float) -> float:
+        """Raises NotCovered, with the reason, where it is not defined."""
+
+    def guarantee(
+        self, norms: Norms, gamma: float, margin_error: float, delta: float
+    ) -> float | None:
+        """An upper bound on the error at confidence 1 − δ, if a theorem gives one."""
+
+
+@dataclass(frozen=True)
+class BoundSettings:
+    rules: Sequence[str]
+    target: float | None = None
+    delta: float | None = None
+    """Without it, as for a sample that is not independent, there is no guarantee."""
+    bounds: Sequence[str] = ()
+    """The names of the built-in measures that a job evaluates."""
+
+
+class BoundRow(TypedDict):
+    bound: str
+    margin_rule: str
+    gamma: float | None
+    margin_error: float | None
+    value: float | None
+    value_times_b: float | None
+    guarantee: float | None
+    delta: float | None
+    note: str
+
+
+def bound_quantity(bound: str, rule: str) -> str:
+    """Its name in slopes and scorecards."""
+    return bound if rule in ("target", "none") else f"{bound}_{rule}"
+
+
+def bound_rows(
+    measures: Mapping[str, Measure], measurement: Measurement | None, settings: BoundSettings
+) -> list[BoundRow]:
+    """A row without a value says why. A run that diverged has no measurement."""
+    rows = []
+    for name, measure in measures.items():
+        for rule in settings.rules if measure.takes_margin else ["none"]:
+            row = _blank_row(name, rule)
+            try:
+                if measurement is None:
+                    raise NotCovered("training diverged")
+                _fill(row, measure, measurement, settings)
+            except NotCovered as reason:
+                row["note"] = str(reason)
+            except OverflowError:
+                row["note"] = NOT_FINITE
+            rows.append(row)
+    return rows
+
+
+def _blank_row(name: str, rule: str) -> BoundRow:
+    return BoundRow(
+        bound=name,
+        margin_rule=rule,
+        gamma=None,
+        margin_error=None,
+        value=None,
+        value_times_b=None,
+        guarantee=None,
+        delta=None,
+        note="",
+    )
+
+
+def _fill(
+    row: BoundRow, measure: Measure, measurement: Measurement, settings: BoundSettings
+) -> None:
+    """Cell by cell, so that a row keeps what was known before the reason to stop."""
+    rule, gamma = row["margin_rule"], 0.0
+    if measure.takes_margin:
+        gamma = row["gamma"] = _choose_gamma(rule, measure, measurement, settings.target)
+    margin_error = row["margin_error"] = error_rate(measurement.margins, gamma)
+    if measure.takes_margin and gamma <= 0:
+        raise NotCovered(f"the {rule} margin is not positive")
+    value = measure.term(measurement, gamma)
+    if not math.isfinite(value):
+        raise NotCovered(NOT_FINITE)
+    row["value"] = value
+    if measure.scales_with_inputs:
+        row["value_times_b"] = value * measurement.norms.largest_input
+    if settings.delta is not None:
+        row["guarantee"] = measure.guarantee(measurement.norms, gamma, margin_error, settings.delta)
+        row["delta"] = None if row["guarantee"] is None else settings.delta
+
+
+def _choose_gamma(
+    rule: str, measure: Measure, measurement: Measurement, target: float | None
+) -> float:
+    margins = measurement.margins
+    if rule == "target":
+        if target is None:
+            raise NotCovered("no target margin: training did not stop at one, and gamma is not set")
+        return target
+    if rule == "median":
+        return float(np.median(margins))
+    positive = margins[margins > 0]
+    if not len(positive):
+        raise NotCovered("no training margin is positive")
+    # Just below a margin, so that its example does not count as a margin error.
+    grid = np.nextafter(np.quantile(positive, np.linspace(0, 1, GRID_POINTS), method="lower"), 0)
+    gammas: list[float] = grid.tolist()
+    return min(gammas, key=lambda g: error_rate(margins, g) + measure.term(measurement, g))

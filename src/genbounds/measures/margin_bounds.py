@@ -1,0 +1,82 @@
+"""Margin bounds of a torch model, in one call."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, get_args
+
+import pandas as pd
+from torch import nn
+
+from genbounds.core.errors import GenboundsError
+from genbounds.measures.bounds import BoundSettings, MarginRule, Measure, bound_rows
+from genbounds.measures.measurement import measure
+from genbounds.measures.own import OwnMeasure
+from genbounds.measures.terms import MEASURES
+from genbounds.networks.importing import InitialWeights, import_model
+
+# Spelled out, so that a new measure adds no row to what a user's script gets.
+DEFAULT_BOUNDS = (
+    "bartlett17",
+    "neyshabur18",
+    "neyshabur19",
+    "golowich18",
+    "path_norm",
+    "parameter_count",
+    "vc_dimension",
+)
+
+
+def margin_bounds(
+    model: nn.Module,
+    initial: InitialWeights,
+    x: Any,
+    y: Any,
+    *,
+    bounds: Sequence[str | Callable[..., Any]] = DEFAULT_BOUNDS,
+    gamma: float | None = None,
+    margin_rules: Sequence[str] | None = None,
+    delta: float = 0.05,
+) -> pd.DataFrame:
+    """Evaluate bounds on a trained model.
+
+    The column ``guarantee`` holds only if the examples are independent draws and ``initial``
+    does not depend on them, as a checkpoint from earlier training on them would.
+
+    Args:
+        model: The trained module, which gives logits. It is left as it is.
+        initial: The model, or a copy of its ``state_dict``, before training.
+        x: The training inputs, as a tensor or an array, in the shape that the model takes.
+        y: Their class numbers 0, 1, and so on.
+        bounds: Names of built-in bounds, and your own functions of
+            ``(weights, initial, margins)`` and perhaps ``gamma``.
+        gamma: The margin for the rule ``target``.
+        margin_rules: Any of ``target``, ``median`` and ``best``. By default ``median``, and
+            also ``target`` if ``gamma`` is given.
+        delta: The failure probability of the column ``guarantee``.
+
+    Returns:
+        A row for each bound and rule, with ``m`` and the columns of ``bounds.csv``. Where a bound
+        does not cover the model, its ``note`` says why.
+
+    Raises:
+        GenboundsError: If an argument is wrong, or the arguments do not belong together.
+    """
+    rules = margin_rules or (["median"] if gamma is None else ["target", "median"])
+    named = [bound for bound in bounds if not callable(bound)]
+    for given, known in ((rules, get_args(MarginRule)), (named, tuple(MEASURES))):
+        if unknown := [name for name in given if name not in known]:
+            raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(known)}.")
+    if not 0 < delta < 1 or not (gamma is None or 0 < gamma < math.inf):
+        raise GenboundsError("delta must lie strictly between 0 and 1, and gamma be positive.")
+    checkpoint, sample, _ = import_model(model, initial, x, y)
+    measurement, settings = measure(checkpoint, sample), BoundSettings(rules, gamma, delta)
+    rows = []
+    for bound in bounds:
+        chosen: dict[str, Measure]
+        if callable(bound):
+            name = getattr(bound, "__name__", repr(bound))
+            chosen = {name: OwnMeasure(name, bound, checkpoint)}
+        else:
+            chosen = {bound: MEASURES[bound]}
+        rows += bound_rows(chosen, measurement, settings)
+    return pd.DataFrame([{"m": len(sample.y), **row} for row in rows])

@@ -1,0 +1,112 @@
+"""Margins and norms of one trained network, so that a formula needs neither weights nor data."""
+
+import math
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+
+from genbounds.core.arrays import Array, Examples
+from genbounds.core.margins import error_rate, margins
+from genbounds.measures.norms import Norms, measure_norms
+from genbounds.networks.network import Checkpoint, Status
+
+
+@dataclass(frozen=True)
+class Measurement:
+    norms: Norms
+    margins: Array
+    """On the training examples."""
+    test_margins: Array
+
+
+class RunRow(TypedDict, total=False):
+    epochs: int
+    converged: bool
+    train_error: float
+    test_error: float
+    median_margin: float
+    mean_train_margin: float
+    mean_test_margin: float
+    distance_from_init: float
+    parameters: int
+    status: Status
+    checkpoint: str
+
+
+class NormsRow(TypedDict):
+    layer: int
+    spectral: float
+    frobenius: float
+    distance: float
+
+
+class CurveRow(TypedDict):
+    epoch: int
+    examined: int
+    margin_error: float
+    train_error: float
+    loss: float
+
+
+def measure(
+    checkpoint: Checkpoint, sample: Examples, test: Examples | None = None, device: str = "cpu"
+) -> Measurement:
+    predict = checkpoint.network.predictor(device)
+    on_test = np.empty(0) if test is None else margins(predict(test.x), test.y)
+    on_sample = margins(predict(sample.x), sample.y)
+    return Measurement(measure_norms(checkpoint, sample), on_sample, on_test)
+
+
+def measure_run(
+    checkpoint: Checkpoint, sample: Examples, test: Examples, device: str
+) -> Measurement | None:
+    """None if the run diverged, as it has too if finite weights give logits that overflow."""
+    if checkpoint.diverged:
+        return None
+    measurement = measure(checkpoint, sample, test, device)
+    finite = np.isfinite(measurement.margins).all() and np.isfinite(measurement.test_margins).all()
+    return measurement if finite else None
+
+
+def run_row(checkpoint: Checkpoint, measurement: Measurement | None) -> RunRow:
+    if measurement is None:
+        return RunRow(epochs=checkpoint.epochs, converged=False, status="diverged")
+    row = RunRow(
+        epochs=checkpoint.epochs,
+        converged=checkpoint.status == "converged",
+        train_error=error_rate(measurement.margins),
+        test_error=error_rate(measurement.test_margins),
+        median_margin=float(np.median(measurement.margins)),
+        mean_train_margin=float(measurement.margins.mean()),
+        mean_test_margin=float(measurement.test_margins.mean()),
+        status=checkpoint.status,
+    )
+    if measurement.norms.parameters:
+        row["distance_from_init"] = measurement.norms.distance_from_init
+        row["parameters"] = measurement.norms.parameters
+    return row
+
+
+def norms_rows(measurement: Measurement | None) -> list[NormsRow]:
+    layers = () if measurement is None else measurement.norms.matrices
+    return [
+        NormsRow(layer=number, spectral=k.spectral, frobenius=k.frobenius, distance=k.distance)
+        for number, k in enumerate(layers, start=1)
+    ]
+
+
+def curve_rows(checkpoint: Checkpoint) -> list[CurveRow]:
+    """Without the times, so that tables are the same on every machine."""
+    curve = checkpoint.curve
+    return [
+        CurveRow(
+            epoch=index + 1,
+            examined=int(examined),
+            margin_error=float(curve["margin_error"][index]),
+            train_error=float(curve["train_error"][index]),
+            loss=float(curve["loss"][index]),
+        )
+        for index, examined in enumerate(curve.get("examined", ()))
+        if math.isfinite(curve["loss"][index])
+    ]

@@ -1,0 +1,91 @@
+"""A network's error on S′, and the shape of the boundary that causes it.
+
+Nagarajan and Kolter (2019), §3, arXiv:1902.04742.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from genbounds.core.arrays import Array, Examples, Predictor
+from genbounds.core.margins import error_on, error_rate, margins
+from genbounds.measures.measurement import Measurement
+from genbounds.networks.network import Checkpoint
+
+PAIRS = 3
+REACH = 1.6  # of a slice's grid, in outer radii
+
+
+class SPrimeRow(TypedDict, total=False):
+    test_error: float
+    s_prime_error: float
+    uniform_convergence_lower_bound: float
+    stochastic_train_error: float | None
+    stochastic_test_error: float | None
+    stochastic_s_prime_error: float | None
+    certificate: float | None
+
+
+def s_prime_row(
+    checkpoint: Checkpoint, measurement: Measurement | None, s_prime: Examples, device: str = "cpu"
+) -> SPrimeRow:
+    """No uniform-convergence bound is below the typical error on S′ less the test error."""
+    if measurement is None:
+        return SPrimeRow()
+    mirrored = error_on(checkpoint.network.predictor(device), s_prime)
+    test = error_rate(measurement.test_margins)
+    return SPrimeRow(
+        test_error=test, s_prime_error=mirrored, uniform_convergence_lower_bound=mirrored - test
+    )
+
+
+@dataclass(frozen=True)
+class SliceSettings:
+    resolution: int
+    radii: tuple[float, float]
+
+
+class Plane(NamedTuple):
+    """Through the origin and two examples."""
+
+    margin: Array
+    """``margin[i, j]``, at (axis[j], axis[i]), is positive where class 1 is predicted."""
+    points: Array
+    labels: Array
+
+
+@dataclass(frozen=True)
+class Slices:
+    axis: Array
+    radii: Array
+    planes: dict[str, Plane]
+    """Named ``train0``, ``test0`` and so on."""
+
+
+def slice_through(predict: Predictor, pair: Examples, axis: Array) -> Plane:
+    basis, triangle = np.linalg.qr(pair.x.T.astype(np.float64))
+    basis = (basis * np.where(np.diag(triangle) < 0, -1, 1)).T  # the first point lies to the right
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    logits = predict(grid.astype(np.float32) @ basis.astype(np.float32))
+    margin = margins(logits, np.ones(len(grid), int)).reshape(len(axis), -1)
+    return Plane(margin, pair.x @ basis.T, pair.y)
+
+
+def boundary_slices(
+    checkpoint: Checkpoint,
+    sample: Examples,
+    test: Examples,
+    settings: SliceSettings,
+    device: str = "cpu",
+) -> Slices:
+    """Through the first examples of each class, so that the pictures are not picked for effect."""
+    axis = np.linspace(-1, 1, settings.resolution) * REACH * settings.radii[1]
+    planes = {}
+    if not checkpoint.diverged:
+        predict = checkpoint.network.predictor(device)
+        for split, examples in {"train": sample, "test": test}.items():
+            inner, outer = (np.flatnonzero(examples.y == label)[:PAIRS] for label in (0, 1))
+            for number, rows in enumerate(zip(inner, outer, strict=False)):
+                planes[f"{split}{number}"] = slice_through(predict, examples.take([*rows]), axis)
+    return Slices(axis, np.array(settings.radii), planes)

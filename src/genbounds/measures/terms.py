@@ -1,0 +1,131 @@
+"""The table of built-in measures. Their terms omit constants and logarithms: no guarantees.
+
+To add a measure, write its formula here and name it in ``MEASURES``.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate
+
+from genbounds.core.errors import NotCovered
+from genbounds.measures.bounds import Measure
+from genbounds.measures.guarantee import bartlett_guarantee
+from genbounds.measures.measurement import Measurement
+from genbounds.measures.norms import Norms, other_layers, spectral_complexity
+
+
+@dataclass(frozen=True)
+class MarginTerm:
+    """C / (γ√m), for a complexity C."""
+
+    complexity: Callable[[Norms], float]
+    with_constants: Callable[[Norms, float, float, float], float] | None = None
+    takes_margin = True
+    scales_with_inputs = True
+
+    def term(self, measurement: Measurement, gamma: float) -> float:
+        return self.complexity(measurement.norms) / (gamma * math.sqrt(measurement.norms.m))
+
+    def guarantee(
+        self, norms: Norms, gamma: float, margin_error: float, delta: float
+    ) -> float | None:
+        if self.with_constants is None:
+            return None
+        return self.with_constants(norms, gamma, margin_error, delta)
+
+
+@dataclass(frozen=True)
+class CountingTerm:
+    """√(N/m), for a capacity N."""
+
+    capacity: Callable[[Norms], float]
+    takes_margin = False
+    scales_with_inputs = False
+
+    def term(self, measurement: Measurement, gamma: float) -> float:
+        return math.sqrt(self.capacity(measurement.norms) / measurement.norms.m)
+
+    def guarantee(self, norms: Norms, gamma: float, margin_error: float, delta: float) -> None:
+        return None
+
+
+def bartlett17(norms: Norms) -> float:
+    """∏ sₖ · (Σ (‖Δₖ‖₂,₁/sₖ)^(2/3))^(3/2), with the initial weights as reference matrices.
+
+    Bartlett, Foster and Telgarsky (2017), Theorem 1.1, arXiv:1706.08498.
+    """
+    layers = norms.layers()
+    return spectral_complexity([k.spectral for k in layers], [k.distance_21 for k in layers])
+
+
+def neyshabur18(norms: Norms) -> float:
+    """d√h · ∏ sₖ · √(Σ ‖Δₖ‖_F² / sₖ²), with distances from the initial weights for their norms.
+
+    Neyshabur, Bhojanapalli and Srebro (2018), Theorem 1, arXiv:1707.09564.
+    """
+    layers = norms.layers()
+    width = max(k.outputs for k in layers[:-1] or layers)
+    pairs = zip(layers, other_layers([k.spectral for k in layers]), strict=True)
+    return len(layers) * math.sqrt(width) * math.hypot(*(k.distance * rest for k, rest in pairs))
+
+
+def neyshabur19(norms: Norms) -> float:
+    """‖W₂‖_F (‖Δ₁‖_F + ‖Z₁‖₂).
+
+    Neyshabur, Li, Bhojanapalli, LeCun and Srebro (2019), Theorem 2, arXiv:1805.12076.
+    """
+    layers = norms.layers()
+    if len(layers) != 2:
+        raise NotCovered(f"it covers one hidden layer, and this network has {len(layers) - 1}")
+    hidden, head = layers
+    return head.frobenius * (hidden.distance + hidden.initial_spectral)
+
+
+def golowich18(norms: Norms) -> float:
+    """√d · ∏ ‖Wₖ‖_F. Golowich, Rakhlin and Shamir (2018), Theorem 1, arXiv:1712.06541."""
+    layers = norms.layers()
+    return math.sqrt(len(layers)) * math.prod(k.frobenius for k in layers)
+
+
+def path_norm(norms: Norms) -> float:
+    """√(Σ over paths of ∏ w²). Neyshabur, Tomioka and Srebro (2015), §4, arXiv:1503.00036."""
+    if norms.uncovered:
+        raise NotCovered(norms.uncovered)
+    return norms.path_norm
+
+
+def parameter_count(norms: Norms) -> float:
+    if not norms.parameters:
+        raise NotCovered(norms.uncovered)
+    return norms.parameters
+
+
+def vc_dimension(norms: Norms) -> float:
+    """The upper bound of Bartlett, Harvey, Liaw and Mehrabian (2019) for ReLU networks.
+
+    L + (Σᵢ Wᵢ) log₂(4eR log₂(2eR)), where Wᵢ counts the parameters up to layer i,
+    R = Σᵢ i·kᵢ, and layer i has kᵢ units. Two logits count as one output, their difference.
+    Theorem 6 of arXiv:1703.02930.
+    """
+    layers = norms.layers()
+    if norms.convolutional:
+        raise NotCovered("it is implemented for dense networks, and this one has convolutions")
+    if layers[-1].outputs > 2:
+        raise NotCovered(f"it covers two classes, and this network has {layers[-1].outputs}")
+    units = [*(k.outputs for k in layers[:-1]), 1]
+    sizes = [n * (k.inputs + bool(b)) for n, k, b in zip(units, layers, norms.biases, strict=True)]
+    r = sum(depth * count for depth, count in enumerate(units, start=1))
+    bits = math.log2(4 * math.e * r * math.log2(2 * math.e * r))
+    return len(layers) + sum(accumulate(sizes)) * bits
+
+
+MEASURES: dict[str, Measure] = {
+    "bartlett17": MarginTerm(bartlett17, with_constants=bartlett_guarantee),
+    "neyshabur18": MarginTerm(neyshabur18),
+    "neyshabur19": MarginTerm(neyshabur19),
+    "golowich18": MarginTerm(golowich18),
+    "path_norm": MarginTerm(path_norm),
+    "parameter_count": CountingTerm(parameter_count),
+    "vc_dimension": CountingTerm(vc_dimension),
+}

@@ -1,1 +1,0 @@
-"""Models. Each module has initialise(), predictor() and structure()."""

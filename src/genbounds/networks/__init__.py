@@ -1,0 +1,1 @@
+"""Networks and checkpoints: the built-in models, users' modules, and their layers."""

@@ -1,0 +1,15 @@
+"""Every architecture that a config can name."""
+
+from genbounds.networks.closed_form import Exponential, Linear
+from genbounds.networks.cnn import Cnn
+from genbounds.networks.mlp import Mlp
+from genbounds.networks.network import Architecture
+from genbounds.networks.own import OwnModel
+
+ARCHITECTURES: dict[str, type[Architecture]] = {
+    "mlp": Mlp,
+    "cnn": Cnn,
+    "linear": Linear,
+    "exponential": Exponential,
+    "own": OwnModel,
+}

@@ -1,0 +1,86 @@
+"""The two things that get passed around: a network, and a checkpoint of its training.
+
+Weights are NumPy arrays, and torch is loaded only where a module is needed, so that small jobs
+start quickly.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from genbounds.core.arrays import Predictor, Shape, Weights
+from genbounds.networks.layers import Layer
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Status = Literal["converged", "max_epochs", "diverged"]
+
+
+class Architecture(Protocol):
+    """A network without its weights."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def input_shape(self) -> Shape:
+        """In which the module takes one example."""
+
+    def initial_weights(self, seed: int) -> Weights:
+        """They depend on no data."""
+
+    def parameter_names(self) -> list[str]:
+        """The entries of the ``state_dict`` that train."""
+
+    def layers(self) -> list[Layer]:
+        """The network as a ReLU chain. Raises NotCovered, with the reason, if it is none."""
+
+    def module(self) -> "nn.Module":
+        """A new one, with any weights."""
+
+    def predictor(self, weights: Weights, device: str) -> Predictor:
+        """For inputs of ``input_shape``."""
+
+
+@dataclass(frozen=True)
+class InitialisationSettings:
+    seed: int
+
+
+@dataclass(frozen=True)
+class Network:
+    architecture: Architecture
+    weights: Weights
+
+    def with_weights(self, weights: Weights) -> "Network":
+        return Network(self.architecture, weights)
+
+    def module(self, device: str = "cpu") -> "nn.Module":
+        from genbounds.networks.modules import load
+
+        return load(self.architecture.module(), self.weights, device)
+
+    def predictor(self, device: str = "cpu") -> Predictor:
+        """In evaluation mode. It takes inputs in any shape that has the right size."""
+        predict = self.architecture.predictor(self.weights, device)
+        return lambda x: predict(x.reshape(len(x), *self.architecture.input_shape))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A trained network, where it started, and what is known of its training."""
+
+    network: Network
+    initial: Weights
+    status: Status = "converged"
+    epochs: int = 0
+    curve: Weights = field(default_factory=dict)
+    """For each column of the learning curve, an entry an epoch."""
+    snapshots: Mapping[int, Weights] = field(default_factory=dict)
+    """By epoch."""
+    trainer: str = ""
+
+    @property
+    def diverged(self) -> bool:
+        return self.status == "diverged"

@@ -1,1 +1,0 @@
-"""PAC-Bayes certificates. The formulas are float64 NumPy; sampling and fitting use torch."""

@@ -1,0 +1,30 @@
+"""What the planner and the report ask of an analysis."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from genbounds.pipeline.jobs import Job
+from genbounds.pipeline.run import Run
+from genbounds.pipeline.settings.base import Settings
+from genbounds.report.declarations import Figure, Table
+
+
+class Analysis(Settings):
+    """Its fields are its keys in a config, and its docstrings make the config reference."""
+
+    key: ClassVar[str] = ""
+    """Its name under ``analyses``."""
+    tables: ClassVar[Sequence[Table]]
+    figures: ClassVar[Sequence[Figure]] = ()
+
+    def jobs(self, run: Run) -> Sequence[Job]:
+        """The jobs whose rows go into its tables. May raise ``run.refusal(...)``."""
+        raise NotImplementedError
+
+    def figures_for(self, run: Run) -> Sequence[Figure]:
+        """Those of its figures that this run gives something to show."""
+        return self.figures
+
+    def figure_jobs(self, run: Run) -> Sequence[Job]:
+        """The jobs whose arrays its figures draw."""
+        return ()

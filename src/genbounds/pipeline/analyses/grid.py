@@ -1,0 +1,55 @@
+"""A declared grid of settings, for which a certificate pays whether or not all of it is run."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from genbounds.core.errors import suggestion
+from genbounds.pipeline.run import Run
+from genbounds.pipeline.settings.dotted import by_dotted_name
+from genbounds.pipeline.settings.front_end import FRONT_ENDS
+from genbounds.pipeline.settings.model import MODELS
+from genbounds.pipeline.settings.train import OPTIMIZERS
+
+KEY = "analyses.pac_bayes.grid"
+KINDS = {"model.name": MODELS, "model.front_end.name": FRONT_ENDS, "train.optimizer": OPTIMIZERS}
+SELECTORS = {
+    f"{selector.rpartition('.')[0]}.{name}": selector
+    for selector, kinds in KINDS.items()
+    for kind in kinds.values()
+    for name in kind.model_fields
+}
+"""For each setting that only some kinds have, the one that picks the kind."""
+
+
+def _number(value: Any) -> Any:
+    """YAML reads 1e-3 as text."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]]) -> None:
+    used = by_dotted_name(run.study) | {"sizes": run.m, "seeds": run.seed}
+    for key, values in grid.items():
+        if key not in used and key not in SELECTORS:
+            raise run.refusal(f"{KEY}.{key}", f"there is no such setting. {suggestion(key, used)}")
+        if key not in used and key != SELECTORS[key] and SELECTORS[key] in grid:
+            continue  # it belongs to another kind on the grid
+        if (value := used.get(key)) not in [*values, *map(_number, values)]:
+            raise run.refusal(
+                f"{KEY}.{key}",
+                f"the study uses {json.dumps(value)}, which is not on the grid. Use one of its "
+                "values; a grid that is widened after seeing results no longer pays for them.",
+            )
+
+
+def grid_size(run: Run, grid: Mapping[str, Sequence[Any]]) -> int:
+    """Its combinations, times those of whatever else the study varies. Refuses a run off it."""
+    if not grid:
+        return 1
+    _check_on_grid(run, grid)
+    lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
+    return math.prod(map(len, lists.values())) * run.context.variety.apart_from(tuple(grid))

@@ -1,0 +1,65 @@
+"""Margins on training and on test data."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from genbounds.core.rounding import rounded
+from genbounds.measures.margin_histogram import HistogramRow, HistogramSettings
+from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.jobs import Job
+from genbounds.pipeline.run import Run
+from genbounds.pipeline.settings.base import Count
+from genbounds.report.declarations import Figure, Table, columns_of
+from genbounds.report.wording import at_largest
+
+if TYPE_CHECKING:
+    from genbounds.report.tables import VariantTables
+
+
+def _findings(variant: "VariantTables") -> Iterator[str]:
+    largest = at_largest(variant.converged("runs"))
+    yield (
+        f"At m = {largest.m:,.0f} the mean margin is {rounded(largest.mean_train_margin, 3)} "
+        f"on training data and {rounded(largest.mean_test_margin, 3)} on test data."
+    )
+
+
+class MarginDistribution(Analysis):
+    """Margin histograms and pseudo-overfitting, in `margin_histograms.csv`."""
+
+    key = "margin_distribution"
+    tables = (
+        Table(
+            "margin_histograms",
+            columns_of(HistogramRow),
+            position=40,
+            latex=False,
+            findings=_findings,
+        ),
+    )
+    figures = (
+        Figure(
+            "pseudo_overfitting",
+            "Pseudo-overfitting",
+            "runs",
+            position=120,
+            drawn_by="margins:pseudo_overfitting",
+        ),
+        Figure(
+            "margin_histograms",
+            "Margin histograms",
+            "margin_histograms",
+            position=130,
+            drawn_by="margins:margin_histograms",
+        ),
+    )
+
+    bins: Annotated[Count, Field(le=1000)] = 40
+    """The number of bins."""
+
+    def jobs(self, run: Run) -> list[Job]:
+        return [
+            run.add("margin_histogram", HistogramSettings(self.bins), {"measured": run.measured})
+        ]

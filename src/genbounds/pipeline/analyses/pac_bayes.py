@@ -1,0 +1,201 @@
+"""PAC-Bayes certificates, in three cached stages: posterior, Monte Carlo, certificate."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from genbounds.certificates.pac_bayes.rows import PosteriorCurveRow
+from genbounds.certificates.pac_bayes.settings import (
+    DEFAULT_DRAWS,
+    MAX_PRINCIPAL_INPUTS,
+    Axes,
+    CertifySettings,
+    Claim,
+    Method,
+    MonteCarloSettings,
+    Objective,
+    PosteriorSettings,
+    Schedule,
+)
+from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES
+from genbounds.networks.layers import Convolution
+from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
+from genbounds.pipeline.analyses.grid import grid_size
+from genbounds.pipeline.jobs import Cost, Job
+from genbounds.pipeline.run import Run
+from genbounds.pipeline.settings.base import Count, Distinct, OpenShare, Positive, problem
+from genbounds.report.declarations import Figure, Table, columns_of
+
+Theorem = Literal["maurer", "dziugaite_roy", "mcallester", "catoni"]
+
+CURVES = Table("posterior_curves", columns_of(PosteriorCurveRow), position=90, latex=False)
+CURVES_FIGURE = Figure(
+    "posterior_curves",
+    "Optimising the posterior",
+    "posterior_curves",
+    position=160,
+    drawn_by="certificates:posterior_curves",
+)
+
+
+class Stages(NamedTuple):
+    posterior: Job
+    certified: Job
+
+
+class PacBayes(Analysis):
+    """Certificates for a stochastic network and its majority vote, in `certificates.csv`."""
+
+    key = "pac_bayes"
+    tables = (CERTIFICATES, CURVES)
+    figures = (CERTIFICATES_FIGURE, CURVES_FIGURE)
+
+    delta: OpenShare = 0.025
+    """The failure probability of the PAC-Bayes theorem."""
+    delta_mc: OpenShare = 0.01
+    """That of the Monte Carlo estimate. The confidence is 1 − delta − delta_mc."""
+    theorem: Annotated[list[Theorem], Field(min_length=1), Distinct] = Field(["maurer"])
+    """`maurer`, `dziugaite_roy`, `mcallester` or `catoni`. With a list, the best, paid for."""
+    candidates: Count = 1
+    """To quote the best of several rows, give their number. Each then pays for the choice."""
+    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field({})
+    """The values that you allow yourself to try, by dotted name. Each row pays for all their
+    combinations and for the study's other runs, and a run that is off the grid is refused."""
+    loss: Literal["zero_one"] = "zero_one"
+    """The loss that is certified."""
+    prior: Literal["initialisation", "split"] = "initialisation"
+    """The prior's mean. `split` trains it on part of the sample, and scores only the rest."""
+    prior_fraction: OpenShare = 0.5
+    """The part of the sample that a `split` prior is trained on."""
+    shared_variance: bool = False
+    """One prior variance for all weights, in place of one for each array."""
+    axes: Axes = "weights"
+    """Along which the first layer's posterior variances lie. The principal axes of the inputs
+    are far tighter where those are correlated."""
+    objective: Objective = "kl"
+    """The kl-inverted bound; Dziugaite and Roy's loss + √(B/2), by RMSprop; or loss + KL/tau."""
+    surrogate: Literal["zero_one", "log"] | None = None
+    """The loss in the objective. By default `zero_one` for `kl`, and otherwise `log`."""
+    tau: Positive | None = None
+    """For `linear`. By default n, which with the `log` surrogate gives the ELBO."""
+    epochs: Count = 40
+    """Of the posterior's optimisation."""
+    batch_size: Count | None = None
+    """By default 250, or less if that gives under 32 steps an epoch."""
+    lr: Positive = 0.1
+    """In units of the prior's standard deviation. It warms up, then falls linearly to zero."""
+    monte_carlo: Method = "per_example"
+    """A new network for each example in each pass, or one for each pass."""
+    mc_draws: Count | None = None
+    """At least this many. By default 500,000, or 1,000 whole networks."""
+
+    @field_validator("theorem", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("loss", mode="before")
+    @classmethod
+    def _bounded(cls, given: Any) -> Any:
+        if given != "zero_one":
+            raise problem(
+                f"{given!r} cannot be certified: the theorems need a loss within [0, 1], and only "
+                "zero_one is implemented. To optimise with the log loss, set surrogate: log."
+            )
+        return given
+
+    @field_validator("prior", mode="before")
+    @classmethod
+    def _unseen(cls, given: Any) -> Any:
+        if given in ("trained", "final", "sgd", "entropy_sgd", "entropy_sgld"):
+            raise problem(
+                "the trained weights have seen the scored examples, and no PAC-Bayes theorem "
+                "holds for such a prior; Entropy-SGD's are fitted to that very bound. Use split, "
+                "which trains the prior on other examples, or the analysis private_pac_bayes."
+            )
+        return given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.delta + self.delta_mc >= 1:
+            raise problem("delta + delta_mc must be below 1. Lower them.", "delta")
+        if self.tau is not None and self.objective != "linear":
+            raise problem("it applies to the objective linear only. Remove it.", "tau")
+        if self.prior != "split" and self.prior_fraction != 0.5:
+            raise problem("it applies to the prior split only. Set prior: split.", "prior_fraction")
+        return self
+
+    def jobs(self, run: Run) -> list[Job]:
+        return [self.stages(run).certified]
+
+    def stages(self, run: Run) -> Stages:
+        seen = max(1, round(self.prior_fraction * run.m)) if self.prior == "split" else 0
+        self._check(run, seen)
+        start = run.training(draw=0, first=seen)[1] if seen else run.checkpoint
+        posterior = run.add(
+            "posterior",
+            PosteriorSettings(self._schedule(), run.seed, seen),
+            run.training_data | {"start": start},
+            self._posterior_cost(run),
+            [run.model],
+        )
+        estimate = run.add(
+            "monte_carlo",
+            MonteCarloSettings(run.seed, self.mc_draws, self.monte_carlo, seen),
+            {"posterior": posterior, "sample": run.sample, "dataset": run.dataset},
+            self._monte_carlo_cost(run),
+        )
+        choices = self.candidates * grid_size(run, self.grid)
+        certified = run.add(
+            "certify",
+            CertifySettings(
+                Claim(self.delta, self.delta_mc, self.theorem, choices), run.size.classes
+            ),
+            {"posterior": posterior, "estimate": estimate},
+        )
+        return Stages(posterior, certified)
+
+    def _schedule(self) -> Schedule:
+        return Schedule(
+            objective=self.objective,
+            surrogate=self.surrogate,
+            tau=self.tau,
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            lr=self.lr,
+            shared_variance=self.shared_variance,
+            axes=self.axes,
+        )
+
+    def _posterior_cost(self, run: Run) -> Cost:
+        # Means and variances each take a product, so a step costs two of plain training.
+        cost = run.training_cost(self.batch_size or 250, 2 * self.epochs)
+        return run.with_basis(cost) if self.axes == "principal" else cost
+
+    def _monte_carlo_cost(self, run: Run) -> Cost:
+        # In plain forward passes: a draw takes two products in float64, and its noise.
+        draws = self.mc_draws or DEFAULT_DRAWS[self.monte_carlo]
+        cost = run.scoring_cost(draws * run.m if self.monte_carlo == "whole_network" else 8 * draws)
+        return run.with_basis(cost) if self.axes == "principal" else cost
+
+    def _check(self, run: Run, seen: int) -> None:
+        run.require_independent("analyses.pac_bayes")
+        if run.uncovered:
+            message = f"it covers ReLU chains, and here {run.uncovered}. Remove pac_bayes."
+            raise run.refusal("analyses.pac_bayes", message)
+        if self.axes == "principal" and run.layers and isinstance(run.layers[0], Convolution):
+            message = "principal is for a dense first layer, and this is a convolution. Remove it."
+            raise run.refusal("analyses.pac_bayes.axes", message)
+        if self.axes == "principal" and run.size.inputs > MAX_PRINCIPAL_INPUTS:
+            raise run.refusal(
+                "analyses.pac_bayes.axes",
+                f"principal takes at most {MAX_PRINCIPAL_INPUTS:,} inputs, not "
+                f"{run.size.inputs:,}. Remove it, or use fewer.",
+            )
+        if run.m - seen < MIN_EXAMPLES:
+            raise run.refusal(
+                "sizes",
+                f"m = {run.m} leaves {run.m - seen} examples to score, and the theorems need "
+                f"{MIN_EXAMPLES}. Use a larger size.",
+            )

@@ -1,0 +1,54 @@
+"""Grades for the bounds of a study. They follow from its tables, so there are no jobs."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.jobs import Job
+from genbounds.pipeline.run import Run
+from genbounds.report.declarations import Derived, Figure, StudyFacts, Table
+
+if TYPE_CHECKING:
+    from genbounds.report.tables import Tables
+
+
+def _columns() -> Iterator[str]:
+    yield from ("bound", "guarantee", "predictor", "runs", "median")
+    yield from ("share_below_one", "share_below_chance")
+    for along in ("m", "width", "noise"):
+        yield f"with_{along}"
+        for slope in (f"{along}_slope", f"test_error_{along}_slope"):
+            yield from (slope, f"{slope}_low", f"{slope}_high")
+    yield from ("gap_correlation", "own_error_correlation")
+
+
+def _rows(tables: "Tables", facts: StudyFacts) -> Derived:
+    from genbounds.report.scorecard import scorecard_rows, settings_of  # it loads pandas
+
+    return Derived(settings_of(tables), scorecard_rows(tables, facts.classes))
+
+
+def _summary(tables: "Tables") -> Iterable[tuple[str, list[str]]]:
+    from genbounds.report.verdicts import verdicts  # it loads pandas
+
+    return verdicts(tables).items()
+
+
+class Scorecard(Analysis):
+    """Grades every bound of the study in `scorecard.csv`. Give several `sizes`, and sweep
+    `model.hidden` and `data.label_noise`."""
+
+    key = "scorecard"
+    tables = (Table("scorecard", (*_columns(),), position=985, derive=_rows, summary=_summary),)
+    figures = (
+        Figure(
+            "scorecard", "The scorecard", "scorecard", position=10, drawn_by="scorecard:scorecard"
+        ),
+    )
+
+    def jobs(self, run: Run) -> list[Job]:
+        chosen = (analysis for analysis in run.context.analyses if isinstance(analysis, Analysis))
+        if not any(table.graded for analysis in chosen for table in analysis.tables):
+            message = "there is no bound to grade. Add margin_bounds or pac_bayes."
+            raise run.refusal("analyses.scorecard", message)
+        return []

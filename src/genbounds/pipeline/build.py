@@ -1,0 +1,155 @@
+"""The whole plan of a config: its runs, then each study's tables and figures, then the page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.registry import by_name
+from genbounds.pipeline.analyses.runs import PUBLISHED, Runs
+from genbounds.pipeline.config.load import Loaded
+from genbounds.pipeline.config.sweep import Variant, resolved_study
+from genbounds.pipeline.jobs import Cost, Job, JobOptions, Plan, StudyJobs
+from genbounds.pipeline.keys import hashed_form
+from genbounds.pipeline.planner import Planner, Readable
+from genbounds.pipeline.published import reproduced_by
+from genbounds.pipeline.readable import FiguresSettings, ReportSettings, StudyPage, TablesSettings
+from genbounds.pipeline.run import Run, RunContext
+from genbounds.pipeline.settings.dotted import Variety
+from genbounds.pipeline.settings.messages import ConfigError
+from genbounds.report.declarations import Figure, StudyFacts, Table
+from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
+
+MAX_RUNS = 100_000
+
+Result = tuple[dict[str, Any], Job]
+"""A job, after the columns that name its run."""
+
+
+@dataclass
+class _Gathered:
+    """What the analyses of a study's runs ask for."""
+
+    rows: list[Result] = field(default_factory=list)
+    arrays: list[Result] = field(default_factory=list)
+    tables: dict[str, Table] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
+    modules: set[str] = field(default_factory=set)
+    """Those of the declarations, which the report runs too."""
+    facts: StudyFacts = field(default_factory=lambda: StudyFacts([], []))
+
+    def add(self, run: Run, analysis: Analysis) -> None:
+        self.rows += [(run.columns, job) for job in analysis.jobs(run)]
+        self.arrays += [(run.columns, job) for job in analysis.figure_jobs(run)]
+        self.tables |= {table.name: table for table in analysis.tables}
+        self.figures |= {figure.name: figure for figure in analysis.figures_for(run)}
+        self.modules.add(type(analysis).__module__)
+
+
+def build_plan(config: Loaded) -> Plan:
+    """Raises ConfigError for whatever would make a job fail and can be known now."""
+    shared = config.options.model_dump(include={"device", "checkpoint_seconds", "mirrors"})
+    plan = Plan(str(config.results_dir), JobOptions(**shared, data_dir=str(config.data_dir)))
+    planner = Planner(plan, config.folders)
+    pages = [_plan_study(planner, name, variants) for name, variants in config.studies.items()]
+
+    inputs: dict[str, Job] = {}
+    for name, study in plan.studies.items():
+        inputs[f"{name}/tables"] = plan.jobs[study.tables]
+        inputs[f"{name}/figures"] = plan.jobs[study.figures]
+    outputs = [f"{name}/{file}" for name in plan.studies for file in (PAGE, *PROVENANCE_FILES)]
+    template = report_file("page.html").read_text(encoding="utf-8")
+    plan.report = planner.add(
+        "report",
+        "the page",
+        hashed_form(ReportSettings(pages, template)),
+        inputs,
+        Cost(5 + len(plan.jobs) / 1000),
+        readable=Readable("", [PAGE, *outputs]),
+    ).path
+    return plan
+
+
+def _gather(planner: Planner, name: str, variants: list[Variant]) -> _Gathered:
+    sizes, seeds = variants[0].settings.sizes, variants[0].settings.seeds
+    if len(variants) * len(sizes) * len(seeds) > MAX_RUNS:
+        raise ConfigError(name, "sweep", f"that is over {MAX_RUNS:,} runs. Split the study.")
+    found, variety = _Gathered(), Variety([variant.settings for variant in variants])
+    for variant in variants:
+        study, swept = variant.settings, variant.cells()
+        analyses = [Runs(), *study.analyses.chosen()]
+        context = RunContext(name, study, analyses, swept, variety)
+        for m, seed in product(sizes, seeds):
+            run = Run(planner, context, m, seed)
+            for analysis in analyses:
+                found.add(run, analysis)
+        found.facts.classes.append((swept, run.size.classes))
+        for point in reproduced_by(study.model_dump(mode="json")):
+            found.facts.published.append({"swept": swept, **point})
+            found.tables[PUBLISHED.name] = PUBLISHED
+    return found
+
+
+def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyPage:
+    found = _gather(planner, name, variants)
+    tables, figures = by_name(found.tables.values()), by_name(found.figures.values())
+    sweep, cost = list(variants[0].swept), Cost(5 + len(found.rows) / 1000, 1000)
+
+    files = [f"tables/{table}.csv" for table in tables]
+    files += [f"tables/{table.name}.tex" for table in tables.values() if table.latex]
+    runs, inputs = _numbered(found.rows)
+    table_job = planner.add(
+        "tables",
+        name,
+        hashed_form(TablesSettings(list(tables), sweep, runs, found.facts)),
+        inputs,
+        cost,
+        modules=tuple(sorted(found.modules)),
+        readable=Readable(name, files),
+    )
+
+    files = [f"figures/{figure}.{kind}" for figure in figures for kind in ("png", "pdf")]
+    drawings = {figure.drawing.partition(":")[0] for figure in figures.values()}
+    runs, inputs = _numbered(found.arrays)
+    figure_job = planner.add(
+        "figures",
+        name,
+        hashed_form(FiguresSettings(list(figures), list(tables), sweep, runs)),
+        inputs | {"tables": table_job},
+        cost,
+        modules=tuple(sorted(found.modules | drawings)),
+        readable=Readable(name, files),
+    )
+
+    cached = _ancestors(planner.plan, (job for _, job in [*found.rows, *found.arrays]))
+    planner.plan.studies[name] = StudyJobs(table_job.path, figure_job.path, cached)
+    captions = {
+        figure.name: " ".join(caption_file(figure).read_text(encoding="utf-8").split())
+        for figure in figures.values()
+    }
+    return StudyPage(name, resolved_study(variants), list(tables), sweep, captions, cached)
+
+
+def _numbered(results: list[Result]) -> tuple[list[dict[str, Any]], dict[str, Job]]:
+    inputs = {str(number): job for number, (_, job) in enumerate(results)}
+    return [columns for columns, _ in results], inputs
+
+
+def _ancestors(plan: Plan, jobs: Iterable[Job]) -> list[str]:
+    waiting, found = [job.path for job in jobs], set()
+    while waiting:
+        path = waiting.pop()
+        if path not in found:
+            found.add(path)
+            waiting += plan.jobs[path].inputs.values()
+    return sorted(found)
+
+
+def report_file(name: str) -> Path:
+    return workflow_root() / "workflow" / "report" / name
+
+
+def caption_file(figure: Figure) -> Path:
+    return report_file(f"{figure.caption or figure.name}.rst")

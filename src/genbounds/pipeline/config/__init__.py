@@ -1,0 +1,1 @@
+"""A whole config: its studies, their sweeps, its loading and its reference."""

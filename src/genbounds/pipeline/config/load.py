@@ -1,0 +1,115 @@
+"""From YAML, or from what Snakemake made of it, to checked studies."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.config.study import Config
+from genbounds.pipeline.config.sweep import Variant, variants
+from genbounds.pipeline.settings.messages import ConfigError, explain
+from genbounds.pipeline.settings.study import Options
+from genbounds.store.layout import RESERVED_NAMES, workflow_root
+
+STUDY_NAME = re.compile(r"\w([\w .+=,-]{0,78}\w)?")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    options: Options
+    studies: dict[str, list[Variant]]
+    folders: Sequence[Path]
+    """Where a user's files are looked for."""
+
+    @property
+    def results_dir(self) -> Path:
+        return Path(os.path.normpath(Path(self.options.results_dir).expanduser()))
+
+    @property
+    def data_dir(self) -> Path:
+        chosen = self.options.data_dir or os.environ.get("GENBOUNDS_DATA_DIR")
+        return Path(chosen or "~/.cache/genbounds").expanduser().absolute()
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML keeps the last of two equal keys, which would silently drop a study or a setting."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), _StrictLoader)
+    except OSError as error:
+        raise GenboundsError(
+            f"Cannot read the config {path}: {error.strerror}. `genbounds init` writes one."
+        ) from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = (
+            "Indent with spaces, not tabs" if "\\t" in str(error.problem) else "Correct the YAML"
+        )
+        raise GenboundsError(
+            f"Bad config, {path}, line {line}: {error.problem}. {advice}."
+        ) from error
+    except yaml.YAMLError as error:
+        raise GenboundsError(
+            f"Bad config, {path}: it is not UTF-8 text. Save it as that."
+        ) from error
+    if not isinstance(content, dict):
+        raise GenboundsError(f"Bad config, {path}: it has no keys. `genbounds init` writes some.")
+    return content
+
+
+def load(raw: Mapping[str, Any], files: Sequence[Path] = ()) -> Loaded:
+    """Check all of ``raw``, which came from ``files``. Without studies, the default ones run."""
+    try:
+        options = Config.model_validate({**raw, "studies": {}})
+    except ValidationError as error:
+        raise explain(error, None) from None
+    if "studies" in raw:
+        studies = raw["studies"]
+    else:
+        studies = read_yaml(workflow_root() / "config" / "config.yaml")["studies"]
+    if not isinstance(studies, Mapping) or not studies:
+        raise ConfigError(None, "studies", "give at least one study, as `NAME: {data: ...}`.")
+    named = dict(
+        sorted(((str(name), study) for name, study in studies.items()), key=lambda s: s[0])
+    )
+    _check_names(list(named))
+    folders = [Path.cwd(), *(file.absolute().parent for file in files)]
+    return Loaded(options, {name: variants(name, study) for name, study in named.items()}, folders)
+
+
+def load_file(path: Path | None) -> Loaded:
+    return load({}) if path is None else load(read_yaml(path), [path])
+
+
+def _check_names(names: Sequence[str]) -> None:
+    taken = {name.casefold() for name in RESERVED_NAMES}
+    for name in names:
+        if not STUDY_NAME.fullmatch(name):
+            raise ConfigError(
+                name,
+                "studies",
+                "a study's name becomes one folder's name, so it cannot be a path. Use up to 80 "
+                "letters, digits and underscores, with spaces or any of . + = , - between them.",
+            )
+        if name.casefold() in taken:
+            raise ConfigError(name, "studies", "that folder name is taken. Rename the study.")
+        taken.add(name.casefold())

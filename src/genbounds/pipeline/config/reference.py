@@ -1,0 +1,83 @@
+"""The JSON schema and the config reference, both from the typed model. `make docs` writes them."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from genbounds.pipeline.analyses.registry import ANALYSES
+from genbounds.pipeline.config.study import Config, Study
+from genbounds.pipeline.settings.base import Settings
+from genbounds.pipeline.settings.data import DATA_SETS
+from genbounds.pipeline.settings.front_end import FRONT_ENDS, FrontEndSettings
+from genbounds.pipeline.settings.model import MODELS, OwnModel
+from genbounds.pipeline.settings.train import OPTIMIZERS, Stop, TrainSettings
+from genbounds.store.layout import workflow_root
+
+HEADING = """# Config reference
+
+<!-- Generated from src/genbounds/pipeline by `make docs`. -->
+
+Every key, with its default. [Writing a config](config.md) explains sweeps, limits and caching.
+"""
+
+
+def schema() -> str:
+    return json.dumps(Config.model_json_schema(), indent=1, ensure_ascii=False) + "\n"
+
+
+def _sections() -> Iterator[tuple[str, type[Settings]]]:
+    yield from (("Top level", Config), ("A study", Study))
+    for kind in dict.fromkeys(DATA_SETS.values()):
+        yield f"data: {', '.join(name for name in DATA_SETS if DATA_SETS[name] is kind)}", kind
+    yield from ((f"model: {name}", kind) for name, kind in MODELS.items())
+    yield from (("model: your own", OwnModel), ("model.front_end", FrontEndSettings))
+    yield from ((f"model.front_end: {name}", kind) for name, kind in FRONT_ENDS.items())
+    yield from (("train", TrainSettings), ("train.stop", Stop))
+    yield from ((f"train, with optimizer: {name}", kind) for name, kind in OPTIMIZERS.items())
+    yield from ((f"analyses.{name}", kind) for name, kind in ANALYSES.items())
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value: Any = field.get_default(call_default_factory=True)
+    value = value.model_dump(exclude_defaults=True) if isinstance(value, Settings) else value
+    return "" if value is None else f"`{json.dumps(value).replace(chr(34), '')}`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    listed = f"One of {', '.join(f'`{choice}`' for choice in choices)}. " if choices else ""
+    return listed + " ".join((field.description or "").split())
+
+
+def _listed_above(model: type[Settings], name: str) -> bool:
+    if model in FRONT_ENDS.values():
+        return name in FrontEndSettings.model_fields
+    common = TrainSettings.model_fields.get(name) if model in OPTIMIZERS.values() else None
+    return common is not None and (
+        name == "optimizer" or common.default == model.model_fields[name].default
+    )
+
+
+def reference() -> str:
+    parts = [HEADING]
+    for title, model in _sections():
+        rows = [
+            f"| `{name}` | {_default(field)} | {_meaning(field)} |\n"
+            for name, field in model.model_fields.items()
+            if field.description and not _listed_above(model, name)
+        ]
+        table = "\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
+        parts.append(f"## {title}\n\n{inspect.getdoc(model)}\n{table}")
+    return "\n".join(parts)
+
+
+GENERATED = {"config/schema.json": schema, "docs/config-reference.md": reference}
+
+if __name__ == "__main__":
+    for file, make in GENERATED.items():
+        (workflow_root() / file).write_text(make(), encoding="utf-8")

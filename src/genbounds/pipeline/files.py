@@ -1,0 +1,64 @@
+"""Users' files, which are known by their content and not by their place or time stamp."""
+
+import ast
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.logic import imported_names, source_files
+
+MAX_FILE_BYTES = 2**30
+
+Contents = dict[str, str]
+"""The SHA-256 of a file, and then of each file that it imports, by absolute path."""
+
+
+def check_file_size(path: Path) -> None:
+    size = path.stat().st_size
+    if size > MAX_FILE_BYTES:
+        raise GenboundsError(
+            f"{path} has {size / 2**30:.1f} GiB, and the limit for a data file is "
+            f"{MAX_FILE_BYTES / 2**30:.0f} GiB. Use a subset of its rows."
+        )
+
+
+def content_hash(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise GenboundsError(f"cannot read {path}: {error.strerror}.") from error
+
+
+def locate(written: str, folders: Sequence[Path]) -> Path:
+    places = list(dict.fromkeys(folder / Path(written).expanduser() for folder in folders))
+    for place in places:
+        if place.is_file():
+            return place
+    raise GenboundsError(f"there is no file {' or '.join(map(str, places))}. Correct the path.")
+
+
+def _parse(path: Path) -> ast.Module:
+    try:
+        return ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError) as error:
+        raise GenboundsError(f"{path} is not valid Python: {error}. Correct it.") from error
+
+
+def code_contents(path: Path, name: str) -> Contents:
+    """Checks, without running anything, that the file can define ``name``."""
+    defined = set()
+    for node in ast.walk(_parse(path)):
+        defined |= {getattr(node, field, None) for field in ("name", "asname", "id")}
+    if not defined & {name, "*"}:
+        raise GenboundsError(f"{path} does not define {name}. Correct the name after the colon.")
+    contents: Contents = {}
+    waiting = [path]
+    while waiting:
+        file = waiting.pop()
+        if str(file) not in contents:
+            contents[str(file)] = content_hash(file)
+            for dotted in imported_names(_parse(file)):
+                waiting += [*source_files(path.parent, dotted), *source_files(file.parent, dotted)]
+    return contents

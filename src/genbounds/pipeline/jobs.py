@@ -1,0 +1,128 @@
+"""Jobs and plans as plain data. A running job reads a frozen plan, never the config."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from genbounds.pipeline.logic import digest
+from genbounds.store.layout import PAGE, STAMPS
+
+PLAN_VARIABLE = "GENBOUNDS_PLAN"
+
+
+class Cost(NamedTuple):
+    """An estimate, from which resources are requested. It never changes a result's address."""
+
+    seconds: float = 1.0
+    """On one CPU core."""
+    memory_mb: float = 500.0
+    threads: int = 1
+    gpu_seconds: float | None = None
+    """None if the stage has no GPU path."""
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: str
+    key: str
+    """A hash of the settings, the inputs' keys, the users' files and the code."""
+    label: str
+    settings: dict[str, Any]
+    """In their hashed form."""
+    inputs: dict[str, str]
+    """The paths of other jobs, by their role in this one."""
+    path: str
+    """Its cached file or, for a job with readable outputs, a stamp that holds its key."""
+    outputs: list[str]
+    """The readable ones. All paths are relative to the results folder."""
+    files: dict[str, dict[str, str]]
+    """For each role, the user's file and then those that it imports, each with its SHA-256."""
+    kind: str
+    """The name of its data, front end or model."""
+    modules: tuple[str, ...]
+    """Those that its script imports by name."""
+    code: str
+    """The revision of its logic."""
+    cost: Cost
+    device: str
+
+    def lock_name(self) -> str:
+        """Jobs that write the same files share a lock."""
+        return f"readable-{digest(self.current_marker())}" if self.outputs else self.key
+
+    def current_marker(self) -> str:
+        """The file that says whose outputs now lie under the readable names."""
+        return f"{self.path.rpartition('-')[0]}.current"
+
+
+def stamp_path(folder: str, stage: str, key: str) -> str:
+    return Path(folder, STAMPS, f"{stage}-{key}").as_posix()
+
+
+@dataclass(frozen=True)
+class StudyJobs:
+    tables: str
+    figures: str
+    cached: list[str]
+
+
+@dataclass
+class JobOptions:
+    """What jobs need of a config, and no key holds."""
+
+    device: str
+    checkpoint_seconds: float
+    data_dir: str
+    mirrors: dict[str, list[str]]
+    auto_gpus: bool = False
+    """Whether jobs under ``device: auto`` ask the scheduler for a GPU."""
+
+
+@dataclass
+class Plan:
+    results_dir: str
+    options: JobOptions
+    jobs: dict[str, Job] = field(default_factory=dict)
+    """By path, inputs before the jobs that use them."""
+    studies: dict[str, StudyJobs] = field(default_factory=dict)
+    report: str = ""
+
+    def resolve(self, path: str) -> Path:
+        return Path(self.results_dir, path)
+
+    def page(self) -> Path:
+        return self.resolve(PAGE).absolute()
+
+    def pending(self) -> list[Job]:
+        """The jobs that a run would start."""
+        waiting, found = [self.report], {}
+        for study in self.studies.values():
+            waiting += [study.tables, study.figures]
+        while waiting:
+            job = self.jobs[waiting.pop()]
+            if job.path not in found and not self.finished(job):
+                found[job.path] = job
+                waiting += job.inputs.values()
+        return list(found.values())
+
+    def finished(self, job: Job) -> bool:
+        whole = all(self.resolve(path).exists() for path in (job.path, *job.outputs))
+        return whole and not self.overwritten(job)
+
+    def overwritten(self, job: Job) -> bool:
+        """Whether another config's job has since written under the same readable names."""
+        marker = self.resolve(job.current_marker())
+        return bool(job.outputs) and not (marker.exists() and marker.read_text() == job.key)
+
+    def dumps(self) -> str:
+        return json.dumps(self, default=vars)
+
+
+def frozen_plan() -> Plan:
+    """As the workflow that started this process planned it."""
+    text = Path(os.environ[PLAN_VARIABLE]).read_text(encoding="utf-8")
+    return msgspec.convert(json.loads(text), Plan)

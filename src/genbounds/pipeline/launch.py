@@ -1,0 +1,103 @@
+"""What the Snakefile calls: check the config, plan its jobs, and guard Snakemake's run."""
+
+import gc
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from genbounds.core.atomic import write_text
+from genbounds.core.devices import NO_GPU, visible_gpus
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline import history
+from genbounds.pipeline.build import build_plan
+from genbounds.pipeline.claims import claim
+from genbounds.pipeline.config.load import load, read_yaml
+from genbounds.pipeline.jobs import PLAN_VARIABLE, Plan, frozen_plan
+from genbounds.pipeline.logic import digest
+from genbounds.pipeline.rules import RulePlan
+from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, warn
+from genbounds.store.layout import CACHE
+
+
+def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePlan:
+    workflow = Workflow(snakemake_workflow)
+    quote_interpreter()
+    gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
+    if workflow.is_cluster_job():
+        return RulePlan(frozen_plan())
+    with _without_traceback():
+        for file in workflow.config_files():
+            read_yaml(file)  # Snakemake's reader lets a repeated key pass
+        plan = build_plan(load(config, workflow.config_files()))
+    rules = RulePlan(plan)
+    workflow.run_locally(rules.light_rules())
+    workflow.around_execution(partial(_executing, plan, workflow))
+    return rules
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except GenboundsError as error:
+        print(error, file=sys.stderr)
+        raise SystemExit(2) from None
+
+
+@contextmanager
+def _executing(plan: Plan, workflow: Workflow, execution: Execution) -> Iterator[None]:
+    with _without_traceback():
+        _find_gpus(plan, workflow, execution)
+        for reason in history.reasons_for_reruns(plan):
+            warn(reason)
+        if execution.dry_run:
+            _drop_overwritten_stamps(plan)
+            yield
+            return
+        rival = f"Another workflow is writing some of the same files in {plan.results_dir}."
+        with claim(plan, lambda: warn(f"{rival} Waiting for it to end.")):
+            _drop_overwritten_stamps(plan)
+            history.record_planned(plan)
+            _freeze(plan)
+            workflow.pass_to_jobs(PLAN_VARIABLE)
+            yield
+            history.record_logic(plan)
+    if plan.finished(plan.jobs[plan.report]):
+        print(f"Results: {plan.page()}", file=sys.stderr)
+
+
+def _find_gpus(plan: Plan, workflow: Workflow, execution: Execution) -> None:
+    devices = {job.device for job in plan.jobs.values()}
+    if execution.local and not execution.dry_run and "cuda" in devices:
+        if any(job.device == "cuda" for job in plan.pending()) and not visible_gpus():
+            raise GenboundsError(NO_GPU)
+    elif "auto" in devices:
+        plan.options.auto_gpus = workflow.limits("gpu") if execution.local else _cluster_has_gpus()
+
+
+def _cluster_has_gpus() -> bool:
+    if not shutil.which("sinfo"):
+        return False
+    listed = subprocess.run(
+        ["sinfo", "-h", "-o", "%G"], capture_output=True, text=True, check=False
+    )
+    return "gpu" in listed.stdout
+
+
+def _drop_overwritten_stamps(plan: Plan) -> None:
+    for job in plan.jobs.values():
+        if job.outputs and plan.overwritten(job):
+            plan.resolve(job.path).unlink(missing_ok=True)
+
+
+def _freeze(plan: Plan) -> None:
+    text = plan.dumps()
+    path = plan.resolve(f"{CACHE}/plans/{digest(text)}.json").absolute()
+    if not path.exists():
+        write_text(path, text)
+    os.environ[PLAN_VARIABLE] = str(path)

@@ -1,0 +1,121 @@
+"""Adds jobs to a plan. Equal jobs get equal keys, which is how studies share their work."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from genbounds.core.arrays import Shape
+from genbounds.core.atomic import write_text
+from genbounds.core.errors import GenboundsError
+from genbounds.data.user_file import UserFile
+from genbounds.pipeline import costs
+from genbounds.pipeline.files import Contents, check_file_size, code_contents, content_hash, locate
+from genbounds.pipeline.jobs import Cost, Job, Plan, stamp_path
+from genbounds.pipeline.logic import ANY_KIND, digest, revision
+from genbounds.store.layout import CACHE, cached_path
+
+LONG_STAGES = ("train", "posterior")
+"""These always get a cluster job and, under ``device: cuda``, a GPU."""
+
+
+class DataSize(NamedTuple):
+    shape: Shape
+    """Of one input."""
+    classes: int
+    test_size: int
+    pool_size: int | None = None
+    """How many training examples there are; a synthetic data set has no end."""
+
+    @property
+    def inputs(self) -> int:
+        return math.prod(self.shape)
+
+
+class Readable(NamedTuple):
+    """Outputs with names for people, in place of a file in the cache."""
+
+    folder: str
+    names: Sequence[str]
+
+
+class Planner:
+    def __init__(self, plan: Plan, folders: Sequence[Path]) -> None:
+        """``folders`` are where a user's files are looked for."""
+        self.plan, self._folders = plan, folders
+        self._contents: dict[tuple[str, str | None], Contents] = {}
+        self._sizes: dict[str, DataSize] = {}
+
+    def add(
+        self,
+        stage: str,
+        label: str,
+        settings: dict[str, Any],
+        inputs: Mapping[str, Job],
+        cost: Cost | None = None,
+        *,
+        kind: str = ANY_KIND,
+        files: Mapping[str, Contents] | None = None,
+        modules: tuple[str, ...] = (),
+        readable: Readable | None = None,
+    ) -> Job:
+        """``settings`` are in their hashed form. The arguments are as in ``Job``."""
+        cost, files, code = cost or Cost(), dict(files or {}), revision(stage, kind, modules)
+        input_keys = {name: job.key for name, job in inputs.items()}
+        contents = {role: list(hashes.values()) for role, hashes in files.items()}
+        key = digest([stage, settings, input_keys, contents, code, readable])
+        folder, names = readable or ("", ())
+        path = stamp_path(folder, stage, key) if readable else cached_path(stage, key)
+        if path not in self.plan.jobs:
+            self.plan.jobs[path] = Job(
+                stage=stage,
+                key=key,
+                label=label,
+                settings=settings,
+                inputs={name: job.path for name, job in inputs.items()},
+                path=path,
+                outputs=[Path(folder, name).as_posix() for name in names],
+                files=files,
+                kind=kind,
+                modules=modules,
+                code=code,
+                cost=cost,
+                device=self._device(stage, cost),
+            )
+        return self.plan.jobs[path]
+
+    def _device(self, stage: str, cost: Cost) -> str:
+        requested = self.plan.options.device
+        insisted = requested == "cuda" and stage in LONG_STAGES and cost.gpu_seconds is not None
+        return requested if insisted or costs.gains_from_gpu(cost) else "cpu"
+
+    def user_file(self, written: str, defining: str | None = None) -> tuple[str, Contents]:
+        """Where a data file lies or, with the name that it is ``defining``, a Python file."""
+        if (written, defining) not in self._contents:
+            path = locate(written, self._folders)
+            check_file_size(path)
+            contents = (
+                code_contents(path, defining) if defining else {str(path): content_hash(path)}
+            )
+            self._contents[written, defining] = contents
+        contents = self._contents[written, defining]
+        return next(iter(contents)), contents
+
+    def size_of_file(self, source: UserFile, key: str) -> DataSize:
+        """Reads the file, so that its faults show before any job starts; once for each key."""
+        if key not in self._sizes:
+            note = self.plan.resolve(f"{CACHE}/shapes/{key}.json")
+            try:
+                inputs, classes, test_size, pool_size, sides = json.loads(note.read_text())
+                size = DataSize(tuple(sides) or (inputs,), classes, test_size, pool_size)
+            except (OSError, ValueError, TypeError):
+                dataset = source.load()
+                assert dataset.train is not None
+                counts = (len(dataset.class_names), len(dataset.test.y), len(dataset.train.y))
+                size = DataSize(dataset.test.shape, *counts)
+                with suppress(GenboundsError):
+                    write_text(note, json.dumps([size.inputs, *counts, size.shape]))
+            self._sizes[key] = size
+        return self._sizes[key]

@@ -1,0 +1,43 @@
+"""The settings of the jobs that write tables, figures and pages."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from genbounds.report.declarations import StudyFacts
+
+
+@dataclass(frozen=True)
+class TablesSettings:
+    tables: list[str]
+    sweep: list[str]
+    runs: list[dict[str, Any]]
+    """The job's input number i belongs to the run whose leading columns are ``runs[i]``."""
+    facts: StudyFacts
+
+
+@dataclass(frozen=True)
+class FiguresSettings:
+    figures: list[str]
+    tables: list[str]
+    sweep: list[str]
+    runs: list[dict[str, Any]]
+    """As for the tables."""
+
+
+@dataclass(frozen=True)
+class StudyPage:
+    name: str
+    config: dict[str, Any]
+    tables: list[str]
+    sweep: list[str]
+    captions: dict[str, str]
+    """For each figure, in the page's order."""
+    cached: list[str]
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    """The template and the captions are settings, so that an edit to them remakes the page."""
+
+    studies: list[StudyPage]
+    template: str

@@ -1,0 +1,138 @@
+"""What surrounds a stage's script: the frozen plan, the log, the lock, the device and the saved
+state. A job reads its settings from the plan and never from the config, which may have changed."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from genbounds.core.devices import use_device
+from genbounds.core.errors import GenboundsError
+from genbounds.core.locks import lock
+from genbounds.core.runtime import Runtime
+from genbounds.pipeline.files import content_hash
+from genbounds.pipeline.jobs import Job, Plan, frozen_plan
+from genbounds.pipeline.logic import revision
+from genbounds.store.layout import lock_path, resume_path
+from genbounds.store.origin import Origin, peak_memory_mb, versions
+from genbounds.store.resume import ResumeFile
+
+log = logging.getLogger("genbounds")
+
+Settings = TypeVar("Settings")
+Part = TypeVar("Part")
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    pass
+
+
+@dataclass(frozen=True)
+class RunningJob(Generic[Settings]):
+    plan: Plan
+    planned: Job
+    settings: Settings
+    runtime: Runtime
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def device(self) -> str:
+        return self.runtime.device
+
+    def file(self, role: str) -> Path:
+        return self.plan.resolve(self.planned.inputs[role])
+
+    def part(self, role: str, kinds: Mapping[str, type[Part]]) -> Part:
+        """The job's data, front end or model, as the class that its name has in ``kinds``."""
+        return self.part_as(role, kinds[self.planned.settings[role]["name"]])
+
+    def part_as(self, role: str, kind: type[Part]) -> Part:
+        settings = self.planned.settings[role]
+        if role in self.planned.files:
+            settings = settings | {"path": next(iter(self.planned.files[role]))}
+        return msgspec.convert(settings, kind)
+
+    def origin(self) -> Origin:
+        """For a result that is about to be saved under the job's key, which must still be true."""
+        check_unchanged(self.planned)
+        return Origin(
+            stage=self.planned.stage,
+            settings=self.planned.settings,
+            inputs=self.planned.inputs,
+            code=self.planned.code,
+            device=self.device,
+            seconds=round(time.monotonic() - self.started, 2),
+            peak_memory_mb=round(peak_memory_mb()),
+            versions=versions(),
+        )
+
+
+def check_unchanged(job: Job) -> None:
+    """The key was computed when the workflow started; an edit since would falsify it."""
+    remedy = "since the workflow started. Run it again."
+    if revision(job.stage, job.kind, job.modules) != job.code:
+        raise GenboundsError(f"The code of the stage {job.stage} has changed {remedy}")
+    for contents in job.files.values():
+        for path, expected in contents.items():
+            if content_hash(Path(path)) != expected:
+                raise GenboundsError(f"{path} has changed {remedy}")
+
+
+@contextmanager
+def running(snakemake: Any, settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
+    """``snakemake`` is the object that a script is given. The job's key names its log."""
+    plan, log_file = frozen_plan(), Path(snakemake.log[0])
+    job = next(job for job in plan.jobs.values() if job.key == log_file.stem)
+    # Snakemake adds the scripts' folder, where train.py would hide a user's own train.py.
+    sys.path[:] = [folder for folder in sys.path if not _is_copy_of(folder, snakemake.scriptdir)]
+    lock_file = plan.resolve(lock_path(job.lock_name()))
+    with (
+        _logging_to(log_file, job),
+        lock(lock_file, lambda: log.info(f"{job.label}: waiting for the same job elsewhere")),
+    ):
+        # Snakemake deletes outputs first, so these come from a job that outlived its workflow.
+        if plan.finished(job):
+            sys.exit(0)
+        check_unchanged(job)
+        resume = ResumeFile(plan.resolve(resume_path(job.key)), plan.options.checkpoint_seconds)
+        if plan.options.device == "auto" and job.device == "cpu" and job.cost.gpu_seconds:
+            log.debug("device auto: using the CPU, as this job would not gain from a GPU")
+        with use_device(job.device) as device:
+            runtime = Runtime(device, resume, job.label)
+            yield RunningJob(plan, job, msgspec.convert(job.settings, settings), runtime)
+        if not job.outputs:
+            resume.discard()
+            lock_file.unlink(missing_ok=True)
+
+
+def _is_copy_of(folder: str, scripts: str) -> bool:
+    """Snakemake's cache of sources repeats a folder's whole path."""
+    return folder.endswith((scripts, str(Path(scripts).resolve())))
+
+
+@contextmanager
+def _logging_to(log_file: Path, job: Job) -> Iterator[None]:
+    """A failure ends the process, with one line if it is the user's to mend."""
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    terminal, file = logging.StreamHandler(), logging.FileHandler(log_file, encoding="utf-8")
+    terminal.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG)
+    log.addHandler(terminal)
+    log.addHandler(file)
+    logging.raiseExceptions = False  # on a full disk, the failed write has the useful message
+    log.debug(f"{job.stage}: {job.label}")
+    try:
+        yield
+    except GenboundsError as error:
+        log.error(f"{job.label}: {error}")
+        sys.exit(1)
+    except Exception:
+        log.exception(f"{job.label}: the stage {job.stage} failed")
+        sys.exit(1)

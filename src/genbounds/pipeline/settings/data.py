@@ -1,0 +1,120 @@
+"""The settings of each data set."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from genbounds.data import public, synthetic, user_file
+from genbounds.pipeline.settings.base import (
+    Count,
+    OpenShare,
+    Positive,
+    Settings,
+    Share,
+    by_name,
+    problem,
+)
+
+
+class DataSettings(Settings):
+    name: str
+    label_noise: Share = 0.0
+    """The chance that a label, in training and test data alike, is redrawn uniformly."""
+
+
+class Synthetic(DataSettings):
+    test_size: Count = 8192
+    """The size of the test set, which all sizes and seeds share."""
+
+    def distribution(self, m: int) -> synthetic.Distribution:
+        """For a training set of this size. The test set's size cannot change a draw from it."""
+        return synthetic.DISTRIBUTIONS[self.name](**self.model_dump(exclude={"test_size"}))
+
+
+class Hyperspheres(Synthetic):
+    """Two concentric spheres, one for each class."""
+
+    name: Literal["hyperspheres"]
+    dim: Annotated[Count, Field(ge=2)] = 100
+    """The input dimension."""
+    radii: tuple[Positive, Positive] = (1.0, 1.2)
+    """Of the inner sphere (class 0) and the outer one (class 1)."""
+
+    @field_validator("radii")
+    @classmethod
+    def _apart(cls, radii: tuple[float, float]) -> tuple[float, float]:
+        if radii[0] >= radii[1]:
+            fault = "equal, so the classes coincide" if radii[0] == radii[1] else "out of order"
+            raise problem(f"the radii are {fault}. Give a smaller one first, as in [1.0, 1.2].")
+        return radii
+
+
+class LinearExample(Synthetic):
+    """A weak signal beside much noise, for the model `linear`."""
+
+    name: Literal["linear-example"]
+    signal_dim: Count = 1
+    """K, the dimension of the signal."""
+    noise_dim: Count = 10000
+    """D, the dimension of the noise."""
+
+    def distribution(self, m: int) -> synthetic.Distribution:
+        return synthetic.LinearExample(**self.model_dump(exclude={"test_size"}), m=m)
+
+
+class ExponentialExample(Synthetic):
+    """A signal beside as much noise, for the model `exponential`."""
+
+    name: Literal["exponential-example"]
+    dim: Count = 400
+    """D, the dimension of the signal and of the noise."""
+
+
+class Pooled(DataSettings):
+    replacement: bool = False
+    """Draw training sets with replacement. Such a set gets no guarantee or certificate."""
+
+
+class Images(Pooled):
+    """MNIST or Fashion-MNIST, with 784 pixels in [0, 1]."""
+
+    name: Literal["mnist", "fashion-mnist"]
+    binary: bool = False
+    """Classes 0 to 4 against 5 to 9, in place of all ten."""
+
+    def source(self) -> public.PublicImages:
+        return public.PublicImages(self.name, self.label_noise, self.binary)
+
+
+class UserFile(Pooled):
+    """Your own CSV, TSV, NPZ or HDF5 file."""
+
+    name: Literal["file"]
+    path: str
+    """Relative to the working folder or, failing that, to the config."""
+    label: str
+    """The column or array that holds the classes."""
+    features: Annotated[list[str], Field(min_length=1)] | None = None
+    """The inputs. By default a table's other columns, or a file's one other array."""
+    divisor: Positive = 1.0
+    """Inputs are divided by this, as by 255 for bytes. It must not be a statistic of the data."""
+    decimal: Literal[".", ","] | None = None
+    """A table's decimal mark. Needed only if its numbers leave that open."""
+    test_fraction: OpenShare = 0.2
+    """The share of rows that is kept for testing."""
+
+    def source(self, found_at: str) -> user_file.UserFile:
+        return user_file.UserFile(found_at, **self.model_dump(exclude={"path", "replacement"}))
+
+
+DATA_SETS: dict[str, type[Settings]] = {
+    "hyperspheres": Hyperspheres,
+    "linear-example": LinearExample,
+    "exponential-example": ExponentialExample,
+    "mnist": Images,
+    "fashion-mnist": Images,
+    "file": UserFile,
+}
+Data = Annotated[
+    Hyperspheres | LinearExample | ExponentialExample | Images | UserFile, by_name(DATA_SETS)
+]

@@ -1,0 +1,227 @@
+"""The settings of training."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.settings.base import (
+    Count,
+    Distinct,
+    Positive,
+    Settings,
+    Share,
+    by_name,
+    problem,
+)
+from genbounds.training.recipe import LossName, Recipe, StopRule
+
+
+class Stop(Settings):
+    """When training has converged. Give one of `margin`, `epochs` and `loss`."""
+
+    margin: Positive | None = None
+    """Stop once `fraction` of the training set has at least this margin, γ*."""
+    fraction: Annotated[Share, Field(gt=0)] = 0.99
+    """Goes with `margin`."""
+    epochs: Count | None = None
+    """Stop after this many epochs."""
+    loss: Positive | None = None
+    """Stop once the mean training loss is at most this."""
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if [self.margin, self.epochs, self.loss].count(None) != 2:
+            raise problem("give exactly one of margin, epochs and loss, as in {epochs: 20}.")
+        if self.margin is None and self.fraction != Stop.model_fields["fraction"].default:
+            raise problem("it goes with margin only. Remove it.", "fraction")
+        return self
+
+
+NotNegative = Annotated[float, Field(ge=0)]
+BelowOne = Annotated[Share, Field(lt=1)]
+
+
+class TrainSettings(Settings):
+    """The keys that every optimizer takes."""
+
+    optimizer: str = "sgd"
+    """`sgd`, `adam`, `sgld`, `entropy_sgd`, `entropy_sgld` or `one_step`."""
+    loss: LossName = "sigmoid_ce"
+    """`logistic` gives a two-class network one output; the others, one for each class."""
+    loss_bound: Annotated[Positive, Field(ge=1, le=30)] = 4.0
+    """The largest value of `bounded_ce`."""
+    batch_size: Count = 64
+    """The last batch of an epoch may be shorter."""
+    shuffle: bool = False
+    """A new order in each epoch, in place of the same one."""
+    stop: Stop = Stop(epochs=20)
+    """See below. An epoch is one pass over the data, inner steps included."""
+    max_epochs: Count | None = None
+    """Give up here and mark the run. By default 1,000, or `stop.epochs`."""
+    snapshots: Annotated[list[Count], Distinct] = Field(default=[])
+    """Epochs after which the weights are kept too."""
+    precision: Literal["float32", "tf32"] = "float32"
+    """`tf32` lets a GPU train with reduced-precision matrix products."""
+
+    def epoch_limit(self) -> int:
+        limits = [limit for limit in (self.max_epochs, self.stop.epochs) if limit]
+        return min(limits, default=1000)
+
+    def snapshot_epochs(self) -> list[int]:
+        return [epoch for epoch in self.snapshots if epoch < self.epoch_limit()]
+
+    def check_length(self, m: int) -> None:
+        """Raises GenboundsError if training on this many examples would never move the weights."""
+
+    def options(self, m: int) -> dict[str, Any]:
+        """The optimiser's own arguments, for a training set of this size."""
+        return self.model_dump(exclude={*TrainSettings.model_fields, "lr", "momentum"})
+
+    def recipe(self, m: int) -> Recipe:
+        """Without a snapshot that cannot be reached, which would only change the key."""
+        shared = self.model_dump(include={*TrainSettings.model_fields, "lr", "momentum"})
+        del shared["stop"], shared["max_epochs"], shared["snapshots"]
+        return Recipe(**shared, snapshots=tuple(self.snapshot_epochs()), options=self.options(m))
+
+    def stop_rule(self) -> StopRule:
+        return StopRule(self.epoch_limit(), **self.stop.model_dump())
+
+
+class Sgd(TrainSettings):
+    """Stochastic gradient descent."""
+
+    optimizer: Literal["sgd"] = "sgd"
+    lr: Positive = 0.1
+    """The learning rate."""
+    momentum: BelowOne = 0.0
+    """Heavy-ball momentum."""
+
+
+class Adam(TrainSettings):
+    """Adam, with torch's other defaults."""
+
+    optimizer: Literal["adam"]
+    lr: Positive = 0.001
+    """The learning rate."""
+
+
+class OneStep(TrainSettings):
+    """Fits the models `linear` and `exponential` in closed form, and takes no other key."""
+
+    optimizer: Literal["one_step"]
+
+    @model_validator(mode="after")
+    def _alone(self) -> Self:
+        for key in sorted(self.model_fields_set - {"optimizer"}):
+            if getattr(self, key) != OneStep.model_fields[key].default:
+                raise problem("the optimizer one_step takes no other setting. Remove it.", key)
+        return self
+
+
+class Langevin(TrainSettings):
+    loss: LossName = "softmax_ce"
+    """As above, with another default."""
+    batch_size: Count = 128
+    """As above, with another default."""
+    shuffle: bool = True
+    """As above, with another default."""
+
+
+class Sgld(Langevin):
+    """Stochastic gradient Langevin dynamics."""
+
+    optimizer: Literal["sgld"]
+    lr: Positive = 0.1
+    """Step t has the rate η = lr·t^(−decay)."""
+    decay: NotNegative = 0.0
+    """See `lr`."""
+    thermal_noise: NotNegative = 1e-3
+    """Each step adds noise of the standard deviation √η times this."""
+
+
+class LocalEntropy(Langevin):
+    inner_steps: Count = 20
+    """L, the Langevin steps in an outer step."""
+    average: BelowOne = 0.75
+    """The weight of the old value in the chain's running mean."""
+
+    def check_length(self, m: int) -> None:
+        steps = math.ceil(m / self.batch_size) * self.epoch_limit()
+        if steps < self.inner_steps:
+            raise GenboundsError(
+                f"on {m:,} examples, all epochs make {steps} steps, and the weights first move "
+                f"after {self.inner_steps}. Use more epochs, a smaller batch_size or fewer "
+                "inner_steps."
+            )
+
+
+class EntropySgd(LocalEntropy):
+    """Entropy-SGD."""
+
+    optimizer: Literal["entropy_sgd"]
+    lr: Positive = 1.0
+    """The outer rate."""
+    momentum: BelowOne = 0.9
+    """Nesterov momentum, in the outer step."""
+    inner_lr: Positive = 0.1
+    """The inner rate."""
+    thermal_noise: NotNegative = 1e-4
+    """Of the inner steps."""
+    gamma: Positive = 1e-4
+    """The first scope γ."""
+    scoping: NotNegative = 1e-3
+    """γ grows by this fraction in each outer step."""
+
+
+class EntropySgld(LocalEntropy):
+    """Entropy-SGLD."""
+
+    optimizer: Literal["entropy_sgld"]
+    loss: LossName = "bounded_ce"
+    """As above, with another default."""
+    lr: Positive = 1.0
+    """Outer step t has the rate lr·t^(−decay)."""
+    decay: NotNegative = 0.6
+    """See `lr`."""
+    inner_lr: Positive = 1.0
+    """Inner step i has the rate inner_lr·i^(−inner_decay)."""
+    inner_decay: NotNegative = 1.0
+    """See `inner_lr`."""
+    tau: Positive | None = None
+    """The inverse temperature τ. By default √m."""
+    thermal_noise: Positive | None = None
+    """Another way to give τ, which is 2 over the square of this."""
+    beta: Positive = 1.0
+    """The weights are sampled from exp(β × local entropy)."""
+    gamma: Positive = 1.0
+    """The prior around the weights has the variance 1/(τγ)."""
+
+    @model_validator(mode="after")
+    def _one_temperature(self) -> Self:
+        if self.tau is not None and self.thermal_noise is not None:
+            raise problem("tau and thermal_noise set the same thing. Remove one.", "tau")
+        return self
+
+    def inverse_temperature(self, m: int) -> float:
+        return 2 / self.thermal_noise**2 if self.thermal_noise else self.tau or math.sqrt(m)
+
+    def options(self, m: int) -> dict[str, Any]:
+        options = super().options(m) | {"tau": self.inverse_temperature(m)}
+        del options["thermal_noise"]
+        return options
+
+
+OPTIMIZERS: dict[str, type[Settings]] = {
+    "sgd": Sgd,
+    "adam": Adam,
+    "sgld": Sgld,
+    "entropy_sgd": EntropySgd,
+    "entropy_sgld": EntropySgld,
+    "one_step": OneStep,
+}
+Train = Annotated[
+    Sgd | Adam | Sgld | EntropySgd | EntropySgld | OneStep,
+    by_name(OPTIMIZERS, key="optimizer", default="sgd"),
+]

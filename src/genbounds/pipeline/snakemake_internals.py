@@ -1,0 +1,96 @@
+"""Every use of Snakemake that its documentation does not promise, each with its reason.
+
+Check this file and its test first when upgrading Snakemake.
+"""
+
+import inspect
+import shlex
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from snakemake.logging import logger
+from snakemake.settings.enums import RerunTrigger
+
+
+class Execution(NamedTuple):
+    dry_run: bool
+    local: bool
+
+
+class _QuotedInCommands(str):
+    def __format__(self, specification: str) -> str:
+        return shlex.quote(str.__str__(self))
+
+
+def quote_interpreter() -> None:
+    """``script:`` puts ``sys.executable`` into a shell command as it is, so an environment in a
+    folder with a space in its name could run no job."""
+    if shlex.quote(sys.executable) != sys.executable:
+        sys.executable = _QuotedInCommands(sys.executable)
+
+
+def warn(message: str) -> None:
+    """Through Snakemake's logger, so that its own log file has the message too."""
+    logger.warning(message)
+
+
+def with_stored_signature(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Snakemake inspects a rule's functions several times for each job, which this speeds up."""
+    vars(function)["__signature__"] = inspect.signature(function)
+    return function
+
+
+class Workflow:
+    """Around the object that a Snakefile knows as ``workflow``."""
+
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+
+    def is_cluster_job(self) -> bool:
+        """Such a job parses the Snakefile again, and must not plan again."""
+        return not self._workflow.is_main_process
+
+    def config_files(self) -> list[Path]:
+        """``config`` does not tell where it came from, and users' paths are relative to that."""
+        return [Path(file) for file in self._workflow.overwrite_configfiles or ()]
+
+    def limits(self, resource: str) -> bool:
+        """Whether ``--resources`` names it."""
+        return resource in self._workflow.global_resources
+
+    def run_locally(self, rules: Iterable[str]) -> None:
+        """The directive ``localrules`` takes fixed names only, and these depend on the study."""
+        self._workflow.localrules(*rules)
+
+    def pass_to_jobs(self, variable: str) -> None:
+        """The directive ``envvars`` wants a value at parsing, before the plan is frozen."""
+        self._workflow.register_envvars(variable)
+
+    def around_execution(self, around: Callable[[Execution], AbstractContextManager[None]]) -> None:
+        """No hook comes between parsing and building the DAG, or knows of dry runs; ``onstart``
+        runs when Snakemake has decided already which files are missing."""
+        execute = self._workflow.execute
+
+        def wrapped(executor_plugin: Any, **arguments: Any) -> Any:
+            kind = executor_plugin.common_settings
+            self._let_keys_decide(kind.local_exec)
+            with around(Execution(kind.dryrun_exec, kind.local_exec)):
+                return execute(executor_plugin=executor_plugin, **arguments)
+
+        self._workflow.execute = wrapped
+
+    def _let_keys_decide(self, local: bool) -> None:
+        """These have flags, but plain ``snakemake`` must be right without any."""
+        workflow = self._workflow
+        # An edited script or rule would rerun a job whose key says that it is up to date.
+        workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME])
+        # Writes are atomic, and claims replace the lock that a kill would leave behind.
+        workflow.execution_settings.lock = False
+        workflow.execution_settings.ignore_incomplete = True
+        if local:
+            # Under a limit on submissions, each finished job leaves a timer that wakes the
+            # scheduler every second, and a few hundred of them fill a core.
+            workflow.scheduling_settings.max_jobs_per_timespan = None

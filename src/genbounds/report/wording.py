@@ -1,0 +1,32 @@
+"""Phrases for findings, which follow the numbers whichever way they fall."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def at_largest(rows: "DataFrame") -> Any:
+    """The means over the seeds of the largest size."""
+    return rows[rows["m"] == rows["m"].max()].mean(numeric_only=True)
+
+
+def first_of_largest(rows: "DataFrame") -> "DataFrame":
+    """One run, as a mean or a minimum over runs would not hold at the stated confidence."""
+    rows = rows[rows["m"] == rows["m"].max()]
+    return rows[rows["seed"] == rows["seed"].min()]
+
+
+def trend(fit: Any) -> str:
+    """What a quantity does, given its row of ``slopes.csv``."""
+    if math.isnan(fit.slope):
+        return "has no slope in m"
+    if math.isnan(fit.ci_low):
+        way = "is higher" if fit.slope > 0 else "is lower" if fit.slope < 0 else "is the same"
+        return f"{way} at the larger size (slope {fit.slope:+.2f}, from two runs)"
+    if fit.ci_low > 0:
+        way = "grows with m"
+    else:
+        way = "falls with m" if fit.ci_high < 0 else "shows no clear trend in m"
+    return f"{way} (slope {fit.slope:+.2f}, 95% interval {fit.ci_low:+.2f} to {fit.ci_high:+.2f})"

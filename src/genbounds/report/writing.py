@@ -1,0 +1,46 @@
+"""Write a study's tables: the rows of all its jobs, and then what follows from those."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from genbounds.core.arrays import Row
+from genbounds.core.atomic import write_text
+from genbounds.core.errors import GenboundsError
+from genbounds.report.declarations import StudyFacts, Table
+from genbounds.report.latex import latex_table
+from genbounds.report.tables import Tables, csv_text
+from genbounds.store.rows import RowsByTable
+
+
+def write_tables(
+    folder: Path,
+    declared: Sequence[Table],
+    results: Iterable[tuple[Row, RowsByTable]],
+    sweep: Sequence[str],
+    facts: StudyFacts,
+) -> None:
+    """Each of the ``results`` is what one job gave, after the columns that name its run."""
+    measured = [table for table in declared if table.derive is None]
+    gathered: dict[str, list[Row]] = {table.name: [] for table in measured}
+    for run, rows_by_table in results:
+        for name, rows in rows_by_table.items():
+            if name not in gathered:
+                raise GenboundsError(f"A job gave rows for {name}.csv, which nothing declares.")
+            gathered[name] += [{**run, **row} for row in rows]
+    for table in measured:
+        _write(folder, table, ["m", "seed", *sweep], gathered[table.name])
+    tables = Tables(folder, measured, sweep)
+    for table in declared:
+        if table.derive is not None:
+            _write(folder, table, *table.derive(tables, facts))
+
+
+def _write(folder: Path, table: Table, leading: Sequence[str], rows: Sequence[Row]) -> None:
+    header = [*leading, *table.columns]
+    if undeclared := {column for row in rows for column in row} - set(header):
+        raise GenboundsError(
+            f"{table.name}.csv got the column {min(undeclared)!r}, which it does not declare."
+        )
+    write_text(folder / f"{table.name}.csv", csv_text(header, rows))
+    if table.latex:
+        write_text(folder / f"{table.name}.tex", latex_table(header, rows))

@@ -1,0 +1,28 @@
+"""Where things are: the workflow's own files, and those under a results folder."""
+
+from pathlib import Path
+
+CACHE = "cache"
+LOGS = "logs"
+PAGE = "index.html"
+STAMPS = ".stamps"
+PROVENANCE_FILES = ("provenance/config.yaml", "provenance/versions.json", "provenance/jobs.csv")
+RESERVED_NAMES = (CACHE, LOGS, PAGE, "README.md")
+
+
+def workflow_root() -> Path:
+    """The folder with the Snakefile: inside an installed package, or the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_workflow" if (package / "_workflow").is_dir() else package.parents[1]
+
+
+def cached_path(stage: str, key: str) -> str:
+    return f"{CACHE}/{stage}/{key}.h5"
+
+
+def resume_path(key: str) -> str:
+    return f"{CACHE}/resume/{key}.h5"
+
+
+def lock_path(name: str) -> str:
+    return f"{CACHE}/locks/{name}.lock"

@@ -1,0 +1,207 @@
+"""The compiled inner loops of the tuned CPU trainers.
+
+They share one file because numba's cache notices a change only in the file of the caller.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from genbounds.core.arrays import Array
+
+SIGMOID_CE, SQUARED, SOFTMAX_CE, LOGISTIC = range(4)
+LOSS_CODES = {
+    "sigmoid_ce": SIGMOID_CE,
+    "squared": SQUARED,
+    "softmax_ce": SOFTMAX_CE,
+    "logistic": LOGISTIC,
+}
+ZERO = np.float32(0)
+LINE = 16  # float32 values in a cache line
+NEGLIGIBLE = 1e-20  # a smaller step changes no weight, and would breed slow denormal numbers
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    # Sums may be reordered, but NaN and infinity keep their meaning, so divergence shows.
+    flags = {"reassoc", "contract", "nsz"}
+    return cast(Function, numba.njit(cache=True, fastmath=flags, error_model="numpy")(function))
+
+
+@compiled
+def logit_step(logits: Array, label: int, loss: int, rate: float) -> None:
+    """Replace one example's logits by −rate × the gradient of its loss."""
+    count = len(logits)
+    top, total = float(logits.max()), 0.0
+    if loss == SOFTMAX_CE:
+        for k in range(count):
+            total += math.exp(logits[k] - top)
+    for k in range(count):
+        logit, target = np.float64(logits[k]), 1.0 if k == label else 0.0
+        if loss == SIGMOID_CE:
+            gradient = (1 / (1 + math.exp(-logit)) - target) / count
+        elif loss == SQUARED:
+            gradient = 2 * (logit - target) / count
+        elif loss == SOFTMAX_CE:
+            gradient = math.exp(logit - top) / total - target
+        else:
+            gradient = (1 / (1 + math.exp(-logit)) - label) / math.log(2)
+        logits[k] = 0.0 if abs(gradient) < NEGLIGIBLE else -rate * gradient
+
+
+@compiled
+def aligned_zeros(size: int) -> Array:
+    """Starting on a cache line, so that no vector load or store straddles two."""
+    spare = np.zeros(size + LINE, np.float32)
+    skip = (LINE - np.int64(spare.ctypes.data) // 4 % LINE) % LINE
+    return spare[skip : skip + size]
+
+
+@compiled
+def add_scaled(target: Array, scale: Any, source: Array) -> None:
+    for j in range(len(target)):
+        target[j] += scale * source[j]
+
+
+@compiled
+def add_rows(out: Array, signal: Array, matrix: Array, active: Array) -> None:
+    """out += signal @ matrix, over the active rows, four at a time to keep memory busy."""
+    whole = len(active) - len(active) % 4
+    for n in range(0, whole, 4):
+        a, b, c, d = active[n], active[n + 1], active[n + 2], active[n + 3]
+        sa, sb, sc, sd = signal[a], signal[b], signal[c], signal[d]
+        ra, rb, rc, rd = matrix[a], matrix[b], matrix[c], matrix[d]
+        for j in range(len(out)):
+            out[j] += sa * ra[j] + sb * rb[j] + sc * rc[j] + sd * rd[j]
+    for i in active[whole:]:
+        add_scaled(out, signal[i], matrix[i])
+
+
+@compiled
+def delayed_steps(
+    hidden: Array,
+    gram: Array,
+    labels: Array,
+    head: Array,
+    head_bias: Array,
+    bias: bool,
+    start: int,
+    stop: int,
+    batch_size: int,
+    lr: float,
+    loss: int,
+) -> None:
+    """SGD steps on rows ``start`` to ``stop`` of a block, updating only the head.
+
+    On entry, these rows of ``hidden`` are pre-activations, correct for all steps before ``start``.
+    On exit, each is its example's step for them, which the caller applies to the first layer.
+    """
+    classes, width = head.shape
+    steps = np.empty(classes, np.float32)
+    # With one example a batch, the head can take its step at once.
+    alone = batch_size == 1
+    head_step = head if alone else np.zeros_like(head)
+    bias_step = np.zeros_like(head_bias)
+    back = aligned_zeros(width)
+    row_numbers = np.arange(stop)
+    for first in range(start, stop, batch_size):
+        last = min(first + batch_size, stop)
+        for i in range(first, last):
+            row = hidden[i]
+            if first > start:
+                add_rows(row, gram[i], hidden, row_numbers[start:first])
+            for j in range(width):
+                row[j] = ZERO if row[j] < 0 else row[j]
+                back[j] = 0
+            for k in range(classes):
+                total, weights = ZERO, head[k]
+                for j in range(width):
+                    total += weights[j] * row[j]
+                steps[k] = total + head_bias[k]
+            logit_step(steps, labels[i], loss, lr / (last - first))
+            for k in range(classes):
+                add_scaled(back, steps[k], head[k])
+                add_scaled(head_step[k], steps[k], row)
+                bias_step[k] += steps[k]
+            for j in range(width):
+                passed = back[j]
+                row[j] = passed if row[j] > 0 else ZERO
+        if not alone:
+            for k in range(classes):
+                add_scaled(head[k], np.float32(1), head_step[k])
+            head_step[:] = 0
+        for k in range(classes):
+            head_bias[k] += bias * bias_step[k]
+            bias_step[k] = 0
+
+
+@compiled
+def active_units(signal: Array, count: int, found: Array) -> int:
+    """List the non-zero entries in ``found``, and return how many there are."""
+    size = 0
+    for i in range(count):
+        found[size] = i
+        size += signal[i] != 0
+    return size
+
+
+@compiled
+def sparse_backward(matrix: Array, signal: Array, active: Array, step: Array, back: Array) -> None:
+    """Pass ``step`` back to the active inputs and update their rows, in one sweep."""
+    back[:] = 0
+    whole = len(active) - len(active) % 4
+    for n in range(0, whole, 4):
+        a, b, c, d = active[n], active[n + 1], active[n + 2], active[n + 3]
+        sa, sb, sc, sd = signal[a], signal[b], signal[c], signal[d]
+        ra, rb, rc, rd = matrix[a], matrix[b], matrix[c], matrix[d]
+        ta = tb = tc = td = ZERO
+        for j in range(len(step)):
+            s, wa, wb, wc, wd = step[j], ra[j], rb[j], rc[j], rd[j]
+            ta, tb, tc, td = ta + wa * s, tb + wb * s, tc + wc * s, td + wd * s
+            ra[j], rb[j], rc[j], rd[j] = wa + sa * s, wb + sb * s, wc + sc * s, wd + sd * s
+        back[a], back[b], back[c], back[d] = ta, tb, tc, td
+    for i in active[whole:]:
+        row, scale, total = matrix[i], signal[i], ZERO
+        for j in range(len(step)):
+            total += row[j] * step[j]
+            row[j] += scale * step[j]
+        back[i] = total
+
+
+@compiled
+def sparse_epoch(
+    flat: Array, widths: Array, bias: bool, x: Array, y: Array, order: Array, lr: float, loss: int
+) -> None:
+    """SGD at batch size 1. ``flat`` holds each layer as (inputs + 1) × outputs, bias last."""
+    depth, room = len(widths) - 1, (widths.max() // LINE + 1) * LINE
+    matrices, offset = [], 0
+    for layer in range(depth):
+        size = (widths[layer] + 1) * widths[layer + 1]
+        matrices.append(flat[offset : offset + size].reshape(widths[layer] + 1, -1))
+        offset += size
+    signals = aligned_zeros((depth + 1) * room).reshape(-1, room)
+    steps = aligned_zeros((depth + 1) * room).reshape(-1, room)
+    active = np.zeros((depth, room + 1), np.int64)
+    counts = np.zeros(depth, np.int64)
+    for example in order:
+        signals[0, : widths[0]] = x[example]
+        for layer in range(depth):
+            signal, inputs = signals[layer], widths[layer]
+            if layer:
+                for j in range(inputs):
+                    signal[j] = ZERO if signal[j] < 0 else signal[j]
+            signal[inputs] = bias
+            counts[layer] = active_units(signal, inputs + 1, active[layer])
+            out = signals[layer + 1, : widths[layer + 1]]
+            out[:] = 0
+            add_rows(out, signal, matrices[layer], active[layer, : counts[layer]])
+        last = steps[depth, : widths[depth]]
+        last[:] = signals[depth, : widths[depth]]
+        logit_step(last, y[example], loss, lr)
+        for layer in range(depth - 1, -1, -1):
+            rows, step = active[layer, : counts[layer]], steps[layer + 1, : widths[layer + 1]]
+            sparse_backward(matrices[layer], signals[layer], rows, step, steps[layer])

@@ -1,0 +1,67 @@
+"""Train one network, by the fastest trainer that computes its recipe."""
+
+from typing import Literal
+
+from genbounds.core.arrays import Examples
+from genbounds.core.runtime import ON_CPU, Runtime
+from genbounds.networks.closed_form import ClosedForm
+from genbounds.networks.mlp import Mlp
+from genbounds.networks.network import Architecture, Checkpoint, Network
+from genbounds.training.loop import fit
+from genbounds.training.recipe import Recipe, Trainer, TrainingSettings
+
+TrainingPath = Literal["delayed", "sparse", "graphed", "reference"]
+
+
+def train(
+    network: Network, sample: Examples, settings: TrainingSettings, runtime: Runtime = ON_CPU
+) -> Checkpoint:
+    """From the network's weights, which stay as they are."""
+    sample, architecture = sample.take(slice(settings.first)), network.architecture
+    if isinstance(architecture, ClosedForm):
+        trained = network.with_weights(architecture.one_step(sample))
+        return Checkpoint(trained, network.weights, epochs=1, trainer="one_step")
+    trainer = make_trainer(network, sample, settings.recipe, runtime.device)
+    outcome = fit(trainer, sample.y, settings, runtime)
+    return Checkpoint(
+        network.with_weights(outcome.weights),
+        initial=network.weights,
+        status=outcome.status,
+        epochs=outcome.epochs,
+        curve=outcome.curve,
+        snapshots=outcome.snapshots,
+        trainer=training_path(architecture, settings.recipe, runtime.device),
+    )
+
+
+def training_path(architecture: Architecture, recipe: Recipe, device: str) -> TrainingPath:
+    if not isinstance(architecture, Mlp):
+        return "reference"  # a user's forward may consult the host, which a graph cannot replay
+    if device != "cpu":  # the Langevin optimisers change their step sizes on the host
+        return "graphed" if recipe.optimizer in ("sgd", "adam") else "reference"
+    if recipe.optimizer != "sgd" or recipe.momentum or recipe.loss == "bounded_ce":
+        return "reference"
+    if len(architecture.hidden) == 1:
+        return "delayed"
+    return "sparse" if recipe.batch_size == 1 else "reference"
+
+
+def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str) -> Trainer:
+    """Each is imported only if it is chosen, as numba and torch are both slow to load."""
+    match training_path(network.architecture, recipe, device):
+        case "delayed":
+            from genbounds.training.fast.delayed import DelayedTrainer
+
+            return DelayedTrainer(network, sample, recipe)
+        case "sparse":
+            from genbounds.training.fast.sparse import SparseTrainer
+
+            return SparseTrainer(network, sample, recipe)
+        case "graphed":
+            from genbounds.training.fast.graphed import GraphedTrainer
+
+            return GraphedTrainer(network, sample, recipe, device)
+        case "reference":
+            from genbounds.training.reference import ReferenceTrainer
+
+            return ReferenceTrainer(network, sample, recipe, device)

@@ -1,0 +1,86 @@
+rule posterior:
+    """Fit a PAC-Bayes posterior, from the trained weights and on examples that its prior never saw."""
+    input:
+        start=plan.input("start"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
+    output:
+        posterior=f"{CACHE}/posterior/{{key}}.h5",
+    log:
+        f"{LOGS}/posterior/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/posterior.py"
+
+
+rule monte_carlo:
+    """Estimate the stochastic network's error, on the scored examples and on the test set."""
+    input:
+        posterior=plan.input("posterior"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
+    output:
+        estimate=f"{CACHE}/monte_carlo/{{key}}.h5",
+    log:
+        f"{LOGS}/monte_carlo/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/monte_carlo.py"
+
+
+rule certify:
+    """Apply the theorem. A new δ or theorem reruns only this."""
+    input:
+        posterior=plan.input("posterior"),
+        estimate=plan.input("estimate"),
+    output:
+        rows=f"{CACHE}/certify/{{key}}.h5",
+    log:
+        f"{LOGS}/certify/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/certify.py"
+
+
+rule gibbs:
+    """Draw networks from the Gibbs posterior around Entropy-SGLD's weights."""
+    input:
+        checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
+    output:
+        gibbs=f"{CACHE}/gibbs/{{key}}.h5",
+    log:
+        f"{LOGS}/gibbs/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/gibbs.py"
+
+
+rule private_bound:
+    """Estimate both bounds for a differentially private prior."""
+    input:
+        gibbs=plan.input("gibbs"),
+    output:
+        rows=f"{CACHE}/private_bound/{{key}}.h5",
+    log:
+        f"{LOGS}/private_bound/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/private_bound.py"
