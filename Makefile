@@ -20,7 +20,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 test-slurm: $(INSTALLED)
-	$(BIN)/pytest -m slurm tests/test_slurm.py
+	$(BIN)/pytest -m slurm tests/pipeline/test_slurm.py
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow

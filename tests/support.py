@@ -1,7 +1,6 @@
 """A scratch project, in which the real workflow runs."""
 
 import copy
-import json
 import os
 import re
 import shutil
@@ -16,8 +15,10 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from genbounds.pipeline.config.load import load
+from genbounds.pipeline.analyses.registry import TABLES
 from genbounds.pipeline.build import build_plan
+from genbounds.pipeline.config.load import load
+from genbounds.report.tables import Tables
 from genbounds.store.hdf5 import Stored
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +29,14 @@ TINY = {
     "sizes": [32],
     "analyses": {"margin_bounds": {}},
 }
+RECORD_DIGESTS = """
+import json
+from genbounds.pipeline import logic
+table = logic.accepted_stages()
+for stage, entry in table.items():
+    entry["digest"] = logic.digest(logic.file_digests(stage))
+logic.REVISIONS.write_text(json.dumps(table))
+"""
 
 
 def tiny(**changes):
@@ -44,6 +53,11 @@ def tiny(**changes):
 
 def plan_of(study, **options):
     return build_plan(load({"studies": {"s": study}, **options}))
+
+
+def tables_in(folder, names, sweep=()):
+    """CSV files that a test wrote, read as the analyses declare them."""
+    return Tables(folder, [TABLES[name] for name in names], sweep)
 
 
 def wait_until(condition, seconds=120):
@@ -79,6 +93,11 @@ class Project:
         path = self.folder / "code" / file
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
+
+    def accept_code(self):
+        """Record the copy's digests, as `make accept` does once it has compared the results."""
+        assert (self.folder / "code" / "src").is_dir(), "call own_code first"
+        self.call([sys.executable, "-c", RECORD_DIGESTS])
 
     @property
     def environment(self):
@@ -135,7 +154,7 @@ class Project:
         return Stored(self.results / path)
 
     def input_of(self, path, name):
-        return self.stored(json.loads(self.stored(path).attribute("inputs"))[name])
+        return self.stored(self.stored(path).inputs()[name])
 
     def copy_to(self, folder):
         """With new time stamps, as cp -r gives them."""

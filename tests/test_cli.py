@@ -1,11 +1,13 @@
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 from support import ROOT, tiny
 
+from genbounds import __version__
 from genbounds.cli import split_config
 from genbounds.pipeline.config.load import load_file
 
@@ -21,6 +23,11 @@ from genbounds.pipeline.config.load import load_file
 )
 def test_the_config_is_told_from_snakemakes_flags(given, config, flags):
     assert split_config(given.split()) == (config and Path(config), flags.split())
+
+
+def test_the_version_is_that_of_the_installed_package(project):
+    assert project.genbounds("--version") == f"genbounds {__version__}\n"
+    assert metadata.version("genbounds") == __version__
 
 
 def test_init_writes_a_config_and_overwrites_none(project):
@@ -61,7 +68,10 @@ def test_the_wheel_carries_the_workflow(project, tmp_path_factory, monkeypatch):
     shutil.unpack_archive(next(site.glob("*.whl")), site, "zip")
     monkeypatch.setenv("PYTHONPATH", str(site))
     assert tables_appear(project, [sys.executable, "-c", "from genbounds.cli import main; main()"])
-    assert str(ROOT / "scripts") not in project.genbounds("run", "config.yaml", "-Fnp")
+    # The lint says where each rule lies, and a rule names its script relative to that.
+    rules = project.genbounds("run", "config.yaml", "--lint", ok=False)
+    assert str(site / "genbounds/_workflow/workflow/rules") in rules
+    assert str(ROOT / "workflow") not in rules
 
 
 @pytest.mark.slow

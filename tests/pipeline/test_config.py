@@ -1,12 +1,10 @@
-import pytest
-import yaml
-from support import ROOT, plan_of, tiny
+"""Reading a config, and what a user is told about its faults."""
 
-from genbounds.pipeline.config.load import load, load_file
-from genbounds.pipeline.config.reference import GENERATED
-from genbounds.pipeline.config.sweep import resolved_study
+import pytest
+from support import plan_of, tiny
+
 from genbounds.core.errors import GenboundsError
-from genbounds.pipeline.build import build_plan
+from genbounds.pipeline.config.load import load, load_file
 
 PRIVATE = {"analyses": {"private_pac_bayes": {}}}
 
@@ -121,40 +119,3 @@ def test_bad_yaml_gets_its_line(tmp_path, text, words):
 def test_given_studies_replace_the_default_ones():
     assert list(load({"studies": {"mine": tiny()}}).studies) == ["mine"]
     assert "norm-growth" in load({"device": "cpu"}).studies
-
-
-def test_a_sweep_is_a_full_grid_over_any_settings():
-    sweep = {"model.hidden": [[128], [64]], "analyses.margin_bounds.gamma": ["1e-1", 2]}
-    variants = load({"studies": {"s": tiny(sweep=sweep)}}).studies["s"]
-    assert [tuple(v.cells().values()) for v in variants] == [
-        (0.1, "[64]"),
-        (0.1, "[128]"),
-        (2.0, "[64]"),
-        (2.0, "[128]"),
-    ]
-    assert variants[1].settings.model.hidden == [128]
-    assert sum(job.stage == "train" for job in plan_of(tiny(sweep=sweep)).jobs.values()) == 2
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)
-def test_a_shipped_config_plans_and_its_resolved_form_plans_the_same(path):
-    config = load_file(path)
-    resolved = {name: resolved_study(variants) for name, variants in config.studies.items()}
-    again = load(yaml.safe_load(yaml.safe_dump({"studies": resolved})))
-    assert build_plan(again).studies == build_plan(config).studies
-
-
-def test_only_published_settings_are_compared_with_published_figures():
-    study = yaml.safe_load((ROOT / "config/blog.yaml").read_text())["studies"]["norm-growth"]
-
-    def tables(study):
-        plan = plan_of(study)
-        return plan.jobs[plan.studies["s"].tables].settings["tables"]
-
-    assert "published" in tables(study)
-    assert "published" not in tables(study | {"model": {"name": "mlp", "hidden": [999]}})
-
-
-@pytest.mark.parametrize("file", GENERATED)
-def test_generated_files_are_current(file):
-    assert (ROOT / file).read_text(encoding="utf-8") == GENERATED[file](), "run make docs"

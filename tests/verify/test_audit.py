@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import Project, tiny
 
-from genbounds.verify.audit import Audit
+from genbounds.verify.audit import audit
 
 QUICK = {"epochs": 5, "mc_draws": 20_000}
 ENTROPY = {"optimizer": "entropy_sgld", "batch_size": 16, "stop": {"epochs": 6}, "snapshots": [3]}
@@ -63,7 +63,7 @@ def rows(project):
 
 
 def faults(root, row):
-    return " ".join(Audit(root, row).mismatches(50_000, np.random.default_rng(0)))
+    return " ".join(audit(root, row, 50_000, np.random.default_rng(0)).faults)
 
 
 def test_every_certificate_passes_and_estimates_are_skipped(ran):

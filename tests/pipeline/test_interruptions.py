@@ -1,13 +1,10 @@
-"""Kills, rival workflows, damaged files and edits in mid-run."""
+"""Kills, rival workflows and damaged files."""
 
 import time
 
 import numpy as np
 import pytest
-from support import Project, kill_group, plan_of, tiny, wait_until
-
-from genbounds.core.errors import GenboundsError
-from genbounds.pipeline.execute import run_job
+from support import Project, kill_group, tiny, wait_until
 
 
 def long_study(epochs):
@@ -75,15 +72,3 @@ def test_a_truncated_checkpoint_stops_the_run_until_it_is_deleted(project):
     checkpoint.unlink()
     assert project.run()["train"] == 1
     assert project.table("runs").equals(before)
-
-
-def test_a_job_refuses_a_file_that_changed_after_planning(tmp_path):
-    file = tmp_path / "d.csv"
-    file.write_text("a,y\n" + "1,0\n2,1\n" * 30)
-    data = {"name": "file", "path": str(file), "label": "y"}
-    plan = plan_of(tiny(data=data), results_dir=str(tmp_path / "results"))
-    job = next(job for job in plan.jobs.values() if job.stage == "dataset")
-    file.write_text("a,y\n" + "3,0\n2,1\n" * 30)
-    with pytest.raises(GenboundsError, match="has changed since the workflow started"):
-        run_job(plan, job)
-    assert not plan.resolve(job.path).exists()

@@ -15,6 +15,7 @@ AFTER_TRAINING = {"measure": 1, "bounds": 1} | READABLE
 def original(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("original"))
     project.own_code()
+    project.accept_code()
     first = project.run_study(tiny())
     assert first == {"dataset": 1, "sample": 1, "initialise": 1, "train": 1} | AFTER_TRAINING
     return project
@@ -66,7 +67,7 @@ def test_a_margin_rule_reruns_only_the_bounds_and_leaves_no_stale_figure(done):
 
 def test_a_formula_reruns_only_the_bounds(done):
     before = done.table("bounds").query("bound == 'neyshabur19'")["value"]
-    done.edit_code("src/genbounds/bounds/terms.py", "return head.frob", "return 2 * head.frob")
+    done.edit_code("src/genbounds/measures/terms.py", "return head.frob", "return 2 * head.frob")
     assert done.run() == {"bounds": 1} | READABLE
     np.testing.assert_allclose(done.table("bounds")["value"][before.index], 2 * before)
 
@@ -76,7 +77,7 @@ def test_figure_style_reruns_figures_and_the_report(done):
     assert done.run() == {"figures": 1, "report": 1}
 
 
-def test_the_logic_of_a_stage_reruns_it_and_the_log_says_why(done):
+def test_an_unaccepted_edit_of_the_trainer_reruns_it_and_the_log_says_why(done):
     done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 512", "GLANCE = 500")
     assert done.run() == {"train": 1} | AFTER_TRAINING
     assert (
@@ -84,10 +85,21 @@ def test_the_logic_of_a_stage_reruns_it_and_the_log_says_why(done):
     )
 
 
+def test_an_accepted_edit_reruns_nothing_costly_and_covers_no_later_edit(done):
+    done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 512", "GLANCE = 2**9")
+    done.accept_code()
+    assert done.run("--dry-run") == {}
+    done.edit_code("src/genbounds/store/hdf5.py", "is missing.", "is not there.")
+    done.accept_code()
+    assert done.run() == AFTER_TRAINING
+    done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 2**9", "GLANCE = 2**8")
+    assert done.run("--dry-run") == {"train": 1} | AFTER_TRAINING
+
+
 def test_comments_and_docstrings_rerun_nothing(done):
     done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 512", "# new\n\nGLANCE = (512)")
     done.edit_code("src/genbounds/training/loop.py", '"""Train. Each', '"""Fit. Each')
-    done.edit_code("scripts/run_job.py", "import sys", "import sys  # new")
+    done.edit_code("scripts/train.py", "import running", "import running  # new")
     assert done.run() == {}
 
 

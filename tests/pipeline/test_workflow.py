@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -13,7 +14,7 @@ import torch
 import yaml
 from support import Project, tiny
 
-from genbounds.networks import mlp
+from genbounds.networks.mlp import Mlp
 
 MARKUP = "<script>alert(1)</script> & $(touch pwned)"
 FORMULA = "=1+1 $\\frac{$"
@@ -56,7 +57,7 @@ def ran(tmp_path_factory):
 
 def test_the_tables_agree_with_torch_on_the_saved_weights(ran):
     run = ran.table("runs").iloc[-1]
-    module = mlp.build({"inputs": 6, "hidden": [24], "outputs": 2, "bias": True})
+    module = Mlp(inputs=6, hidden=(24,), outputs=2).module()
     with h5py.File(ran.results / run.checkpoint) as file:
         module.load_state_dict({k: torch.tensor(v[()]) for k, v in file["final"].items()})
         moved = [file["final"][k][()] - file["initial"][k][()] for k in file["initial"]]
@@ -161,7 +162,14 @@ def test_provenance_has_every_job(ran):
     assert all(job[1] == "cpu" and float(job[3]) > 10 for job in jobs)
 
 
-def test_snakemakes_own_lint_and_report(ran):
-    ran.run("--lint")
+def test_snakemakes_lint_misses_only_an_environment_for_each_rule(ran):
+    """All jobs run in the workflow's own environment, on purpose."""
+    ran.run("--lint", ok=False)
+    assert set(re.findall(r"^ +\* (.*)", ran.output, re.MULTILINE)) == {
+        "Specify a conda environment or container for each rule.:"
+    }
+
+
+def test_snakemakes_own_report_has_the_captions(ran):
     ran.run("--report", "report.html")
     assert "mirrors the training set" in (ran.folder / "report.html").read_text()

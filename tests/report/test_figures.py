@@ -3,9 +3,9 @@
 from itertools import product
 
 import pandas as pd
+from support import tables_in
 
 from genbounds.report.figures import certificates, style
-from genbounds.report.tables import Tables
 
 
 def drawn(folder, figure, cases):
@@ -19,7 +19,7 @@ def drawn(folder, figure, cases):
     }
     for name, frame in frames.items():
         frame.to_csv(folder / f"{name}.csv", index=False)
-    return figure(style.FigureData(Tables(folder, list(frames), ["case"]), []))
+    return figure(style.FigureData(tables_in(folder, frames, ["case"]), []))
 
 
 def test_seeds_are_pooled_by_their_largest_certificate(tmp_path):

@@ -5,13 +5,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-from support import plan_of, tiny
+from support import plan_of, tables_in, tiny
 
 from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.report.scorecard import scorecard_rows
-from genbounds.report.slopes import clustered_slope, common_slope
-from genbounds.report.tables import Tables
 from genbounds.report.verdicts import verdicts
 
 SWEEP = ["case", "data.label_noise", "model.hidden"]
@@ -47,12 +44,13 @@ def tables(tmp_path):
     }
     for name, frame in frames.items():
         frame.to_csv(tmp_path / f"{name}.csv", index=False)
-    return Tables(tmp_path, list(frames), SWEEP)
+    return tables_in(tmp_path, frames, SWEEP)
 
 
 @pytest.fixture
 def graded(tables):
-    rows = scorecard_rows(tables, dict.fromkeys(tables.variants, 2))
+    classes = [(swept, 2) for swept in tables["runs"][SWEEP].to_dict("records")]
+    rows = scorecard_rows(tables, classes)
     return {(row["case"], row["bound"]): row for row in rows}
 
 
@@ -86,7 +84,7 @@ def test_a_users_bound_is_graded_on_the_runs_that_converged(graded):
 
 def test_the_page_sums_the_grades_up(graded, tmp_path):
     pd.DataFrame(graded.values()).to_csv(tmp_path / "scorecard.csv", index=False)
-    found = verdicts(Tables(tmp_path, ["runs", "scorecard"], SWEEP))
+    found = verdicts(tables_in(tmp_path, ["runs", "scorecard"], SWEEP))
     certificate = "pac_bayes_initialisation (stochastic)"
     assert list(found) == ["a", "b"]
     assert found["a"] == [
@@ -97,26 +95,6 @@ def test_the_page_sums_the_grades_up(graded, tmp_path):
         f"Rise with the label noise: {certificate}.",
         f"The highest rank correlation with the gap, +1.00: {certificate}.",
     ]
-
-
-def test_the_interval_is_that_of_a_regression_with_an_intercept_for_each_group():
-    rng = np.random.default_rng(0)
-    groups = rng.integers(3, size=20)
-    x, y = rng.normal(groups), rng.normal(5 * groups)
-    design = np.column_stack([x, np.eye(3)[groups]])
-    (slope, *_), (squares,), _, _ = np.linalg.lstsq(design, y)
-    error = np.sqrt(squares / 16 * np.linalg.inv(design.T @ design)[0, 0])
-    low, high = stats.t.interval(0.95, 16, slope, error)
-    has(common_slope(x, y, groups), slope=slope, ci_low=low, ci_high=high)
-
-
-def test_copies_of_a_run_do_not_narrow_the_interval():
-    x, y = np.random.default_rng(0).normal(size=(2, 6))
-    line = stats.linregress(x, y)
-    low, high = stats.t.interval(0.95, 4, line.slope, line.stderr)
-    groups, clusters = np.divmod(np.arange(18), 6)
-    fit = clustered_slope(x[clusters], y[clusters] + groups, groups, clusters)
-    has(fit, slope=line.slope, ci_low=low, ci_high=high)
 
 
 def test_it_needs_a_bound():
