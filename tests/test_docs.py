@@ -1,8 +1,10 @@
 import re
+import subprocess
 import sys
 
+import numpy as np
 import pytest
-from support import ROOT
+from support import ROOT, tiny
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -37,6 +39,28 @@ def test_the_python_example(examples):
     printed = examples.call([sys.executable, "elsewhere.py"])
     assert r"\begin{tabular}" in printed
     assert float(re.search(r"error ≤ ([\d.]+) at confidence 0.965", printed)[1]) < 0.3
+
+
+def test_the_diffs_that_add_a_measure_and_an_analysis(project):
+    project.own_code()
+    measure, analysis = blocks("adding.md")
+    assert [diff.count("\n+++ ") for diff in (measure, analysis)] == [1, 4]
+    for diff in (measure, analysis):
+        subprocess.run(
+            ["git", "apply"], input=diff.encode(), cwd=project.folder / "code", check=True
+        )
+    bounds = {"bounds": ["neyshabur15", "golowich18"], "margin_rules": ["target"]}
+    project.run_study(tiny(analyses={"margin_bounds": bounds, "calibration": {"bins": 1}}))
+    values = project.table("bounds").set_index("bound")["value"]
+    assert values["neyshabur15"] == pytest.approx(values["golowich18"] * 2**0.5)
+
+    run = project.table("runs").iloc[0]
+    (measured,) = project.results.glob("cache/measure/*.h5")
+    confidence = 1 / (1 + np.exp(-abs(project.stored(measured).array("margins/test"))))
+    expected = abs(1 - run["test_error"] - confidence.mean())
+    assert project.table("calibration")["calibration_error"][0] == pytest.approx(expected)
+    assert "calibration_error" in set(project.table("slopes")["quantity"])
+    assert (project.results / "s" / "figures" / "calibration.png").exists()
 
 
 def test_the_optimiser_example():
