@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 from support import tiny
 
-from genbounds.data.download import fetch
-from genbounds.data.idx import FASHION_MNIST, FILES, MNIST, Source, candidates
 from genbounds.core.errors import GenboundsError
+from genbounds.data.download import fetch
+from genbounds.data.idx import FASHION_MNIST, FILES, MNIST, Release, candidates
 
 IMAGES = bytes([0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, 2, *range(8)])
 LABELS = bytes([0, 0, 8, 1, 0, 0, 0, 2, 7, 3])
 CONTENT = {file: IMAGES if "images" in file else LABELS for file in FILES.values()}
-TOY = Source("toy", "Toy", (), tuple(hashlib.sha256(c).hexdigest() for c in CONTENT.values()))
+TOY = Release("toy", "Toy", (), tuple(hashlib.sha256(c).hexdigest() for c in CONTENT.values()))
 
 
 @pytest.fixture
@@ -83,11 +83,11 @@ def test_a_wrong_file_on_disk_is_not_used_and_not_replaced(server, tmp_path):
     assert wrong.read_bytes() == b"mine"
 
 
-def real_folder(source):
+def real_folder(release):
     for folder in filter(None, (os.environ.get("GENBOUNDS_DATA_DIR"), "/usr/share/datasets")):
-        if candidates(source, Path(folder), FILES["train/x"]):
+        if candidates(release, Path(folder), FILES["train/x"]):
             return Path(folder)
-    return pytest.skip(f"{source.name}/ is not in GENBOUNDS_DATA_DIR")
+    return pytest.skip(f"{release.name}/ is not in GENBOUNDS_DATA_DIR")
 
 
 def test_the_real_fashion_mnist_has_even_classes():

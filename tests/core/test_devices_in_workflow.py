@@ -1,10 +1,13 @@
+"""Which jobs ask for a GPU and for how much else, and what a process has to load."""
+
 import sys
 
 import pytest
 import torch
+from library_support import needs_gpu
 from support import plan_of, tiny
 
-from genbounds import device
+from genbounds.core.devices import NO_GPU
 from genbounds.pipeline import costs
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
@@ -32,38 +35,15 @@ def test_resources_grow_with_the_study_and_on_a_retry():
         assert resource(small, False, 1) < resource(large, False, 1) < resource(large, False, 2)
 
 
-def test_each_local_job_gets_its_own_gpu(tmp_path):
-    gpus = ["first", "second"]
-    with device.free_gpu(gpus, tmp_path) as one:
-        with device.free_gpu(gpus, tmp_path) as other:
-            assert (one, other) == (0, 1)
-        with device.free_gpu(gpus, tmp_path) as released:
-            assert released == 1
-
-
-def test_a_slurm_job_takes_no_gpu_that_it_was_not_given(monkeypatch):
-    monkeypatch.setattr(device.ctypes, "CDLL", lambda name: pytest.fail("it looked for a GPU"))
-    monkeypatch.setenv("SLURM_JOB_ID", "1")
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    assert device.visible_gpus() == []
-
-
-@no_gpu
-def test_auto_logs_its_choice(caplog):
-    with caplog.at_level("INFO"), device.use_device("auto") as chosen:
-        assert chosen == "cpu"
-    assert "using the CPU" in caplog.text
-
-
 @no_gpu
 def test_cuda_without_a_gpu_is_refused_before_any_job(project):
     project.configure(studies={"s": tiny()}, device="cuda")
     assert project.run(ok=False) == {}
-    assert device.NO_GPU in project.output
+    assert NO_GPU in project.output
     assert "Traceback" not in project.output
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="torch sees no GPU")
+@needs_gpu
 def test_the_workflow_on_a_gpu(project):
     study = tiny(analyses={"pac_bayes": {"epochs": 2}}, train__stop={"epochs": 3})
     project.run_study(study, device="cuda")
@@ -71,13 +51,7 @@ def test_the_workflow_on_a_gpu(project):
     assert "ok " in project.genbounds("verify")
 
 
-def test_the_trainers_import_without_snakemake_or_pydantic(project):
-    blocked = "import sys; sys.modules.update(snakemake=None, pydantic=None, yaml=None); "
-    modules = "genbounds.stages.train, genbounds.training.fast.graphed, genbounds.stages.posterior"
-    assert project.call([sys.executable, "-c", f"{blocked}import {modules}"]) == ""
-
-
 def test_planning_imports_no_heavy_library(project):
-    code = "import sys, genbounds.pipeline.pipeline; print(*sys.modules)"
+    code = "import sys, genbounds.pipeline.launch; print(*sys.modules)"
     loaded = set(project.call([sys.executable, "-c", code]).split())
     assert not loaded & {"torch", "seaborn", "matplotlib", "numba", "pandas"}
