@@ -1,28 +1,15 @@
+"""The public names, as a user's script calls them."""
+
 import copy
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 import torch
+from library_support import Functional, chain
 from torch import nn
 
 import genbounds
-from genbounds.networks.tracing import structure_of
-
-
-class Functional(nn.Module):
-    def __init__(self, activation=torch.relu, skip=False):
-        super().__init__()
-        self.head, self.body = nn.Linear(4, 2), nn.Linear(4, 4, bias=False)
-        self.activation, self.skip = activation, skip
-
-    def forward(self, x):
-        x = x.view(x.size(0), -1)
-        hidden = self.activation(self.body(x))
-        return self.head(hidden + x if self.skip else hidden)
-
-
-def chain(*middle):
-    return nn.Sequential(nn.Linear(4, 16), *middle, nn.Linear(16, 2))
 
 
 def trained(model, n=1000):
@@ -40,12 +27,6 @@ def trained(model, n=1000):
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
-
-
-def test_dense_layers_are_found_in_the_order_of_use():
-    assert structure_of(Functional(), 4).layers == ["body.", "head."]
-    assert structure_of(chain(nn.ReLU(), nn.Dropout()), 4).layers == ["0.", "3."]
-    assert "parts of its input" in structure_of(Functional(), 8).uncovered
 
 
 def convolutional():
@@ -122,3 +103,17 @@ def test_bad_arguments_are_named():
         for call in (genbounds.certify, genbounds.margin_bounds):
             with pytest.raises(genbounds.GenboundsError, match=words):
                 call(model, *arguments, **options)
+
+
+def test_dir_lists_the_public_names_and_each_of_them_loads():
+    released = {"Certificate", "GenboundsError", "NotCovered", "certify", "margin_bounds"}
+    assert {*released, "optim", "to_latex", "__version__"} <= set(dir(genbounds))
+    assert set(dir(genbounds)) == {*genbounds.__all__, "__version__"}
+    for name in genbounds.__all__:
+        assert getattr(genbounds, name).__name__.removeprefix("genbounds.") == name
+    with pytest.raises(AttributeError, match="no attribute 'certifi'"):
+        _ = genbounds.certifi
+
+
+def test_the_version_is_that_of_the_installed_package():
+    assert genbounds.__version__ == version("genbounds")
