@@ -5,24 +5,24 @@ import numpy as np
 import torch
 
 from genbounds.core.arrays import Examples
-from genbounds.networks import mlp
-from genbounds.training.choose import make_trainer
+from genbounds.networks.mlp import Mlp
+from genbounds.networks.network import Network
 from genbounds.training.recipe import Recipe
+from genbounds.training.train import make_trainer
 
 BATCH, STEPS = 128, 60
-MODEL = {"name": "mlp", "inputs": 784, "hidden": [600, 600], "outputs": 2}
-MODEL |= {"bias": True, "init": "truncated_normal"}
+MODEL = Mlp(inputs=784, hidden=(600, 600), outputs=2, init="truncated_normal")
 OPTIONS = {"sgd": {}, "sgld": {}, "entropy_sgd": {}, "entropy_sgld": {"tau": 245}}
 
 
 def main():
-    rng, weights = np.random.default_rng(0), mlp.initialise(MODEL, 0)
+    rng, weights = np.random.default_rng(0), MODEL.initial_weights(0)
     count = BATCH * STEPS
     sample = Examples(rng.random((count, 784), np.float32) / 4, rng.integers(2, size=count))
 
     def epoch(optimizer):
         recipe = Recipe(optimizer, "bounded_ce", batch_size=BATCH, options=OPTIONS[optimizer])
-        trainer = make_trainer(mlp, MODEL, weights, sample, recipe, "cpu")
+        trainer = make_trainer(Network(MODEL, weights), sample, recipe, "cpu")
         return lambda: trainer.run_epoch(np.arange(count), 0)
 
     def noise():

@@ -8,16 +8,18 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from genbounds.core.arrays import Examples
-from genbounds.networks import mlp
-from genbounds.certificates.pac_bayes.fitting import PosteriorFitter, Schedule
+from genbounds.certificates.pac_bayes.fitting import PosteriorFitter
 from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
+from genbounds.certificates.pac_bayes.posterior import StochasticNetwork
+from genbounds.certificates.pac_bayes.settings import Schedule
+from genbounds.core.arrays import Examples
+from genbounds.networks.mlp import Mlp
 
 N, BATCH, STEPS = 55_000, 250, 20
 PASSES = 3
 DRAWS = PASSES * N  # the width of the interval depends on this alone
-MODEL = {"inputs": 784, "hidden": [600], "outputs": 1, "bias": True, "init": "truncated_normal"}
-LAYERS = mlp.prefixes(2)
+MODEL = Mlp(inputs=784, hidden=(600,), outputs=1, init="truncated_normal")
+LAYERS = MODEL.layers()
 
 
 def weight_sampling_step(start, centre, x, y):
@@ -48,13 +50,13 @@ def weight_sampling_step(start, centre, x, y):
 def main():
     rng = np.random.default_rng(0)
     examples = Examples(rng.random((N, 784), np.float32) / 4, rng.integers(2, size=N))
-    start, centre = mlp.initialise(MODEL, 1), mlp.initialise(MODEL, 0)
+    start, centre = MODEL.initial_weights(1), MODEL.initial_weights(0)
     fitter = PosteriorFitter(start, centre, LAYERS, examples, Schedule(lr=1e-3), "cpu")
-    posterior = fitter.posterior.gaussian()
+    network = StochasticNetwork(LAYERS, fitter.posterior.gaussian())
 
     cheap, whole = timing.side_by_side(
-        lambda: estimate_error(posterior, LAYERS, examples, "per_example", N),
-        lambda: estimate_error(posterior, LAYERS, examples, "whole_network", 2),
+        lambda: estimate_error(network, examples, "per_example", N),
+        lambda: estimate_error(network, examples, "whole_network", 2),
     )
     cheap, whole = cheap * PASSES, whole / 2 * DRAWS
     print(f"Time to {DRAWS:,} independent draws, from the measured time of a pass:")

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from genbounds.measures.norms import measure_norms
-from genbounds.data.user_file import load
-from genbounds.core.margins import margins
-from genbounds.networks import mlp
+from genbounds.data.user_file import UserFile
+from genbounds.measures.measurement import measure
+from genbounds.networks.mlp import Mlp
+from genbounds.networks.network import Checkpoint, Network
 
-MODEL = {"inputs": 20, "hidden": [1000], "outputs": 2, "bias": True, "init": "xavier"}
+MODEL = Mlp(inputs=20, hidden=(1000,), outputs=2)
 
 
 def dry_run(folder, trainings):
@@ -36,17 +36,15 @@ def dry_run(folder, trainings):
 
 
 def load_and_measure(path, weights):
-    spec = {"path": path, "label": "y", "features": None, "decimal": None, "test_fraction": 0.2}
-    x, y = load(spec).train
-    margins(mlp.predictor(MODEL, weights, "cpu")(x), y)
-    measure_norms(weights, weights, mlp.structure(MODEL), x)
+    sample = UserFile(str(path), "y").load().train
+    measure(Checkpoint(Network(MODEL, weights), weights), sample)
 
 
 def table_costs(folder, rows):
     table = np.c_[np.random.default_rng(0).standard_normal((rows, 20)), np.arange(rows) % 2]
     header = ",".join([*(f"x{k}" for k in range(20)), "y"])
     np.savetxt(folder / "data.csv", table, "%.6g", ",", header=header, comments="")
-    work = partial(load_and_measure, folder / "data.csv", mlp.initialise(MODEL, 0))
+    work = partial(load_and_measure, folder / "data.csv", MODEL.initial_weights(0))
     seconds = timing.seconds(work)
     tracemalloc.start()
     work()

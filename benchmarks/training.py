@@ -12,11 +12,11 @@ import numpy as np
 import torch
 
 from genbounds.core.arrays import Examples
-from genbounds.data import hyperspheres
-from genbounds.networks import mlp
-from genbounds.networks.modules import load
-from genbounds.training.choose import make_trainer, training_path
+from genbounds.data.synthetic import Hyperspheres
+from genbounds.networks.mlp import Mlp
+from genbounds.networks.network import Network
 from genbounds.training.recipe import Recipe
+from genbounds.training.train import make_trainer, training_path
 
 # widths, biases, batch size, learning rate, steps timed in the plain loop and in ours
 CASES = [
@@ -29,19 +29,19 @@ CASES = [
 def examples(widths, count):
     rng = np.random.default_rng(0)
     if widths[-1] == 2:
-        return hyperspheres.draw({"dim": widths[0], "radii": [1.0, 1.2]}, count, rng)
+        return Hyperspheres(dim=widths[0], radii=(1.0, 1.2)).draw(count, rng)
     # Like MNIST: a fifth of the pixels are lit, and each class has its own pattern.
     y = rng.integers(10, size=count)
     patterns = rng.random((10, widths[0])) * 0.4
     return Examples((rng.random((count, widths[0])) < patterns[y]).astype(np.float32), y)
 
 
-def plain_loop(model, weights, sample, recipe, device):
+def plain_loop(network, sample, recipe, device):
     """What one would write by hand, with the data already on the device."""
-    module = load(mlp.build(model), weights, device)
+    module = network.module(device)
     optimizer = torch.optim.SGD(module.parameters(), recipe.lr)
     x = torch.tensor(sample.x, device=device)
-    targets = torch.eye(model["outputs"])[sample.y].to(device)
+    targets = torch.eye(network.architecture.outputs)[sample.y].to(device)
 
     def run(steps):
         for step in range(steps):
@@ -74,13 +74,12 @@ def operations(widths, batch_size):
 
 def compare(case, device, rate):
     widths, bias, batch_size, lr, plain_steps, our_steps = case
-    model = {"name": "mlp", "inputs": widths[0], "hidden": widths[1:-1], "outputs": widths[-1]}
-    model |= {"bias": bias, "init": "xavier"}
+    model = Mlp(inputs=widths[0], hidden=tuple(widths[1:-1]), outputs=widths[-1], bias=bias)
     recipe = Recipe(lr=lr, batch_size=batch_size)
     sample = examples(widths, our_steps * batch_size)
-    weights = mlp.initialise(model, 0)
-    plain = plain_loop(model, weights, sample, recipe, device)
-    trainer = make_trainer(mlp, model, weights, sample, recipe, device)
+    network = Network(model, model.initial_weights(0))
+    plain = plain_loop(network, sample, recipe, device)
+    trainer = make_trainer(network, sample, recipe, device)
     order = np.arange(len(sample.y))
     theirs, ours = timing.side_by_side(
         lambda: plain(plain_steps), lambda: trainer.run_epoch(order, 0), wait=wait_for(device)
