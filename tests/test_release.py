@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from support import ROOT, Project
 
-from genbounds.pipeline.config.load import load_file
 from genbounds.pipeline.build import build_plan
+from genbounds.pipeline.config.load import load_file
 
 RELEASE = ROOT / "tests" / "release"
 KEYS = json.loads((RELEASE / "keys.json").read_text())
