@@ -4,7 +4,7 @@ CONFIG ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint test-slurm test-slow docs accept
+.PHONY: run test lint test-slurm test-slow test-example docs accept
 
 run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES) --quiet rules
@@ -24,6 +24,9 @@ test-slurm: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow
+
+test-example: $(INSTALLED)
+	$(BIN)/pytest -m example
 
 docs: $(INSTALLED)
 	$(BIN)/python -m genbounds.pipeline.config.reference

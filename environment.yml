@@ -16,8 +16,11 @@ dependencies:
   - pydantic>=2.8,<3
   - pytorch>=2.11,<3
   - pyyaml>=6
+  - safetensors>=0.4
   - scipy>=1.13
   - seaborn>=0.13
+  - smart_open>=7
+  - tenacity>=9
   - tqdm>=4.66
   - typer>=0.15
   - pip

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from genbounds.certificates.pac_bayes.fitting import PosteriorFitter
+from genbounds.certificates.pac_bayes.fitter import ChainFitter
 from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
 from genbounds.certificates.pac_bayes.posterior import StochasticNetwork
 from genbounds.certificates.pac_bayes.settings import Schedule
@@ -51,7 +51,7 @@ def main():
     rng = np.random.default_rng(0)
     examples = Examples(rng.random((N, 784), np.float32) / 4, rng.integers(2, size=N))
     start, centre = MODEL.initial_weights(1), MODEL.initial_weights(0)
-    fitter = PosteriorFitter(start, centre, LAYERS, examples, Schedule(lr=1e-3), "cpu")
+    fitter = ChainFitter(start, centre, LAYERS, examples, Schedule(lr=1e-3), "cpu")
     network = StochasticNetwork(LAYERS, fitter.posterior.gaussian())
 
     cheap, whole = timing.side_by_side(

@@ -11,5 +11,6 @@ if TYPE_CHECKING:
 
 with running(snakemake, NoSettings) as job:
     dataset = DatasetFile(snakemake.input.dataset).load()
-    features = job.part("front_end", FRONT_ENDS).apply(dataset)
-    DatasetFile(snakemake.output.features).save(features, job.origin())
+    features = job.part("front_end", FRONT_ENDS).apply(dataset, job.runtime)
+    backbone = next(iter(job.planned.files.get("front_end", ())), "")
+    DatasetFile(snakemake.output.features).save(features, job.origin(), backbone)

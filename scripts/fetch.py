@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from genbounds.data.download import fetch_dataset
-from genbounds.data.public import FetchSettings
+from genbounds.data.public import FetchSettings, fetch_dataset
 from genbounds.pipeline.running import running
 from genbounds.store.examples import DatasetFile
 

@@ -15,6 +15,6 @@ if TYPE_CHECKING:
 with publishing(snakemake, FiguresSettings) as job:
     settings, folder = job.settings, Path(snakemake.output.figures[0]).parent
     declared = [TABLES[name] for name in settings.tables]
-    tables = Tables(folder.with_name("tables"), declared, settings.sweep)
+    tables = Tables(folder.with_name("tables"), declared, settings.sweep, settings.listed)
     files = [(run, job.file(str(n))) for n, run in enumerate(settings.runs)]
     write_figures(folder, [FIGURES[name] for name in settings.figures], tables, files)

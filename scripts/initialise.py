@@ -1,9 +1,10 @@
-"""Draw the initial weights, which depend on the model and the seed and on no data."""
+"""Draw the initial weights from the seed, or read them from a file. They depend on no data."""
 
 from typing import TYPE_CHECKING
 
 from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.networks.network import InitialisationSettings
+from genbounds.networks.elsewhere import WeightsFile
+from genbounds.networks.network import InitialisationSettings, Network
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import InitialFile
 
@@ -11,5 +12,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake, InitialisationSettings) as job:
-    weights = job.part("model", ARCHITECTURES).initial_weights(job.settings.seed)
+    architecture = job.part("model", ARCHITECTURES)
+    weights = architecture.initial_weights(job.settings.seed)
+    if job.has("weights"):
+        weights = job.part_as("weights", WeightsFile).weights_for(Network(architecture, weights))
     InitialFile(snakemake.output.initial).save(weights, job.origin())

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from genbounds.certificates.pac_bayes.monte_carlo import score_posterior
 from genbounds.certificates.pac_bayes.settings import MonteCarloSettings
+from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.posterior import PosteriorFile, ScoresFile
@@ -15,6 +16,7 @@ with running(snakemake, MonteCarloSettings) as job:
     sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
     test = DatasetFile(snakemake.input.dataset).test_set()
     scores = None
-    if posterior := PosteriorFile(snakemake.input.posterior).load():
+    architecture = job.part("model", ARCHITECTURES) if job.has("model") else None
+    if posterior := PosteriorFile(snakemake.input.posterior).load(architecture):
         scores = score_posterior(posterior, sample, test, job.settings, job.runtime)
     ScoresFile(snakemake.output.estimate).save(scores, job.origin())

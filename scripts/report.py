@@ -21,9 +21,13 @@ with publishing(snakemake, ReportSettings) as job:
         folder = root / study.name
         stamps = [job.planned.inputs[f"{study.name}/{stage}"] for stage in ("tables", "figures")]
         write_provenance(root, study.name, study.config, study.cached, stamps)
-        tables = Tables(folder / "tables", [TABLES[name] for name in study.tables], study.sweep)
+        tables = Tables(
+            folder / "tables", [TABLES[name] for name in study.tables], study.sweep, study.listed
+        )
         figures = [FIGURES[name] for name in study.captions]
-        sections[study.name] = study_section(folder, tables, figures, study.captions, study.config)
+        sections[study.name] = study_section(
+            folder, tables, figures, study.captions, study.config, study.warnings
+        )
         write_text(folder / PAGE, render_page(template, [sections[study.name]], up="../"))
     others = {page.parent.name for page in root.glob(f"*/{PAGE}")} - set(sections)
     write_text(root / PAGE, render_page(template, [*sections.values()], others=sorted(others)))

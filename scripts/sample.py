@@ -2,17 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from genbounds.data.sampling import SampleSettings, draw_examples, draw_indices
+from genbounds.data.sampling import GivenRows, SampleSettings, draw_examples, draw_indices
 from genbounds.data.synthetic import DISTRIBUTIONS
-from genbounds.pipeline.running import running
+from genbounds.pipeline.running import NoSettings, running
 from genbounds.store.examples import SampleFile
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-with running(snakemake, SampleSettings) as job:
+with running(snakemake, NoSettings) as job:
     file = SampleFile(snakemake.output.sample)
-    if job.settings.pool_size is None:
-        file.save(draw_examples(job.part("data", DISTRIBUTIONS), job.settings), job.origin())
+    if job.has("rows"):
+        file.save_indices(job.part_as("rows", GivenRows).indices(), job.origin())
+    elif (settings := job.settings_as(SampleSettings)).pool_size is None:
+        file.save(draw_examples(job.part("data", DISTRIBUTIONS), settings), job.origin())
     else:
-        file.save_indices(draw_indices(job.settings), job.origin())
+        file.save_indices(draw_indices(settings), job.origin())

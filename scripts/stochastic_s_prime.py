@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from genbounds.certificates.pac_bayes.monte_carlo import error_on_s_prime
 from genbounds.certificates.pac_bayes.settings import SPrimeSettings
+from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.examples import SampleFile
 from genbounds.store.posterior import ErrorFile, PosteriorFile
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 with running(snakemake, SPrimeSettings) as job:
     s_prime, error = SampleFile(snakemake.input.s_prime).load(), None
-    if posterior := PosteriorFile(snakemake.input.posterior).load():
+    architecture = job.part("model", ARCHITECTURES) if job.has("model") else None
+    if posterior := PosteriorFile(snakemake.input.posterior).load(architecture):
         error = error_on_s_prime(posterior, s_prime, job.settings, job.runtime)
     ErrorFile(snakemake.output.error).save(error, job.origin())

@@ -17,4 +17,4 @@ with publishing(snakemake, TablesSettings) as job:
     results = ((run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs))
     declared = [TABLES[name] for name in settings.tables]
     folder = Path(snakemake.output.tables[0]).parent
-    write_tables(folder, declared, results, settings.sweep, settings.facts)
+    write_tables(folder, declared, results, settings.sweep, settings.facts, settings.listed)

@@ -1,5 +1,6 @@
 """What the library's tests share. It needs neither the pipeline, pydantic nor Snakemake."""
 
+import copy
 import math
 
 import mpmath
@@ -19,6 +20,7 @@ from genbounds.measures.terms import MEASURES
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Checkpoint, Network
+from genbounds.verify.audit import verdicts_on_files
 
 
 class Functional(nn.Module):
@@ -35,6 +37,39 @@ class Functional(nn.Module):
 
 def chain(*middle):
     return nn.Sequential(nn.Linear(4, 16), *middle, nn.Linear(16, 2))
+
+
+def trained(model, n=1000, shape=(4,)):
+    """With its initial weights and its examples, whose class is the sign of their first number."""
+    torch.manual_seed(0)
+    x = torch.randn(n, *shape)
+    y, initial = (x.flatten(1)[:, 0] > 0).long(), copy.deepcopy(model.state_dict())
+    optimizer = torch.optim.SGD(model.parameters(), 0.5)
+    for _ in range(60):
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(x), y).backward()
+        optimizer.step()
+    return model, initial, x, y
+
+
+class Tied(nn.Module):
+    """Batch norm, and one matrix that is used twice."""
+
+    def __init__(self, inputs=4):
+        super().__init__()
+        self.first, self.second = nn.Linear(inputs, inputs), nn.Linear(inputs, inputs)
+        self.second.weight = self.first.weight
+        self.norm, self.head = nn.BatchNorm1d(inputs), nn.Linear(inputs, 2)
+
+    def forward(self, x):
+        return self.head(x + self.second(nn.functional.gelu(self.norm(self.first(x)))))
+
+
+def audited(certificate, folder):
+    """What `genbounds verify` says of it, once saved."""
+    certificate.save(folder / "certificate.h5")
+    (verdict,) = verdicts_on_files(folder / "certificate.h5", 3000)
+    return verdict
 
 
 # Norms and bounds

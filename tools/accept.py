@@ -18,6 +18,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from safetensors.numpy import save_file
 
 from genbounds.pipeline import logic
 from genbounds.pipeline.build import build_plan
@@ -69,7 +70,24 @@ def _project(studies: Path, folder: Path) -> Path:
         f"{a / 7:.3f};{b};{'uvw'[label]}\n" for (a, b), label in zip(x[:, 0, :2], y, strict=True)
     )
     (folder / "table.csv").write_text("a;b;kind\n" + "".join(rows).replace(".", ","))
+    colours = rng.integers(256, size=(200, 14, 14, 3), dtype=np.uint8)
+    np.savez(folder / "colours.npz", x=colours[50:], y=y[50:], xt=colours[:50], yt=y[:50])
+    np.save(folder / "rows.npy", np.arange(20, 120))
+    for name in ("initial", "final"):
+        weights = {"0.weight": rng.normal(0, 0.1, (3, 588)), "0.bias": np.zeros(3)}
+        save_file(weights, folder / f"{name}.safetensors")
+    _save_backbone(folder / "backbone")
     return folder
+
+
+def _save_backbone(folder: Path) -> None:
+    import torch
+    from transformers import ViTConfig, ViTModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 16, "patch_size": 8}
+    config = ViTConfig.from_dict(sizes | {"num_hidden_layers": 1, "num_attention_heads": 2})
+    ViTModel(config).save_pretrained(folder)
 
 
 def _jobs(project: Path, table: Table) -> list[Job]:

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from genbounds import optim
-    from genbounds.certificates.pac_bayes.certify import Certificate, certify
+    from genbounds.api.certificate import Certificate
+    from genbounds.api.certify import certify
+    from genbounds.api.hold_out import hold_out_bound
+    from genbounds.api.margin_bounds import margin_bounds
     from genbounds.core.errors import GenboundsError, NotCovered
-    from genbounds.measures.margin_bounds import margin_bounds
     from genbounds.report.latex import to_latex
 
 __version__ = "0.2.0"
@@ -16,6 +18,7 @@ __all__ = [
     "GenboundsError",
     "NotCovered",
     "certify",
+    "hold_out_bound",
     "margin_bounds",
     "optim",
     "to_latex",
@@ -23,11 +26,12 @@ __all__ = [
 
 # Loaded on first use, so that a job does not pay for torch or pandas unless it needs them.
 _MODULES = {
-    "Certificate": "certificates.pac_bayes.certify",
-    "certify": "certificates.pac_bayes.certify",
+    "Certificate": "api.certificate",
+    "certify": "api.certify",
+    "hold_out_bound": "api.hold_out",
     "GenboundsError": "core.errors",
     "NotCovered": "core.errors",
-    "margin_bounds": "measures.margin_bounds",
+    "margin_bounds": "api.margin_bounds",
     "to_latex": "report.latex",
 }
 

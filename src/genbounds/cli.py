@@ -141,7 +141,9 @@ def clean(
 def verify(
     target: Annotated[
         Path,
-        typer.Argument(help="A config, a results folder, a study's folder or a posterior file."),
+        typer.Argument(
+            help="A config, a results folder, a study's folder, a posterior or a saved certificate."
+        ),
     ] = Path("results"),
     draws: Annotated[int, typer.Option(min=1, help="Fresh draws for each row.")] = 200_000,
 ) -> None:
@@ -159,7 +161,7 @@ def verify(
     if any(verdict.failed for verdict in verdicts):
         raise typer.Exit(1)
     if not any(verdict.word == "ok" for verdict in verdicts):
-        raise GenboundsError(f"{target} has no certificate. Run a study with pac_bayes first.")
+        raise GenboundsError(f"{target} has no certificate that could be audited in full.")
 
 
 def main() -> None:

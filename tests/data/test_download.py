@@ -10,8 +10,7 @@ import pytest
 from support import tiny
 
 from genbounds.core.errors import GenboundsError
-from genbounds.data.download import fetch
-from genbounds.data.idx import FASHION_MNIST, FILES, MNIST, Release, candidates
+from genbounds.data.idx import FASHION_MNIST, FILES, MNIST, Release, candidates, fetch
 
 IMAGES = bytes([0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, 2, *range(8)])
 LABELS = bytes([0, 0, 8, 1, 0, 0, 0, 2, 7, 3])
@@ -60,7 +59,7 @@ def test_bad_mirrors_are_passed_over_and_the_download_is_kept(server, tmp_path):
 def test_without_a_good_mirror_it_says_what_to_put_where(server, tmp_path):
     with pytest.raises(GenboundsError) as caught:
         fetch(TOY, tmp_path, server[0]("forbidden", "cut", "wrong"), pause=0)
-    for words in ("403", "cut short", "wrong checksum", str(tmp_path / "toy"), *FILES.values()):
+    for words in ("403", "IncompleteRead", "wrong checksum", str(tmp_path / "toy"), *FILES.values()):
         assert words in str(caught.value)
     assert not list(tmp_path.iterdir())
 

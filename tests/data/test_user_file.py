@@ -27,14 +27,15 @@ def test_the_divisor_scales_what_the_network_gets(project):
         {"name": "mlp", "front_end": {"name": "gradients", "cells": 2}},
     ],
 )
-def test_only_square_grey_images_count_as_images(tmp_path, model):
+def test_only_images_count_as_images(tmp_path, model):
     def plan(*sides):
         np.savez(tmp_path / "d.npz", x=np.ones((5, *sides)), y=FILE_LABELS)
         data = {"name": "file", "path": str(tmp_path / "d.npz"), "label": "y"}
         return plan_of(tiny(data=data, model=model, sizes=[4]), results_dir=str(tmp_path))
 
-    assert len(plan(16).jobs) == len(plan(4, 4, 1).jobs) == len(plan(1, 4, 4).jobs)
-    for sides in [(2, 2, 4), (2, 8), (2, 8)]:  # the last from the cached shape
+    for sides in [(4, 4, 1), (1, 4, 4), (4, 4, 3), (3, 4, 4)]:
+        assert len(plan(*sides).jobs) == len(plan(16).jobs)
+    for sides in [(15,), (2, 2, 2, 2), (2, 2, 2, 2)]:  # the last from the cached shape
         with pytest.raises(GenboundsError, match=" × ".join(map(str, sides))):
             plan(*sides)
     with pytest.raises(GenboundsError, match="hyperspheres has none"):

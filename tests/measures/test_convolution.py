@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from library_support import (
     CNN,
     CNN_INPUTS,
@@ -13,8 +14,9 @@ from library_support import (
     unrolled,
 )
 
-from genbounds.measures.convolution import operator_norm_bound
+from genbounds.measures.convolution import convolved, operator_norm_bound
 from genbounds.networks.layers import Convolution
+from genbounds.networks.tracing import steps_of
 
 
 def norm_bound(kernel, side, stride):
@@ -23,14 +25,28 @@ def norm_bound(kernel, side, stride):
     return operator_norm_bound(layer, kernel)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("seed", range(120))
 def test_the_operator_norm_is_never_underestimated(seed):
-    rng = np.random.default_rng(seed)
-    outputs, channels, size, stride = rng.integers(1, 5, 4)
-    side = size + rng.integers(8)
-    kernel = rng.normal(seed % 2, 1, (outputs, channels, size, size))
-    exact = np.linalg.norm(matrix_of(kernel, (side, side), stride), 2)
-    assert norm_bound(kernel, side, stride) >= exact * (1 - 1e-12)
+    rng, _ = np.random.default_rng(seed), torch.manual_seed(seed)
+    groups, outputs, channels = rng.integers(1, 4, 3).tolist()
+    kernel, stride, dilation = (tuple(rng.integers(1, top, 2).tolist()) for top in (5, 4, 3))
+    padding = tuple(rng.integers(4, size=2).tolist())
+    stride, padding = (1, "same") if seed % 10 == 0 else (stride, padding)
+    sides = [(k - 1) * d + 1 + int(rng.integers(6)) for k, d in zip(kernel, dilation, strict=True)]
+    sizes = (groups * channels, groups * outputs, kernel, stride, padding, dilation, groups)
+    module = torch.nn.Conv2d(*sizes, bias=False).double().requires_grad_(False)
+    module.weight += seed % 2
+    shape = (groups * channels, *sides)
+    units = torch.eye(np.prod(shape), dtype=torch.float64).reshape(-1, *shape)
+    matrix = module(units).flatten(1).T.numpy()
+
+    (step,) = steps_of(module, shape)
+    assert operator_norm_bound(step.layer, step.weight) >= np.linalg.norm(matrix, 2) * (1 - 1e-12)
+    signal = rng.normal(size=matrix.shape[1])
+    np.testing.assert_allclose(
+        convolved(step.layer, step.weight, signal), matrix @ signal, atol=1e-9
+    )
 
 
 def test_fault_10_the_bound_is_close_and_the_flattened_kernel_is_too_small():
@@ -45,7 +61,7 @@ def test_norms_are_those_of_the_matrices_and_spectral_ones_no_less():
     found = norms_of(CNN, final, initial, CNN_INPUTS)
     exact = norms_of(UNROLLED_CNN, unrolled(final), unrolled(initial), CNN_INPUTS)
     assert found.path_norm == pytest.approx(exact.path_norm)
-    pairs = zip([*found.matrices, *found.affine], [*exact.matrices, *exact.affine], strict=True)
+    pairs = zip(*([*k.matrices, *k.bias_free.matrices] for k in (found, exact)), strict=True)
     for ours, theirs in pairs:
         for name, value in vars(theirs).items():
             if "spectral" in name:

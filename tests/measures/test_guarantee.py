@@ -5,7 +5,7 @@ from library_support import bound_row, measured_mlp
 
 from genbounds.measures import terms
 from genbounds.measures.guarantee import bartlett_guarantee, on_grid
-from genbounds.measures.norms import affine_matrix
+from genbounds.measures.layer_norms import affine_matrix
 from genbounds.networks.dense import Affine, affine_maps, forward
 from genbounds.networks.mlp import Mlp
 
@@ -13,7 +13,9 @@ from genbounds.networks.mlp import Mlp
 def test_the_guarantee_covers_biases_through_an_equal_network_without_them():
     final, _, x, _ = measured_mlp([4, 6])
     layers = Mlp(inputs=5, hidden=(4, 6), outputs=3).layers()
-    plain = [Affine(affine_matrix(layer, final, layer is layers[-1]), None) for layer in layers]
+    plain = [
+        Affine(affine_matrix(*layer.arrays(final), layer is layers[-1]), None) for layer in layers
+    ]
     expected = forward(affine_maps(layers, final), x)
     np.testing.assert_allclose(forward(plain, np.c_[x, np.ones(9)]), expected)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from library_support import norms_of
 
-from genbounds.measures.norms import spectral_norm
+from genbounds.measures.layer_norms import spectral_norm
 from genbounds.networks.mlp import Mlp
 
 

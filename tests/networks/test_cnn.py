@@ -18,7 +18,7 @@ def test_the_network_is_its_chain_of_matrices():
 @pytest.mark.parametrize(
     ("pixels", "analyses", "words"),
     [
-        (6, {}, "6 numbers an example make no square"),
+        (6, {}, "6 numbers of an example make no square"),
         (64, {}, "convolution 2 gets maps of side 2"),
         (400, {"pac_bayes": {"axes": "principal"}}, "dense first layer"),
     ],

@@ -9,10 +9,11 @@ from torch import nn
 from genbounds.certificates.pac_bayes.gaussian import Gaussian
 from genbounds.certificates.pac_bayes.posterior import StochasticNetwork
 from genbounds.certificates.pac_bayes.sampler import Sampler
+from genbounds.core.arrays import Examples
 from genbounds.core.errors import NotCovered
 from genbounds.measures.norms import measure_norms
 from genbounds.networks.dense import Affine, forward
-from genbounds.networks.importing import import_model
+from genbounds.networks.importing import import_checkpoint, import_network
 from genbounds.networks.layers import Convolution, Dense
 from genbounds.networks.modules import weights_of
 from genbounds.networks.tracing import describe
@@ -29,7 +30,7 @@ def test_dense_layers_are_found_in_the_order_of_use():
         "0.",
         "3.",
     ]
-    with pytest.raises(NotCovered, match="parts of its input"):
+    with pytest.raises(NotCovered, match="cannot be applied"):
         describe(Functional(), (8,))
 
 
@@ -99,8 +100,8 @@ def test_a_chain_with_convolutions_is_described_as_its_module_computes(make, sha
 @chains
 def test_the_norms_of_such_a_chain_are_those_of_its_matrices(make, shape, layers):
     module, initial = make(), make()
-    checkpoint, sample, _ = import_model(module, initial, torch.randn(9, *shape), np.zeros(9))
-    norms = measure_norms(checkpoint, sample)
+    checkpoint, _ = import_checkpoint(import_network(module, shape), initial)
+    norms = measure_norms(checkpoint, Examples(np.ones((9, *shape)), np.zeros(9)))
     now, before = (
         [weight for weight, _ in explicit_maps(layers, weights_of(m))] for m in (module, initial)
     )
@@ -135,7 +136,7 @@ def test_such_a_chain_without_noise_is_sampled_as_its_module_computes(make, shap
         ({"stride": (1, 2)}, "unequal strides"),
     ],
 )
-def test_other_convolutions_are_refused_with_a_reason(options, words):
+def test_other_convolutions_are_no_plain_chain(options, words):
     body = [nn.Conv2d(1, 2, 2), nn.ReLU(), nn.Conv2d(2, 4, 3, **options), nn.ReLU(), nn.Flatten()]
     width = nn.Sequential(*body)(torch.zeros(1, 1, 8, 9)).shape[1]
     with pytest.raises(NotCovered, match=rf"layer 2 \(Conv2d\) has .*{words}"):

@@ -32,7 +32,9 @@ def test_a_sweep_is_a_full_grid_over_any_settings():
 
 def test_planning_loads_no_slow_library(project):
     (project.folder / "d.csv").write_text("a,y\n" + "1,0\n2,1\n" * 30)
-    (project.folder / "mine.py").write_text("import torch\ndef net(): ...\ndef bound(): ...\n")
+    (project.folder / "mine.py").write_text(
+        "import torch\ndef net(): return torch.nn.Linear(1, 2)\ndef bound(): ...\n"
+    )
     own = tiny(
         data={"name": "file", "path": "d.csv", "label": "y"},
         model={"name": "mine.py:net"},

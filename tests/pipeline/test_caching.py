@@ -88,7 +88,7 @@ def test_an_unaccepted_edit_of_the_trainer_reruns_it_and_the_log_says_why(done):
 def test_an_accepted_edit_reruns_nothing_costly_and_covers_no_later_edit(done):
     done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 512", "GLANCE = 2**9")
     done.accept_code()
-    assert done.run("--dry-run") == {}
+    assert done.run("--dry-run") == {"tables": 1, "figures": 1, "report": 1}
     done.edit_code("src/genbounds/store/hdf5.py", "is missing.", "is not there.")
     done.accept_code()
     assert done.run() == AFTER_TRAINING

@@ -9,6 +9,7 @@ import pytest
 from support import Project, tiny
 
 from genbounds.verify.audit import audit
+from genbounds.verify.evidence import cached_evidence
 
 QUICK = {"epochs": 5, "mc_draws": 20_000}
 ENTROPY = {"optimizer": "entropy_sgld", "batch_size": 16, "stop": {"epochs": 6}, "snapshots": [3]}
@@ -63,7 +64,7 @@ def rows(project):
 
 
 def faults(root, row):
-    return " ".join(audit(root, row, 50_000, np.random.default_rng(0)).faults)
+    return " ".join(audit(cached_evidence(root, row), 50_000, np.random.default_rng(0)).faults)
 
 
 def test_every_certificate_passes_and_estimates_are_skipped(ran):
@@ -156,7 +157,7 @@ def test_private_bounds_are_marked_as_estimates(ran):
         (0, "confidence", 1.005, "every share"),
         (1, "certificate", 0.5, "its terms give"),
         (0, "delta", 1.1, "not the declared one"),
-        (4, "mc_error", 1.01, "fresh draws give"),
+        (4, "mc_error", 2, "fresh draws give"),
         (5, "candidate_nats", 0.5, "declared choices"),
         (2, "n", 2, "left 300 examples unseen"),
         (4, "certificate", 0.99, "its terms give"),

@@ -22,6 +22,10 @@ studies:
         analyses.pac_bayes: {epochs: 2, objective: linear, prior: split, axes: principal, mc_draws: 5000}
       momentum: {train.momentum: 0.5, train.shuffle: true, train.snapshots: [1]}
       diverging: {train.loss: squared, train.lr: 1e9, analyses.pac_bayes: {}}
+      module:
+        model: {name: net.py:normalised}
+        train: {optimizer: net.py:rmsprop, lr: 0.01, schedule: step, stop: {epochs: 2}}
+        analyses: {s_prime: {}, pac_bayes: {epochs: 2, mc_draws: 200}}
       sgld: {train.optimizer: sgld, train.decay: 0.1}
       entropy_sgd: {train.optimizer: entropy_sgd}
       entropy_sgld:
@@ -62,6 +66,32 @@ studies:
       scattering: {model.front_end: {name: scattering, cells: 2, orientations: 3}}
       table: {data: {name: file, path: table.csv, label: kind, replacement: true, label_noise: 0.1}}
 
+  colours:
+    data: &colours
+      {name: file, path: colours.npz, features: x, label: y, test_features: xt, test_label: yt, divisor: 255}
+    train: {optimizer: adamw, schedule: cosine, stop: {epochs: 2}}
+    sizes: [all]
+    cases:
+      lenet:
+        model: {name: lenet, channels: [2], hidden: [4], dropout: 0.1}
+        train.augment: [flip, crop]
+        analyses.pac_bayes: &drawn {epochs: 2, mc_draws: 20}
+      private-lenet:
+        model: {name: lenet, channels: [2], hidden: []}
+        train: *private
+        analyses.private_pac_bayes: {samples: 4, prior_draws: 4, thinning: 2}
+      resnet: {model: {name: resnet, channels: [2, 3]}, analyses.pac_bayes: *drawn}
+      gradients: {model: {name: mlp, hidden: [], front_end: {name: gradients, cells: 2}}}
+      pretrained: {model: {name: mlp, hidden: [], front_end: {name: pretrained, model: backbone, size: 16}}}
+      weights: {model: {name: mlp, hidden: [], weights: initial.safetensors}}
+
+  elsewhere:
+    data: *colours
+    checkpoints: runs.csv
+    cases:
+      mlp: {model: {name: mlp, hidden: []}}
+      own: {model: {name: net.py:linear}}
+
   public:
     model: {name: mlp, hidden: [4]}
     train: {stop: {epochs: 1}}
@@ -69,3 +99,4 @@ studies:
     cases:
       mnist: {data: {name: mnist, binary: true}}
       fashion-mnist: {data: fashion-mnist}
+      cifar10: {data: cifar10}

@@ -52,6 +52,24 @@ rule certify:
         "../../scripts/certify.py"
 
 
+rule hold_out:
+    """Bound a trained network's error by its errors on the test set."""
+    input:
+        checkpoint=plan.input("checkpoint"),
+        dataset=plan.input("dataset"),
+    output:
+        rows=f"{CACHE}/hold_out/{{key}}.h5",
+    log:
+        f"{LOGS}/hold_out/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/hold_out.py"
+
+
 rule gibbs:
     """Draw networks from the Gibbs posterior around Entropy-SGLD's weights."""
     input:

@@ -34,9 +34,11 @@ rule features:
         features=f"{CACHE}/features/{{key}}.h5",
     log:
         f"{LOGS}/features/{{key}}.log",
+    threads: plan.threads
     resources:
         mem_mb=plan.mem_mb,
         runtime=plan.runtime,
+        gpu=plan.gpu,
     script:
         "../../scripts/features.py"
 

@@ -37,6 +37,8 @@ rule own_bound:
     input:
         measured=plan.input("measured"),
         checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/own_bound/{{key}}.h5",
     log:

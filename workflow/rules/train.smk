@@ -1,5 +1,5 @@
 rule initialise:
-    """Draw the initial weights, which depend on the model and the seed and on no data."""
+    """Draw the initial weights from the seed, or read them from a file. They depend on no data."""
     output:
         initial=f"{CACHE}/initialise/{{key}}.h5",
     log:
@@ -28,3 +28,19 @@ rule train:
         gpu=plan.gpu,
     script:
         "../../scripts/train.py"
+
+
+rule import_checkpoint:
+    """Read a network that was trained elsewhere, without running any pickled code."""
+    input:
+        initial=plan.input("initial"),
+        sample=plan.input("sample"),
+    output:
+        checkpoint=f"{CACHE}/import_checkpoint/{{key}}.h5",
+    log:
+        f"{LOGS}/import_checkpoint/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/import_checkpoint.py"

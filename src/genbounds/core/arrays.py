@@ -41,22 +41,21 @@ class Examples(NamedTuple):
 def image_shape(shape: Shape) -> tuple[int, int, int]:
     """Channels, height and width of an input of this shape. Flat rows hold square grey images.
 
-    >>> image_shape((784,)), image_shape((28, 28, 1))
-    ((1, 28, 28), (1, 28, 28))
+    >>> image_shape((784,)), image_shape((28, 28, 1)), image_shape((3, 32, 24))
+    ((1, 28, 28), (1, 28, 28), (3, 32, 24))
     """
     sides, numbers = [side for side in shape if side > 1], math.prod(shape)
-    if len(sides) > 1 and sides != [sides[0]] * 2:
-        raise GenboundsError(
-            f"it takes square grey images, and an example here is {' × '.join(map(str, sides))}. "
-            "Convert the images, or use a plain mlp."
-        )
-    side = math.isqrt(numbers)
-    if side**2 != numbers or side < 2:
-        raise GenboundsError(
-            f"it takes square grey images, and {numbers:,} numbers an example make no square. "
-            "Use such data, or a plain mlp."
-        )
-    return 1, side, side
+    match sides:
+        case [channels, height, width]:
+            return channels, height, width
+        case [height, width]:
+            return 1, height, width
+        case [_] if math.isqrt(numbers) ** 2 == numbers:
+            return 1, math.isqrt(numbers), math.isqrt(numbers)
+    raise GenboundsError(
+        f"it takes images, and the {' × '.join(map(str, shape))} numbers of an example make no "
+        "square one. Give data.shape, as in [3, 32, 32], or use a plain mlp."
+    )
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

@@ -1,85 +1,88 @@
-"""Get a public data set's files: from ``data_dir`` if they are there, or else from a mirror."""
+"""Get a public file: from the disk if it is there, or else from a mirror."""
 
-import http.client
 import logging
-import time
-import urllib.error
-import urllib.request
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
+from urllib.parse import unquote
 
-from genbounds.core.arrays import Array, Examples
 from genbounds.core.atomic import write_bytes
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import Dataset
-from genbounds.data.idx import FILES, RELEASES, Release, candidates, parse, verified
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 TIMEOUT_SECONDS = 30
-MAX_BYTES = 2**26
+MAX_BYTES = 2**28
+REFUSALS = (401, 403, 404)
+
+Content = TypeVar("Content")
 
 
-def fetch_dataset(name: str, data_dir: Path, mirrors: Sequence[str] | None) -> Dataset:
-    """A public data set as its files have it."""
-    arrays = fetch(RELEASES[name], data_dir, mirrors)
-    train, test = (Examples(arrays[f"{part}/x"], arrays[f"{part}/y"]) for part in ("train", "test"))
-    return Dataset(train, test, class_names=[])
+@dataclass
+class Search:
+    """For one file. A ``check`` gives its content, or raises ValueError if it is the wrong one."""
 
+    pause: float = 1.0
+    problems: dict[str, str] = field(default_factory=dict)
+    """By place."""
 
-def fetch(
-    release: Release, data_dir: Path, mirrors: Sequence[str] | None = None, pause: float = 1.0
-) -> dict[str, Array]:
-    """The four arrays, under the keys of ``FILES``. ``mirrors`` replace the release's own."""
-    mirrors = release.mirrors if mirrors is None else mirrors
-    arrays = {}
-    for (part, file), sha256 in zip(FILES.items(), release.sha256, strict=True):
-        problems: dict[str, str] = {}
-        content = _on_disk(candidates(release, data_dir, file), sha256, problems)
-        if content is None:
-            urls = [f"{mirror.rstrip('/')}/{file}.gz" for mirror in mirrors]
-            keep_as = data_dir / release.name / f"{file}.gz"
-            content = _downloaded(urls, sha256, keep_as, pause, problems)
-        if content is None:
-            tried = "".join(f"\n  {place}: {problem}" for place, problem in problems.items())
-            raise GenboundsError(
-                f"Cannot get {file} of {release.name}.{tried}\nPut these files, gzipped or not, in "
-                f"{data_dir / release.name}, or set data_dir to a folder that holds "
-                f"{release.name}/: {', '.join(FILES.values())}."
-            )
-        arrays[part] = parse(content)
-    return arrays
-
-
-def _on_disk(paths: Sequence[Path], sha256: str, problems: dict[str, str]) -> bytes | None:
-    for path in paths:
-        try:
-            return verified(path.read_bytes(), sha256)
-        except (OSError, ValueError) as error:
-            problems[str(path)] = str(error)
-    return None
-
-
-def _downloaded(
-    urls: list[str], sha256: str, keep_as: Path, pause: float, problems: dict[str, str]
-) -> bytes | None:
-    for attempt in range(ATTEMPTS):
-        time.sleep(pause * attempt if urls else 0)
-        for url in list(urls):
+    def on_disk(self, paths: Sequence[Path], check: Callable[[Path], Content]) -> Content | None:
+        for path in paths:
             try:
-                with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-                    received = response.read(MAX_BYTES)
-                content = verified(received, sha256)
-            except (OSError, ValueError, http.client.HTTPException) as error:
-                problems[url] = str(error)
-                if isinstance(error, urllib.error.HTTPError) and error.code in (401, 403, 404):
-                    urls.remove(url)  # a refusal is final
-                continue
+                return check(path)
+            except (OSError, ValueError) as error:
+                self.problems[str(path)] = str(error)
+        return None
+
+    def download(
+        self, urls: Sequence[str], check: Callable[[bytes], Content], keep_as: Path
+    ) -> Content | None:
+        # Loaded here, as planning reads this module and downloads nothing.
+        import requests
+        import smart_open
+        import tenacity
+        import urllib3
+
+        def worth_retrying(error: BaseException) -> bool:
+            response = error.response if isinstance(error, requests.HTTPError) else None
+            return (
+                isinstance(error, Exception) and getattr(response, "status_code", 0) not in REFUSALS
+            )
+
+        @tenacity.retry(
+            retry=tenacity.retry_if_exception(worth_retrying),
+            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            wait=tenacity.wait_incrementing(self.pause, self.pause),
+            reraise=True,
+        )
+        def attempt(url: str) -> Content:
+            options = {"timeout": TIMEOUT_SECONDS} if url.startswith("http") else {}
+            with smart_open.open(
+                unquote(url), "rb", compression="disable", transport_params=options
+            ) as file:
+                received = file.read(MAX_BYTES)
+            content = check(received)
             log.info(f"downloaded {url}")
             _keep(keep_as, received)
             return content
-    return None
+
+        for url in urls:
+            try:
+                return attempt(url)
+            except (
+                OSError,
+                ValueError,
+                NotImplementedError,
+                urllib3.exceptions.HTTPError,
+            ) as error:
+                self.problems[url] = str(error)
+        return None
+
+    def failure(self, what: str, remedy: str) -> GenboundsError:
+        tried = "".join(f"\n  {place}: {problem}" for place, problem in self.problems.items())
+        return GenboundsError(f"Cannot get {what}.{tried}\n{remedy}")
 
 
 def _keep(path: Path, content: bytes) -> None:

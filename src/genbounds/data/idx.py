@@ -3,12 +3,15 @@
 import gzip
 import hashlib
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from genbounds.core.arrays import Array
+from genbounds.data.download import Search
 
 FILES = {
     "train/x": "train-images-idx3-ubyte",
@@ -56,7 +59,6 @@ FASHION_MNIST = Release(
         "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
     ),
 )
-RELEASES = {release.name: release for release in (MNIST, FASHION_MNIST)}
 
 
 def candidates(release: Release, data_dir: Path, file: str) -> list[Path]:
@@ -84,3 +86,29 @@ def parse(content: bytes) -> Array:
     count = int.from_bytes(content[4:8], "big")
     values = np.frombuffer(content, np.uint8, offset=4 + 4 * axes)
     return values if axes == 1 else values.reshape(count, -1)
+
+
+def _read(path: Path, sha256: str) -> bytes:
+    return verified(path.read_bytes(), sha256)
+
+
+def fetch(
+    release: Release, data_dir: Path, mirrors: Sequence[str] | None = None, pause: float = 1.0
+) -> dict[str, Array]:
+    """The four arrays, under the keys of ``FILES``. ``mirrors`` replace the release's own."""
+    mirrors, folder = release.mirrors if mirrors is None else mirrors, data_dir / release.name
+    arrays = {}
+    for (part, file), sha256 in zip(FILES.items(), release.sha256, strict=True):
+        search, urls = Search(pause), [f"{mirror.rstrip('/')}/{file}.gz" for mirror in mirrors]
+        content = search.on_disk(candidates(release, data_dir, file), partial(_read, sha256=sha256))
+        content = content or search.download(
+            urls, partial(verified, sha256=sha256), folder / f"{file}.gz"
+        )
+        if content is None:
+            raise search.failure(
+                f"{file} of {release.name}",
+                f"Put these files, gzipped or not, in {folder}, or set data_dir to a folder that "
+                f"holds {release.name}/: {', '.join(FILES.values())}.",
+            )
+        arrays[part] = parse(content)
+    return arrays

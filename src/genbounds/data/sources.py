@@ -9,5 +9,6 @@ SOURCES: dict[str, type[Source]] = {
     **DISTRIBUTIONS,
     "mnist": PublicImages,
     "fashion-mnist": PublicImages,
+    "cifar10": PublicImages,
     "file": UserFile,
 }

@@ -45,7 +45,7 @@ def read_table(
     path: Path, label: str, features: Sequence[str] | None, decimal: str | None
 ) -> tuple[Array, Array]:
     """All columns but the label are features, unless ``features`` names some."""
-    table, header_line, header = _find_header(path, label)
+    table, header_line, header = find_header(path, label)
     label_column = position(path, "column", label, header)
     columns = [position(path, "column", name, header) for name in features or ()]
     columns = columns or [i for i, name in enumerate(header) if i != label_column and name]
@@ -83,6 +83,12 @@ def read_table(
     return np.frombuffer(values, np.float32).reshape(len(labels), -1), np.array(labels, object)
 
 
+def feature_names(path: Path, label: str) -> list[str]:
+    _, _, header = find_header(path, label)
+    label_column = position(path, "column", label, header)
+    return [name for column, name in enumerate(header) if name and column != label_column]
+
+
 def _bad_cell(path: Path, line: int, column: str, text: str, mark: str) -> GenboundsError:
     place = f"{path}, row {line}, column {column!r}"
     if text.strip().casefold() in MISSING:
@@ -106,7 +112,7 @@ def _encoding(path: Path) -> str:
     return "utf-8-sig"
 
 
-def _find_header(path: Path, label: str) -> tuple[Table, int, list[str]]:
+def find_header(path: Path, label: str) -> tuple[Table, int, list[str]]:
     """The widest of the first rows that name the label; a title above it is narrower."""
     encoding = _encoding(path)
     best = None

@@ -12,7 +12,7 @@ from genbounds.core.streams import stream
 from genbounds.data.array_file import read_arrays
 from genbounds.data.dataset import Dataset
 from genbounds.data.names import folded
-from genbounds.data.text_table import read_table
+from genbounds.data.text_table import feature_names, read_table
 
 MAX_CLASSES = 1000
 SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
@@ -30,28 +30,67 @@ class UserFile:
     test_fraction: float = 0.2
     label_noise: float = 0.0
     name: str = "file"
+    test_path: str | None = None
+    test_label: str | None = None
+    test_features: list[str] | None = None
+    channels_last: int | None = None
+    """If the images are height × width × this many channels, which then move to the front."""
+
+    @property
+    def has_fixed_test_set(self) -> bool:
+        return bool(self.test_path or self.test_label or self.test_features)
 
     def load(self, test_size: int | None = None, downloaded: Dataset | None = None) -> Dataset:
-        """The split into training pool and test set is random, and the same for every seed."""
-        x, labels = self._read()
+        """Without a fixed test set, the split is random, and the same for every seed."""
+        x, labels = self._read(self.path, self.label, self.features)
+        pool = len(labels)
+        if self.has_fixed_test_set:
+            x, labels = self._with_test_set(x, labels)
         names, y = _classes(Path(self.path), labels)
         self._check_divisor(x)
-        tested = round(self.test_fraction * len(y))
-        if not 0 < tested < len(y):
-            raise GenboundsError(
-                f"{self.path} has {len(y)} rows, of which test_fraction {self.test_fraction} "
-                "leaves none for testing or none for training. Change test_fraction, or add rows."
-            )
+        if self.channels_last:
+            x = x.reshape(len(x), -1, self.channels_last).transpose(0, 2, 1).reshape(len(x), -1)
         examples = Examples(x if x.ndim > 1 else x[:, None], y)
-        test, train = np.split(stream(0, "split").permutation(len(y)), [tested])
+        train, test = np.split(np.arange(len(y)), [pool]) if pool < len(y) else self._split(pool)
+        if pool < len(y) and (unknown := set(y[test].tolist()) - set(y[train].tolist())):
+            raise GenboundsError(
+                f"The test set has the label {names[min(unknown)]!r}, and the training set in "
+                f"{self.path} has not. Spell the labels alike in both."
+            )
         return Dataset(examples.take(train), examples.take(test), names, self.divisor)
 
-    def _read(self) -> tuple[Array, Array]:
-        path = Path(self.path)
+    def _split(self, count: int) -> list[Array]:
+        tested = round(self.test_fraction * count)
+        if not 0 < tested < count:
+            raise GenboundsError(
+                f"{self.path} has {count} rows, of which test_fraction {self.test_fraction} "
+                "leaves none for testing or none for training. Change test_fraction, or add rows."
+            )
+        return np.split(stream(0, "split").permutation(count), [tested])[::-1]
+
+    def _with_test_set(self, x: Array, labels: Array) -> tuple[Array, Array]:
+        path, features = self.test_path or self.path, self.test_features or self.features
+        if features is None and all(Path(p).suffix.lower() in TABLES for p in (self.path, path)):
+            features = feature_names(Path(self.path), self.label)  # whatever their order there
+        test_x, test_labels = self._read(path, self.test_label or self.label, features)
+        if test_x[0].size != x[0].size or (
+            x.ndim == test_x.ndim and x.shape[1:] != test_x.shape[1:]
+        ):
+            raise GenboundsError(
+                f"A test input in {path} has the shape {test_x.shape[1:]}, and a training input "
+                f"{x.shape[1:]}. Name the same features in both."
+            )
+        if np.array_equal(test_x, x):
+            raise GenboundsError(f"The test set in {path} is the training set. Name another.")
+        both = np.concatenate([labels.astype(str), test_labels.astype(str)])
+        return np.concatenate([x, test_x.reshape(-1, *x.shape[1:])]), both
+
+    def _read(self, written: str, label: str, features: list[str] | None) -> tuple[Array, Array]:
+        path = Path(written)
         if path.suffix.lower() in TABLES:
-            return read_table(path, self.label, self.features, self.decimal)
+            return read_table(path, label, features, self.decimal)
         if path.suffix.lower() in ARRAYS:
-            return read_arrays(path, self.label, self.features)
+            return read_arrays(path, label, features)
         raise GenboundsError(
             f"{path} is not a kind of file that genbounds reads. Save it as one of "
             f"{', '.join(TABLES + ARRAYS)}."

@@ -43,6 +43,9 @@ class BoundSettings:
     """Without it, as for a sample that is not independent, there is no guarantee."""
     bounds: Sequence[str] = ()
     """The names of the built-in measures that a job evaluates."""
+    loss: str = "softmax_ce"
+    """That of training, and its ``loss_bound``, for a user's measure that asks for it."""
+    loss_bound: float = 4.0
 
 
 class BoundRow(TypedDict):

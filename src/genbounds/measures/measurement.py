@@ -21,14 +21,14 @@ class Measurement:
 
 
 class RunRow(TypedDict, total=False):
-    epochs: int
+    epochs: int | None
     converged: bool
     train_error: float
     test_error: float
     median_margin: float
     mean_train_margin: float
     mean_test_margin: float
-    distance_from_init: float
+    distance_from_init: float | None
     parameters: int
     status: Status
     checkpoint: str
@@ -38,7 +38,7 @@ class NormsRow(TypedDict):
     layer: int
     spectral: float
     frobenius: float
-    distance: float
+    distance: float | None
 
 
 class CurveRow(TypedDict):
@@ -73,7 +73,7 @@ def run_row(checkpoint: Checkpoint, measurement: Measurement | None) -> RunRow:
     if measurement is None:
         return RunRow(epochs=checkpoint.epochs, converged=False, status="diverged")
     row = RunRow(
-        epochs=checkpoint.epochs,
+        epochs=checkpoint.epochs or None,
         converged=checkpoint.status == "converged",
         train_error=error_rate(measurement.margins),
         test_error=error_rate(measurement.test_margins),
@@ -89,10 +89,17 @@ def run_row(checkpoint: Checkpoint, measurement: Measurement | None) -> RunRow:
 
 
 def norms_rows(measurement: Measurement | None) -> list[NormsRow]:
-    layers = () if measurement is None else measurement.norms.matrices
+    if measurement is None:
+        return []
+    has_initial = measurement.norms.distance_from_init is not None
     return [
-        NormsRow(layer=number, spectral=k.spectral, frobenius=k.frobenius, distance=k.distance)
-        for number, k in enumerate(layers, start=1)
+        NormsRow(
+            layer=number,
+            spectral=k.spectral,
+            frobenius=k.frobenius,
+            distance=k.distance if has_initial else None,
+        )
+        for number, k in enumerate(measurement.norms.matrices, start=1)
     ]
 
 

@@ -1,4 +1,4 @@
-"""The norms of a trained network, in float64. All are exact but a convolution's spectral norm."""
+"""What the built-in bounds need to know of a trained network, in float64."""
 
 import math
 from collections.abc import Sequence
@@ -6,27 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from genbounds.core.arrays import Array, Examples, Weights
+from genbounds.core.arrays import Examples, Weights
 from genbounds.core.errors import NotCovered
-from genbounds.measures.convolution import convolved, operator_norm_bound
-from genbounds.networks.layers import Convolution, Layer
+from genbounds.measures.layer_norms import LayerNorms, applied, step_norms
+from genbounds.measures.levels import Levels, levelled
+from genbounds.networks.layers import Dense
 from genbounds.networks.network import Checkpoint
+from genbounds.networks.steps import Fixed, Learned, Merge, Step
 
-
-@dataclass(frozen=True)
-class LayerNorms:
-    """Of a matrix W (outputs × inputs) that started as Z. A convolution counts as the matrix of
-    its linear map, and its spectral norms are upper bounds."""
-
-    inputs: int
-    outputs: int
-    spectral: float
-    frobenius: float
-    distance: float
-    """‖W − Z‖_F."""
-    distance_21: float
-    """The sum, over output units, of the ℓ₂ norm of their row of W − Z."""
-    initial_spectral: float
+NO_INITIAL = "it needs the initial weights, which were not given"
 
 
 @dataclass(frozen=True)
@@ -38,112 +26,41 @@ class Norms:
     """B = max ‖x‖."""
     inputs_frobenius: float
     parameters: int
-    distance_from_init: float
-    """Over all parameters, biases included."""
+    distance_from_init: float | None
+    """Over all parameters, biases included. If it is None, no other distance means anything."""
     uncovered: str = ""
-    """Why the model is not a ReLU chain, in which case the rest is empty."""
+    """Why the model has no description as steps, in which case the rest is empty."""
     matrices: Sequence[LayerNorms] = ()
-    affine: Sequence[LayerNorms] = ()
-    """Of the bias-free network that computes the same on inputs (x, 1), if there are biases."""
+    """Of each learned step, without its bias."""
+    levels: Levels | None = None
+    """The same as a chain, which they are already unless there are skips."""
+    bias_free: Levels | None = None
+    """A chain with no bias and f(0) = 0 that computes the same, if one does."""
     biases: Sequence[int] = ()
+    """How many each matrix has. If there are any, ``bias_free`` takes inputs (x, 1)."""
     path_norm: float = 0.0
     convolutional: bool = False
+    skip: str = ""
+    """The first step that merges signals."""
+    inhomogeneous: str = ""
+    """The first that is neither a layer nor a homogeneous activation."""
+    not_relu: str = ""
+    """The first that is neither a layer nor a ReLU."""
 
-    def layers(self) -> Sequence[LayerNorms]:
-        if self.uncovered:
+    def chain(self, from_initial: bool = False) -> Levels:
+        if self.levels is None:
             raise NotCovered(self.uncovered)
-        return self.matrices
+        if from_initial and self.distance_from_init is None:
+            raise NotCovered(NO_INITIAL)
+        return self.levels
 
 
-def spectral_norm(matrix: Array) -> float:
-    """From the smaller Gram matrix; a power iteration would underestimate it."""
-    matrix = np.asarray(matrix, np.float64)
-    gram = matrix @ matrix.T if len(matrix) <= matrix.shape[1] else matrix.T @ matrix
-    return math.sqrt(max(np.linalg.eigvalsh(gram)[-1], 0.0))
-
-
-def matrix_norms(final: Array, initial: Array) -> LayerNorms:
-    row_distances = np.linalg.norm(np.subtract(final, initial, dtype=np.float64), axis=1)
-    return LayerNorms(
-        inputs=final.shape[1],
-        outputs=final.shape[0],
-        spectral=spectral_norm(final),
-        frobenius=math.sqrt(np.einsum("ij,ij->", final, final, dtype=np.float64)),
-        distance=float(np.linalg.norm(row_distances)),
-        distance_21=float(row_distances.sum()),
-        initial_spectral=spectral_norm(initial),
-    )
-
-
-def convolution_norms(
-    layer: Convolution, final: Weights, initial: Weights, affine: bool
-) -> LayerNorms:
-    """Each row of the map's matrix holds one channel's whole kernel, once for each position.
-
-    ``affine`` adds the biases as a column, and a row that passes the constant on.
-    """
-    constant = 1 if affine else 0
-
-    def bias_column(weights: Weights) -> Array:
-        if affine and layer.has_bias:
-            return weights[layer.bias_name].astype(np.float64)
-        return np.zeros(layer.channels)
-
-    def spectral(weights: Weights) -> float:
-        extra = layer.positions * (bias_column(weights) ** 2).sum() + constant
-        return math.sqrt(operator_norm_bound(layer, weights[layer.weight_name]) ** 2 + extra)
-
-    now, before = (
-        np.column_stack([w[layer.weight_name].reshape(layer.channels, -1), bias_column(w)])
-        for w in (final, initial)
-    )
-    row_distances = np.linalg.norm(now - before, axis=1)
-    return LayerNorms(
-        inputs=layer.inputs + constant,
-        outputs=layer.outputs + constant,
-        spectral=spectral(final),
-        frobenius=math.sqrt(layer.positions * (now**2).sum() + constant),
-        distance=math.sqrt(layer.positions * (row_distances**2).sum()),
-        distance_21=layer.positions * float(row_distances.sum()),
-        initial_spectral=spectral(initial),
-    )
-
-
-def affine_matrix(layer: Layer, weights: Weights, is_last: bool) -> Array:
-    """The bias becomes the weights of a constant unit, which a hidden layer passes on."""
-    weight, bias = layer.arrays(weights)
-    outputs, inputs = weight.shape
-    matrix = np.zeros((outputs if is_last else outputs + 1, inputs + 1), weight.dtype)
-    matrix[:outputs, :inputs] = weight
-    matrix[:outputs, inputs] = 0 if bias is None else bias
-    matrix[outputs:, inputs] = 1
-    return matrix
-
-
-def chain_norms(
-    layers: Sequence[Layer], final: Weights, initial: Weights, affine: bool
-) -> list[LayerNorms]:
-    found = []
-    for layer in layers:
-        if isinstance(layer, Convolution):
-            found.append(convolution_norms(layer, final, initial, affine))
-        elif affine:
-            matrices = (affine_matrix(layer, w, layer is layers[-1]) for w in (final, initial))
-            found.append(matrix_norms(*matrices))
-        else:
-            found.append(matrix_norms(final[layer.weight_name], initial[layer.weight_name]))
-    return found
-
-
-def path_norm(layers: Sequence[Layer], weights: Weights) -> float:
+def path_norm(steps: Sequence[Step], inputs: int) -> float:
     """The root of the sum, over input-to-output paths, of the product of squared weights."""
-    totals = np.ones(layers[0].inputs)
-    for layer in layers:
-        squares = np.square(weights[layer.weight_name], dtype=np.float64)
-        if isinstance(layer, Convolution):
-            totals = convolved(layer, squares, totals)
-        else:
-            totals = squares @ totals
+    totals = np.ones(inputs)
+    for step in steps:
+        if isinstance(step, Learned):
+            totals = applied(step.layer, np.square(step.weight, dtype=np.float64), totals)
     return math.sqrt(totals.sum())
 
 
@@ -177,18 +94,45 @@ def measure_norms(checkpoint: Checkpoint, sample: Examples) -> Norms:
         largest_input=math.sqrt(squares.max()),
         inputs_frobenius=math.sqrt(squares.sum()),
         parameters=sum(final[name].size for name in names),
-        distance_from_init=distance(final, initial, names),
+        distance_from_init=distance(final, initial, names) if initial else None,
     )
     try:
-        layers = architecture.layers()
+        steps = architecture.steps(final)
+        at_start = architecture.steps(initial) if initial else steps
+        if steps != at_start:
+            raise NotCovered("its steps depend on the values of its weights")
     except NotCovered as reason:
         return replace(of_any_model, uncovered=str(reason))
-    biases = [layer.weight_shape[0] if layer.has_bias else 0 for layer in layers]
+    return _with_steps(of_any_model, steps, at_start, sample.flat.shape[1])
+
+
+def _with_steps(
+    norms: Norms, steps: Sequence[Step], at_start: Sequence[Step], inputs: int
+) -> Norms:
+    learned, references = (
+        [k for k in part if isinstance(k, Learned)] for part in (steps, at_start)
+    )
+    if not all(np.isfinite(step.weight).all() for step in [*learned, *references]):
+        return replace(norms, uncovered="an effective weight is not finite")
+    biases = [0 if step.bias is None else len(step.bias) for step in learned]
+    found = [
+        step_norms(now, before, affine=any(biases), is_last=now is learned[-1])
+        for now, before in zip(learned, references, strict=True)
+    ]
+    matrices, others = [k[0] for k in found], [k for k in steps if not isinstance(k, Learned)]
+    inhomogeneous = [k.name for k in others if not (isinstance(k, Fixed) and k.homogeneous)]
+    keeps_zero = all(k.keeps_zero for k in others if isinstance(k, Fixed))
     return replace(
-        of_any_model,
-        matrices=chain_norms(layers, final, initial, affine=False),
-        affine=chain_norms(layers, final, initial, affine=True) if any(biases) else (),
+        norms,
+        matrices=matrices,
+        levels=levelled(steps, matrices, inputs),
+        bias_free=levelled(steps, [k[-1] for k in found], inputs, any(biases))
+        if keeps_zero
+        else None,
         biases=biases,
-        path_norm=path_norm(layers, final),
-        convolutional=any(isinstance(layer, Convolution) for layer in layers),
+        path_norm=0.0 if inhomogeneous else path_norm(steps, inputs),
+        convolutional=not all(isinstance(step.layer, Dense) for step in learned),
+        skip=next((k.name for k in others if isinstance(k, Merge)), ""),
+        inhomogeneous=next(iter(inhomogeneous), ""),
+        not_relu=next((k.name for k in others if not (isinstance(k, Fixed) and k.is_relu)), ""),
     )

@@ -1,19 +1,25 @@
-"""A user's own bound as a measure: a function of weights, initial weights and margins."""
+"""A user's own function as a measure. It gets what its parameters name."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from genbounds.core.arrays import Array, Weights
+from genbounds.core.arrays import Array, Examples, Weights
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.usercode import UserObject, accepted
 from genbounds.measures.bounds import BoundRow, BoundSettings, bound_rows
 from genbounds.measures.measurement import Measurement
-from genbounds.measures.norms import Norms
+from genbounds.measures.norms import NO_INITIAL, Norms
 from genbounds.networks.network import Checkpoint
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+POSITIONAL = ("weights", "initial", "margins")
+NAMES = {*POSITIONAL, "gamma", "model", "initial_model", "x", "y", "loss"}
 
 
 def _read_only(array: Array) -> Array:
@@ -22,26 +28,77 @@ def _read_only(array: Array) -> Array:
     return copy
 
 
+def _named_arguments(function: Callable[..., Any]) -> list[str] | None:
+    """None for three arguments in the order of ``POSITIONAL``, whatever their names."""
+    parameters = inspect.signature(function).parameters
+    required = {
+        name for name, parameter in parameters.items() if parameter.default is parameter.empty
+    }
+    named = [name for name in parameters if name in NAMES]
+    is_released = tuple(parameters)[:3] == POSITIONAL and required <= {*POSITIONAL, "gamma"}
+    return None if is_released or not required <= NAMES else named
+
+
 class OwnMeasure:
     scales_with_inputs = False
 
-    def __init__(self, name: str, function: Callable[..., Any], checkpoint: Checkpoint) -> None:
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        checkpoint: Checkpoint,
+        sample: Callable[[], Examples],
+        settings: BoundSettings,
+    ) -> None:
+        """``sample`` is called only if the function asks for examples."""
         self._name, self._function, self._checkpoint = name, function, checkpoint
+        self._sample, self._settings = sample, settings
         self.takes_margin = bool(accepted(function, gamma=None))
 
-    @cached_property
-    def _final_and_initial(self) -> list[Weights]:
-        groups = (self._checkpoint.network.weights, self._checkpoint.initial)
-        return [{name: _read_only(array) for name, array in group.items()} for group in groups]
+    def _initial(self) -> Weights:
+        if not self._checkpoint.initial and self._checkpoint.network.architecture.parameter_names():
+            raise NotCovered(NO_INITIAL)
+        return self._checkpoint.initial
+
+    def _arrays(self, weights: Weights, names: Iterable[str]) -> Weights:
+        return {name: _read_only(weights[name]) for name in names}
+
+    def _tensor(self, name: str) -> "Tensor":
+        import torch
+
+        sample, shape = self._sample(), self._checkpoint.network.architecture.input_shape
+        return torch.tensor(sample.x).reshape(-1, *shape) if name == "x" else torch.tensor(sample.y)
+
+    def _argument(self, name: str, measurement: Measurement, gamma: float) -> Any:
+        """A new one for each call, so that no change to it lasts."""
+        network = self._checkpoint.network
+        match name:
+            case "weights" | "initial":
+                weights = network.weights if name == "weights" else self._initial()
+                return self._arrays(weights, network.architecture.parameter_names())
+            case "model" | "initial_model":
+                weights = network.weights if name == "model" else self._initial()
+                return network.with_weights(weights).module().eval()
+            case "x" | "y":
+                return self._tensor(name)
+            case "loss":
+                from genbounds.training.losses import loss_function
+
+                return loss_function(self._settings.loss, self._settings.loss_bound)
+        return _read_only(measurement.margins) if name == "margins" else gamma
 
     def term(self, measurement: Measurement, gamma: float) -> float:
-        arguments = (*self._final_and_initial, _read_only(measurement.margins))
-        value = self._function(*arguments, **accepted(self._function, gamma=gamma))
+        if (names := _named_arguments(self._function)) is not None:
+            value = self._function(**{k: self._argument(k, measurement, gamma) for k in names})
+        else:
+            states = (self._checkpoint.network.weights, self._initial())
+            arguments = [*(self._arrays(k, k) for k in states), _read_only(measurement.margins)]
+            value = self._function(*arguments, **accepted(self._function, gamma=gamma))
         if value is None:
             raise NotCovered("the function returned None")
         try:
             return float(value)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, RuntimeError) as error:
             message = f"The bound {self._name} must return one number, not {type(value).__name__}."
             raise GenboundsError(message) from error
 
@@ -52,6 +109,7 @@ class OwnMeasure:
 def own_bound_rows(
     bound: UserObject,
     checkpoint: Checkpoint,
+    sample: Callable[[], Examples],
     measurement: Measurement | None,
     settings: BoundSettings,
 ) -> list[BoundRow]:
@@ -59,5 +117,5 @@ def own_bound_rows(
     if measurement is None:
         settings = replace(settings, rules=["none"])
     with bound.reporting_errors():
-        measure = OwnMeasure(bound.object, bound.load(), checkpoint)
+        measure = OwnMeasure(bound.object, bound.load(), checkpoint, sample, settings)
         return bound_rows({bound.object: measure}, measurement, settings)

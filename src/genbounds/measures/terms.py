@@ -11,6 +11,7 @@ from itertools import accumulate
 from genbounds.core.errors import NotCovered
 from genbounds.measures.bounds import Measure
 from genbounds.measures.guarantee import bartlett_guarantee
+from genbounds.measures.levels import Levels
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import Norms, other_layers, spectral_complexity
 
@@ -50,13 +51,22 @@ class CountingTerm:
         return None
 
 
+def _homogeneous_chain(norms: Norms, from_initial: bool = False) -> Levels:
+    chain = norms.chain(from_initial)
+    if norms.inhomogeneous:
+        reason = "it covers chains of layers and activations such as ReLU, with f(cz) = c·f(z)"
+        raise NotCovered(f"{reason}, and here is {norms.inhomogeneous}")
+    return chain
+
+
 def bartlett17(norms: Norms) -> float:
-    """∏ sₖ · (Σ (‖Δₖ‖₂,₁/sₖ)^(2/3))^(3/2), with the initial weights as reference matrices.
+    """ρ · ∏ sₖ · (Σ (‖Δₖ‖₂,₁/sₖ)^(2/3))^(3/2), with the initial weights as reference matrices.
 
     Bartlett, Foster and Telgarsky (2017), Theorem 1.1, arXiv:1706.08498.
     """
-    layers = norms.layers()
-    return spectral_complexity([k.spectral for k in layers], [k.distance_21 for k in layers])
+    chain = norms.chain(from_initial=True)
+    spectral, distances = zip(*((k.spectral, k.distance_21) for k in chain.matrices), strict=True)
+    return chain.lipschitz * spectral_complexity(spectral, distances)
 
 
 def neyshabur18(norms: Norms) -> float:
@@ -64,10 +74,13 @@ def neyshabur18(norms: Norms) -> float:
 
     Neyshabur, Bhojanapalli and Srebro (2018), Theorem 1, arXiv:1707.09564.
     """
-    layers = norms.layers()
+    layers, lipschitz = norms.matrices, norms.chain(from_initial=True).lipschitz
+    if norms.skip:
+        raise NotCovered(f"it covers chains, and {norms.skip} ends a skip")
     width = max(k.outputs for k in layers[:-1] or layers)
     pairs = zip(layers, other_layers([k.spectral for k in layers]), strict=True)
-    return len(layers) * math.sqrt(width) * math.hypot(*(k.distance * rest for k, rest in pairs))
+    distances = math.hypot(*(k.distance * rest for k, rest in pairs))
+    return lipschitz * len(layers) * math.sqrt(width) * distances
 
 
 def neyshabur19(norms: Norms) -> float:
@@ -75,24 +88,22 @@ def neyshabur19(norms: Norms) -> float:
 
     Neyshabur, Li, Bhojanapalli, LeCun and Srebro (2019), Theorem 2, arXiv:1805.12076.
     """
-    layers = norms.layers()
+    layers, lipschitz = norms.matrices, _homogeneous_chain(norms, from_initial=True).lipschitz
     if len(layers) != 2:
         raise NotCovered(f"it covers one hidden layer, and this network has {len(layers) - 1}")
     hidden, head = layers
-    return head.frobenius * (hidden.distance + hidden.initial_spectral)
+    return lipschitz * head.frobenius * (hidden.distance + hidden.initial_spectral)
 
 
 def golowich18(norms: Norms) -> float:
     """√d · ∏ ‖Wₖ‖_F. Golowich, Rakhlin and Shamir (2018), Theorem 1, arXiv:1712.06541."""
-    layers = norms.layers()
-    return math.sqrt(len(layers)) * math.prod(k.frobenius for k in layers)
+    layers, lipschitz = norms.matrices, _homogeneous_chain(norms).lipschitz
+    return lipschitz * math.sqrt(len(layers)) * math.prod(k.frobenius for k in layers)
 
 
 def path_norm(norms: Norms) -> float:
     """√(Σ over paths of ∏ w²). Neyshabur, Tomioka and Srebro (2015), §4, arXiv:1503.00036."""
-    if norms.uncovered:
-        raise NotCovered(norms.uncovered)
-    return norms.path_norm
+    return _homogeneous_chain(norms).lipschitz * norms.path_norm
 
 
 def parameter_count(norms: Norms) -> float:
@@ -108,7 +119,9 @@ def vc_dimension(norms: Norms) -> float:
     R = Σᵢ i·kᵢ, and layer i has kᵢ units. Two logits count as one output, their difference.
     Theorem 6 of arXiv:1703.02930.
     """
-    layers = norms.layers()
+    layers = norms.chain().matrices
+    if norms.not_relu:
+        raise NotCovered(f"it covers ReLU chains, and here is {norms.not_relu}")
     if norms.convolutional:
         raise NotCovered("it is implemented for dense networks, and this one has convolutions")
     if layers[-1].outputs > 2:

@@ -2,6 +2,7 @@
 
 from genbounds.networks.closed_form import Exponential, Linear
 from genbounds.networks.cnn import Cnn
+from genbounds.networks.image_models import LeNet, ResNet
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Architecture
 from genbounds.networks.own import OwnModel
@@ -9,6 +10,8 @@ from genbounds.networks.own import OwnModel
 ARCHITECTURES: dict[str, type[Architecture]] = {
     "mlp": Mlp,
     "cnn": Cnn,
+    "lenet": LeNet,
+    "resnet": ResNet,
     "linear": Linear,
     "exponential": Exponential,
     "own": OwnModel,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from genbounds.core.arrays import Predictor, Shape, Weights
 from genbounds.networks.dense import affine_maps, forward
 from genbounds.networks.layers import Dense, Layer, parameter_names
+from genbounds.networks.steps import Step, chain_steps
 
 if TYPE_CHECKING:
     from torch import nn
@@ -19,6 +20,8 @@ class Chain(ABC):
 
     inputs: int
     outputs: int
+    dropout: float = 0.0
+    """After each ReLU, in training."""
 
     @property
     def input_shape(self) -> Shape:
@@ -30,10 +33,13 @@ class Chain(ABC):
     def parameter_names(self) -> list[str]:
         return parameter_names(self.layers())
 
+    def steps(self, weights: Weights) -> list[Step]:
+        return chain_steps(self.layers(), weights)
+
     def module(self) -> "nn.Module":
         from genbounds.networks.modules import sequential
 
-        return sequential(self.layers())
+        return sequential(self.layers(), self.dropout)
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
         layers = self.layers()
@@ -41,4 +47,4 @@ class Chain(ABC):
             return partial(forward, affine_maps(layers, weights))
         from genbounds.networks.modules import load, predict
 
-        return partial(predict, load(self.module(), weights, device))
+        return partial(predict, load(self.module(), weights, device), see_through=False)

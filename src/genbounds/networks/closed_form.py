@@ -10,6 +10,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.networks.chain import Chain
 from genbounds.networks.dense import rows_at_once
 from genbounds.networks.layers import Dense, Layer
+from genbounds.networks.steps import Step
 
 if TYPE_CHECKING:
     from torch import nn
@@ -69,6 +70,9 @@ class Exponential:
         return []
 
     def layers(self) -> list[Layer]:
+        raise NotCovered(INFINITE_WIDTH)
+
+    def steps(self, weights: Weights) -> list[Step]:
         raise NotCovered(INFINITE_WIDTH)
 
     def module(self) -> "nn.Module":

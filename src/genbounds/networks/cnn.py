@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from genbounds.core.arrays import Weights, image_shape
+from genbounds.core.arrays import Shape, Weights, image_shape
 from genbounds.core.errors import GenboundsError
 from genbounds.core.streams import stream
 from genbounds.networks.chain import Chain
@@ -21,15 +21,17 @@ class Cnn(Chain):
     stride: int = 2
     hidden: tuple[int, ...] = ()
     bias: bool = True
+    shape: Shape | None = None
+    """Of an image, unless it is grey and square."""
 
     def layers(self) -> list[Layer]:
         """Numbered as in the module, where reshapes and ReLUs take numbers too."""
         layers: list[Layer] = []
-        maps, kernel = image_shape(self.input_shape), (self.kernel, self.kernel)
+        maps, kernel = image_shape(self.shape or self.input_shape), (self.kernel, self.kernel)
         for depth, channels in enumerate(self.channels):
-            if maps[-1] < self.kernel:
+            if (side := min(maps[1:])) < self.kernel:
                 raise GenboundsError(
-                    f"convolution {depth + 1} gets maps of side {maps[-1]}, less than its kernel. "
+                    f"convolution {depth + 1} gets maps of side {side}, less than its kernel. "
                     "Use fewer convolutions, a smaller kernel or a smaller stride."
                 )
             layer = Convolution(f"{2 * depth + 1}.", self.bias, maps, channels, kernel, self.stride)

@@ -1,103 +1,155 @@
-"""A model and data that a user passes from Python, as a checkpoint and examples."""
+"""A module that a user passes from Python, as a checkpoint. The caller's own is never touched."""
 
 import copy
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.utils import prune
 
-from genbounds.core.arrays import Array, Examples, Predictor, Shape, Weights
+from genbounds.core.arrays import Array, Predictor, Shape, Weights
 from genbounds.core.errors import GenboundsError
-from genbounds.networks.layers import Layer
-from genbounds.networks.modules import load, predict, weights_of
+from genbounds.networks.module_architecture import ModuleArchitecture
+from genbounds.networks.modules import BATCH_NORMS, as_array, load, predict, warmed_up, weights_of
 from genbounds.networks.network import Checkpoint, Network
-from genbounds.networks.tracing import describe
+from genbounds.networks.weight_files import arrays_in, check_fit, read_weights, renamed
 
-InitialWeights = nn.Module | Mapping[str, Any]
-PROBE_ROWS = 1024  # enough to learn the number of classes
+InitialWeights = nn.Module | Mapping[str, Any] | str | os.PathLike[str] | None
+PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
+FRESH_STATISTICS = {"running_mean": 0, "running_var": 1, "num_batches_tracked": 0}
+
+
+def _copied(module: nn.Module) -> nn.Module:
+    """Pruning leaves results of autograd on a module, which deepcopy refuses."""
+    values = (value for part in module.modules() for value in vars(part).values())
+    results = [value for value in values if isinstance(value, Tensor) and not value.is_leaf]
+    return copy.deepcopy(module, {id(result): result.detach().clone() for result in results})
 
 
 @dataclass(frozen=True)
-class GivenModule:
-    """The architecture of a module that exists already. It is used through copies alone, so the
-    caller's model keeps its weights, its mode and its device."""
+class GivenModule(ModuleArchitecture):
+    """The architecture of a module that exists already."""
 
     template: nn.Module
-    input_shape: Shape
-    initial: Weights
+    shape: Shape
     name: str = "given"
 
-    def initial_weights(self, seed: int) -> Weights:
-        return self.initial
-
-    def parameter_names(self) -> list[str]:
-        return [name for name, _ in self.template.named_parameters()]
-
-    def layers(self) -> list[Layer]:
-        return describe(self.module(), self.input_shape)
+    @property
+    def input_shape(self) -> Shape:
+        return self.shape
 
     def module(self) -> nn.Module:
-        return copy.deepcopy(self.template)
+        return _copied(self.template)
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
         """On the device where the caller put the model."""
         return partial(predict, load(self.module(), weights, None))
 
 
+def plain_copy(model: nn.Module) -> nn.Module:
+    """Unwrapped, in at least single precision, and with effective weights for parameters. A
+    pruning mask has seen the data, and so becomes a part of what a bound pays for."""
+    while True:
+        children = dict(model.named_children())
+        if not isinstance(model, PARALLEL) and set(children) != {"_orig_mod"}:
+            break
+        (model,) = children.values()
+    module = _copied(model)
+    if any(p.dtype in (torch.float16, torch.bfloat16) for p in module.parameters()):
+        module.float()
+    for part in module.modules():
+        names = {
+            *dict(part.named_parameters(recurse=False)),
+            *dict(part.named_buffers(recurse=False)),
+        }
+        for stem in sorted({name.rpartition("_")[0] for name in names} & set(vars(part))):
+            if {f"{stem}_orig", f"{stem}_mask"} <= names:
+                prune.remove(part, stem)
+            elif {f"{stem}_g", f"{stem}_v"} <= names:
+                nn.utils.remove_weight_norm(part, stem)
+    return module
+
+
+def import_network(model: nn.Module, shape: Shape) -> Network:
+    if not isinstance(model, nn.Module):
+        raise GenboundsError(f"The model is a {type(model).__name__}. Give a torch.nn.Module.")
+    template = plain_copy(model)
+    try:
+        warmed_up(template, shape)
+    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+        raise GenboundsError(f"The model cannot be applied to x: {error}") from error
+    return Network(GivenModule(template, shape), weights_of(template))
+
+
 class Imported(NamedTuple):
     checkpoint: Checkpoint
-    sample: Examples
-    classes: int
+    unvouched: str
+    """An array of the model that ``initial`` does not show to have been there before training."""
 
 
-def as_array(values: Any) -> Array:
-    return values.detach().cpu().numpy() if isinstance(values, torch.Tensor) else np.asarray(values)
+def _outside_state(module: nn.Module) -> dict[str, Array]:
+    saved, found = module.state_dict().keys(), {}
+    for prefix, part in module.named_modules():
+        for name, value in [*vars(part).items(), *part.named_buffers(recurse=False)]:
+            if isinstance(value, Tensor | np.ndarray):
+                found[f"{prefix}.{name}".lstrip(".")] = as_array(value)
+    return {name: array for name, array in found.items() if name not in saved}
 
 
-def as_examples(x: Any, y: Any) -> Examples:
-    x, y = as_array(x), as_array(y)
-    if x.ndim < 2 or not len(x) or y.size != len(x):
+def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
+    """Its ``state_dict``, and whatever else it holds."""
+    if isinstance(initial, nn.Module):
+        module = plain_copy(initial)
+        return weights_of(module), _outside_state(module)
+    if isinstance(initial, str | os.PathLike):
+        return read_weights(Path(initial)), {}
+    if not isinstance(initial, Mapping):
         raise GenboundsError(
-            f"x needs one row and y one label for each example; their shapes are {x.shape} and "
-            f"{y.shape}."
+            f"initial is a {type(initial).__name__}. Give a module, a state_dict, a path or None."
         )
-    if x.dtype.kind not in "biuf" or not np.isfinite(x).all():
-        raise GenboundsError("x must hold finite numbers only.")
-    if y.dtype.kind not in "biuf" or not np.all((y >= 0) & (y == np.round(y.astype(float)))):
-        raise GenboundsError("y must hold the class numbers 0, 1, and so on.")
-    return Examples(x, y.astype(np.int64).ravel())
+    return arrays_in(initial), {}
 
 
-def import_model(model: nn.Module, initial: InitialWeights, x: Any, y: Any) -> Imported:
-    """Checks that the model, its initial weights and the examples belong together."""
-    sample = as_examples(x, y)
-    given = initial.state_dict() if isinstance(initial, nn.Module) else initial
-    before = {name: as_array(value) for name, value in given.items()}
-    network = Network(GivenModule(model, sample.shape, before), weights_of(model))
-    _check_trained_from(before, network)
-    try:
-        classes = max(2, network.predictor()(sample.x[:PROBE_ROWS]).shape[1])
-    except RuntimeError as error:
-        raise GenboundsError(f"The model cannot be applied to x: {error}") from error
-    if (largest := sample.y.max()) >= classes:
-        raise GenboundsError(f"y has the class {largest}, and the model tells {classes} apart.")
-    return Imported(Checkpoint(network, before), sample, classes)
-
-
-def _check_trained_from(before: Weights, network: Network) -> None:
-    final, names = network.weights, network.architecture.parameter_names()
-    for name in names:
-        if name not in before or before[name].shape != final[name].shape:
-            raise GenboundsError(
-                f"The initial weights have no {name} of the shape {final[name].shape}."
-            )
-        if not (np.isfinite(final[name]).all() and np.isfinite(before[name]).all()):
+def import_checkpoint(network: Network, initial: InitialWeights) -> Imported:
+    """Checks that the network and its initial weights belong together."""
+    module, final = network.architecture.module(), network.weights
+    before: Weights = {}
+    unvouched: list[str] = []
+    if initial is not None:
+        given, outside = _arrays_of(initial)
+        before = _fresh_statistics(module, final) | renamed(given, module, "initial")
+        buffers = dict(module.named_buffers(remove_duplicate=False))
+        unvouched = [name for name in buffers if name in final and name not in before]
+        before |= {name: final[name] for name in unvouched}
+        check_fit(before, final, "initial")
+        before = {name: before[name].astype(final[name].dtype) for name in final}
+        for name, array in _outside_state(module).items():
+            if array.dtype.kind == "f" and not np.array_equal(outside.get(name, ()), array):
+                unvouched.append(name)
+    for name in network.architecture.parameter_names():
+        if not (np.isfinite(final[name]).all() and np.isfinite(before.get(name, 0)).all()):
             raise GenboundsError(f"{name} is not finite: training diverged.")
-    if all(np.array_equal(final[name], before[name]) for name in names):
+    return Imported(Checkpoint(network, before), next(iter(unvouched), ""))
+
+
+def _fresh_statistics(module: nn.Module, like: Weights) -> Weights:
+    norms = (name for name, part in module.named_modules() if isinstance(part, BATCH_NORMS))
+    named = {
+        f"{norm}.{entry}": value for norm in norms for entry, value in FRESH_STATISTICS.items()
+    }
+    return {name: np.full_like(like[name], value) for name, value in named.items() if name in like}
+
+
+def check_moved(checkpoint: Checkpoint) -> None:
+    final, initial = checkpoint.network.weights, checkpoint.initial
+    names = checkpoint.network.architecture.parameter_names()
+    if initial and all(np.array_equal(final[name], initial[name]) for name in names):
         raise GenboundsError(
             "The initial weights equal the trained ones. state_dict() shares its memory with the "
             "model, so take copy.deepcopy(model.state_dict()) before training."

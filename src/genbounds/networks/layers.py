@@ -50,13 +50,38 @@ class Dense(_Named):
 
 @dataclass(frozen=True)
 class Convolution(_Named):
-    """In two dimensions, with no padding."""
+    """In two dimensions."""
 
     input_shape: tuple[int, int, int]
     """Channels, height and width."""
     channels: int
     kernel: tuple[int, int]
-    stride: int
+    stride: int | tuple[int, int]
+    padding: tuple[tuple[int, int], tuple[int, int]] = ((0, 0), (0, 0))
+    """Zeros above and below, and to the left and right."""
+    dilation: tuple[int, int] = (1, 1)
+    groups: int = 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the fast samplers cover it."""
+        extras = (self.padding, self.dilation, self.groups)
+        return isinstance(self.stride, int) and extras == (((0, 0), (0, 0)), (1, 1), 1)
+
+    @property
+    def strides(self) -> tuple[int, int]:
+        return (self.stride, self.stride) if isinstance(self.stride, int) else self.stride
+
+    @property
+    def padded_sides(self) -> Shape:
+        pairs = zip(self.input_shape[1:], self.padding, strict=True)
+        return tuple(side + sum(zeros) for side, zeros in pairs)
+
+    @property
+    def reach(self) -> Shape:
+        """The sides of the kernel with its gaps."""
+        pairs = zip(self.kernel, self.dilation, strict=True)
+        return tuple((size - 1) * gap + 1 for size, gap in pairs)
 
     @property
     def output_shape(self) -> tuple[int, int, int]:
@@ -64,8 +89,8 @@ class Convolution(_Named):
         >>> Convolution("", True, (1, 28, 28), 16, (5, 5), 2).output_shape
         (16, 12, 12)
         """
-        pairs = zip(self.input_shape[1:], self.kernel, strict=True)
-        height, width = ((side - size) // self.stride + 1 for side, size in pairs)
+        axes = zip(self.padded_sides, self.reach, self.strides, strict=True)
+        height, width = ((side - reach) // stride + 1 for side, reach, stride in axes)
         return self.channels, height, width
 
     @property
@@ -78,7 +103,7 @@ class Convolution(_Named):
 
     @property
     def weight_shape(self) -> Shape:
-        return self.channels, self.input_shape[0], *self.kernel
+        return self.channels, self.input_shape[0] // self.groups, *self.kernel
 
     @property
     def positions(self) -> int:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from genbounds.core.arrays import Predictor, Shape, Weights
 from genbounds.networks.layers import Layer
+from genbounds.networks.steps import Step
 
 if TYPE_CHECKING:
     from torch import nn
@@ -35,6 +36,9 @@ class Architecture(Protocol):
 
     def layers(self) -> list[Layer]:
         """The network as a ReLU chain. Raises NotCovered, with the reason, if it is none."""
+
+    def steps(self, weights: Weights) -> list[Step]:
+        """What it computes with these weights. Raises NotCovered if a step is of no known kind."""
 
     def module(self) -> "nn.Module":
         """A new one, with any weights."""
@@ -73,6 +77,7 @@ class Checkpoint:
 
     network: Network
     initial: Weights
+    """Empty if it was trained elsewhere, and they were not kept."""
     status: Status = "converged"
     epochs: int = 0
     curve: Weights = field(default_factory=dict)

@@ -1,130 +1,172 @@
-"""Describe a torch module as typed layers, from its traced graph, or say why it cannot be."""
+"""Describe a torch module as typed steps, by watching it run, or say why it cannot be."""
 
-import operator
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import fx, nn
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from genbounds.core.arrays import Shape
 from genbounds.core.errors import NotCovered
-from genbounds.networks.layers import Convolution, Dense, Layer
-from genbounds.networks.modules import predict
+from genbounds.networks.calling import call, operation_name
+from genbounds.networks.layers import Layer
+from genbounds.networks.modules import as_input
+from genbounds.networks.operations import Operation, step_for, tensors_in
+from genbounds.networks.steps import Diagonal, Learned, Step, relu_chain
 
-WEIGHTED = {nn.Linear, nn.Conv2d}
-RELU = {torch.relu, nn.functional.relu, "relu", "relu_", nn.ReLU}
-# None of these reorders the numbers, so a signal stays the same flat row.
-RESHAPE = {
-    *(torch.flatten, torch.unflatten, torch.reshape, torch.squeeze, torch.unsqueeze),
-    *("flatten", "unflatten", "view", "reshape", "squeeze", "unsqueeze"),
-    *(nn.Flatten, nn.Unflatten),
+QUESTIONS = {
+    *("size", "shape", "dim", "ndim", "len", "numel", "nelement", "stride", "dtype", "device"),
+    *("is_cuda", "is_nested", "is_contiguous", "is_floating_point", "requires_grad", "layout"),
 }
-INACTIVE_WHEN_SCORING = {nn.Identity, nn.Dropout}
-PROBE_ROWS = 3
+"""About a tensor, and not about its numbers."""
+PROBE_ROWS = (3, 5)
+
+
+class _Signal(NamedTuple):
+    number: int | NotCovered
+    """The reason matters only if the logits depend on this signal."""
+    tensor: Tensor
+    copy: Tensor
+
+
+class _Recorder(TorchFunctionMode):
+    def __init__(self, module: nn.Module, x: Tensor) -> None:
+        super().__init__()
+        self.steps: list[Step] = []
+        self.refusal: NotCovered | None = None
+        self.running = [f"the model ({type(module).__name__})"]
+        self._rows = len(x)
+        self._names = {id(parameter): name for name, parameter in module.named_parameters()}
+        self._signals = {id(x): _Signal(0, x, x.clone())}
+
+    def number_of(self, tensor: Tensor) -> int:
+        if (signal := self._signals.get(id(tensor))) is None:
+            raise NotCovered("its output comes from code that cannot be followed, as TorchScript")
+        if isinstance(signal.number, NotCovered):
+            raise signal.number
+        if not torch.equal(tensor.nan_to_num(), signal.copy.nan_to_num()):
+            raise NotCovered(f"{self.running[-1]} uses a signal that was changed through a view")
+        return signal.number
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs, name = kwargs or {}, operation_name(func)
+        signals = [tensor for tensor in tensors_in([args, kwargs]) if id(tensor) in self._signals]
+        if not signals or name in QUESTIONS:
+            return func(*args, **kwargs)
+        label = f"{name} in {self.running[-1]}"
+        number: int | NotCovered | None = None
+        try:
+            sources = tuple(map(self.number_of, signals))
+        except NotCovered as reason:
+            number = reason
+        result = func(*args, **kwargs)
+        if not (results := tensors_in(result)):
+            self.refusal = self.refusal or NotCovered(f"{label} reads or sets a signal's numbers")
+        elif number is None:
+            details = (signals, results[0], label, sources, self._names)
+            number = self._add(Operation(func, args, kwargs, *details), result is results[0])
+        for tensor in results:
+            assert number is not None
+            self._signals[id(tensor)] = _Signal(number, tensor, tensor.clone())
+        return result
+
+    def _add(self, operation: Operation, is_one_tensor: bool) -> int | NotCovered:
+        try:
+            step = step_for(operation, self._rows) if is_one_tensor else operation.refusal()
+        except NotCovered as reason:
+            return reason
+        if step is None or isinstance(step, NotCovered):
+            return step or operation.sources[0]
+        self.steps.append(step)
+        return len(self.steps)
+
+
+def _enter(running: list[str], label: str, *_: object) -> None:
+    running.append(label)
+
+
+def _leave(running: list[str], *_: object) -> None:
+    running.pop()
+
+
+@torch.no_grad()
+def _record(module: nn.Module, input_shape: Shape, rows: int) -> list[Step]:
+    x = as_input(module, np.random.default_rng(rows).random((rows, *input_shape)))
+    recorder = _Recorder(module, x)
+    with ExitStack() as hooks:
+        for name, part in module.named_modules():
+            if name and not isinstance(part, torch.jit.ScriptModule):
+                enter = partial(_enter, recorder.running, f"layer {name} ({type(part).__name__})")
+                hooks.enter_context(part.register_forward_pre_hook(enter))
+                hooks.enter_context(part.register_forward_hook(partial(_leave, recorder.running)))
+        try:
+            with recorder:
+                logits = call(module.eval(), x).logits
+        except RuntimeError as error:
+            raise NotCovered(f"it cannot be applied to a batch of inputs ({error})") from error
+    last = recorder.number_of(logits)
+    if recorder.refusal:
+        raise recorder.refusal
+    return _folded(_leading_to(recorder.steps, last))
+
+
+def _leading_to(steps: Sequence[Step], last: int) -> list[Step]:
+    """Those that this signal depends on, numbered anew."""
+    needed = {last}
+    for number in range(last, 0, -1):
+        if number in needed:
+            needed |= {*steps[number - 1].sources}
+    new = {old: number for number, old in enumerate(sorted(needed | {0}))}
+    kept = (steps[old - 1] for old in new if old)
+    return [replace(step, sources=tuple(new[source] for source in step.sources)) for step in kept]
+
+
+def _folded(steps: list[Step]) -> list[Step]:
+    """With each factor for a channel, as batch norm's, inside the layer that feeds it alone."""
+    uses = Counter(source for step in steps for source in step.sources)
+    for index, step in enumerate(steps):
+        source = step.sources[0]
+        if not (isinstance(step, Learned) and isinstance(step.layer, Diagonal) and source):
+            continue
+        first = steps[source - 1]
+        if (
+            isinstance(first, Learned)
+            and uses[source] == 1
+            and len(first.weight) == len(step.weight)
+        ):
+            weight = first.weight * step.weight.reshape(-1, *[1] * (first.weight.ndim - 1))
+            bias = step.bias
+            if first.bias is not None:
+                bias = first.bias * step.weight + (0 if bias is None else bias)
+            steps[index] = replace(first, weight=weight, bias=bias, stored=False)
+    return _leading_to(steps, len(steps))
+
+
+def _same_weights(first: Step, second: Step) -> bool:
+    if not (isinstance(first, Learned) and isinstance(second, Learned)):
+        return True
+    pairs = ((first.weight, second.weight), (first.bias, second.bias))
+    return all(a is None or b is None or np.array_equal(a, b, equal_nan=True) for a, b in pairs)
+
+
+def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
+    """In evaluation mode, on the CPU. Raises NotCovered, with the layer and the reason."""
+    steps, again = (_record(module.cpu(), input_shape, rows) for rows in PROBE_ROWS)
+    if steps != again or not all(map(_same_weights, steps, again)):
+        raise NotCovered("what it computes differs from one batch to the next")
+    if not any(isinstance(step, Learned) for step in steps):
+        raise NotCovered("the model has no dense or convolutional layer")
+    return steps
 
 
 def describe(module: nn.Module, input_shape: Shape) -> list[Layer]:
     """The module as a ReLU chain on inputs of this shape. Raises NotCovered if it is none."""
-    names = _weighted_layers(module)
-    parts = [module.get_submodule(name) for name in names]
-    if len({part.weight for part in parts}) < len(parts):
-        raise NotCovered("dense layers share their weights")
-    layers: list[Layer] = []
-    inputs = torch.Size(input_shape).numel()
-    for name, part in zip(names, parts, strict=True):
-        prefix = f"{name}." if name else ""
-        if isinstance(part, nn.Conv2d):
-            layers.append(_convolution(prefix, part, _shape_seen_by(part, module, input_shape)))
-        else:
-            assert isinstance(part, nn.Linear)
-            outputs, width = part.weight.shape
-            layers.append(Dense(prefix, part.bias is not None, width, outputs))
-        if layers[-1].inputs != inputs:
-            raise NotCovered("a dense layer is applied to parts of its input, sharing its weights")
-        inputs = layers[-1].outputs
-    if not isinstance(layers[-1], Dense):
-        raise NotCovered("the model does not end in a dense layer")
-    return layers
-
-
-def _weighted_layers(module: nn.Module) -> list[str]:
-    """Their names, in the order of use."""
-    if any(part._forward_hooks or part._forward_pre_hooks for part in module.modules()):
-        raise NotCovered("the model has forward hooks, which may change what a layer computes")
-    if type(module) is nn.Linear:
-        return [""]
-    names: list[str] = []
-    rectified = True
-    for node, operation in _chain(module):
-        if operation in WEIGHTED and rectified:
-            names.append(str(node.target))
-            rectified = False
-        elif operation in WEIGHTED:
-            raise NotCovered(f"layer {node.target} follows a dense layer with no ReLU between")
-        elif operation in RELU and names:
-            rectified = True
-        elif operation not in RESHAPE | INACTIVE_WHEN_SCORING:
-            kind = getattr(operation, "__name__", operation)
-            name = node.target if node.op == "call_module" else node.name
-            raise NotCovered(f"layer {name} ({kind}) is not a dense layer or a ReLU after one")
-    if rectified:
-        raise NotCovered("the model does not end in a dense layer")
-    return names
-
-
-def _shape_seen_by(part: nn.Module, module: nn.Module, input_shape: Shape) -> Shape:
-    """Of the whole batch that reaches this part."""
-    seen: list[Shape] = []
-
-    def record(_: nn.Module, positional: tuple[object, ...], named: dict[str, object]) -> None:
-        (signal,) = (*positional, *named.values())
-        assert isinstance(signal, torch.Tensor)
-        seen.append(tuple(signal.shape))
-
-    with part.register_forward_pre_hook(record, with_kwargs=True):
-        try:
-            predict(module, torch.zeros(PROBE_ROWS, *input_shape))
-        except RuntimeError as error:
-            raise NotCovered(f"it cannot be applied to a batch of inputs ({error})") from error
-    return seen[0]
-
-
-def _convolution(prefix: str, part: nn.Conv2d, batch_shape: Shape) -> Convolution:
-    plain = part.padding in ((0, 0), "valid") and part.dilation == (1, 1) and part.groups == 1
-    if not plain or part.stride[0] != part.stride[1]:
-        raise NotCovered(
-            f"layer {prefix[:-1]} (Conv2d) has padding, dilation, groups or unequal strides"
-        )
-    if len(batch_shape) != 4 or batch_shape[0] != PROBE_ROWS:
-        raise NotCovered(f"layer {prefix[:-1]} (Conv2d) does not get one image for each example")
-    _, channels, height, width = batch_shape
-    outputs, _, down, across = part.weight.shape
-    maps, has_bias = (channels, height, width), part.bias is not None
-    return Convolution(prefix, has_bias, maps, outputs, (down, across), part.stride[0])
-
-
-def _chain(module: nn.Module) -> Iterator[tuple[fx.Node, object]]:
-    """Each operation that the input passes through, provided it takes only the one before."""
-    try:
-        nodes = list(fx.symbolic_trace(module.eval()).graph.nodes)
-    except Exception as error:
-        raise NotCovered(f"its forward method cannot be traced ({error})") from error
-    previous, shapes = nodes[0], set()
-    for node in nodes[1:]:
-        tensors = [source for source in node.all_input_nodes if source not in shapes]
-        if _asks_for_shape(node, tensors):
-            shapes.add(node)
-        elif tensors != [previous]:
-            raise NotCovered(f"the model is not one chain of layers (it branches at {node.name})")
-        elif node.op != "output":
-            is_module = node.op == "call_module"
-            yield node, type(module.get_submodule(str(node.target))) if is_module else node.target
-            previous = node
-
-
-def _asks_for_shape(node: fx.Node, tensors: list[fx.Node]) -> bool:
-    if node.op == "call_method":
-        return node.target == "size"
-    if node.target is getattr:
-        return node.args[1] == "shape"
-    return node.target is operator.getitem and not tensors
+    return relu_chain(steps_of(module, input_shape))

@@ -1,8 +1,8 @@
 """The whole plan of a config: its runs, then each study's tables and figures, then the page."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,22 @@ from genbounds.pipeline.readable import FiguresSettings, ReportSettings, StudyPa
 from genbounds.pipeline.run import Run, RunContext
 from genbounds.pipeline.settings.dotted import Variety
 from genbounds.pipeline.settings.messages import ConfigError
+from genbounds.pipeline.study_runs import runs_of
 from genbounds.report.declarations import Figure, StudyFacts, Table
 from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
 
 MAX_RUNS = 100_000
+FAILED = (
+    "The analysis {} failed on some or all runs, so the tables and figures lack those results. "
+    "The logs say why; mend that and run again."
+)
 
 Result = tuple[dict[str, Any], Job]
 """A job, after the columns that name its run."""
+
+
+class _Untrained(Exception):
+    """A run has no measured network, so its study gets no tables."""
 
 
 @dataclass
@@ -39,21 +48,37 @@ class _Gathered:
     modules: set[str] = field(default_factory=set)
     """Those of the declarations, which the report runs too."""
     facts: StudyFacts = field(default_factory=lambda: StudyFacts([], []))
+    warnings: dict[str, None] = field(default_factory=dict)
+    """For the page, each once."""
 
-    def add(self, run: Run, analysis: Analysis) -> None:
-        self.rows += [(run.columns, job) for job in analysis.jobs(run)]
-        self.arrays += [(run.columns, job) for job in analysis.figure_jobs(run)]
+    def add(self, run: Run, analysis: Analysis, finished_only: bool) -> None:
+        jobs, figure_jobs = analysis.jobs(run), analysis.figure_jobs(run)
+        if finished_only and not all(map(run.planner.plan.finished, [*jobs, *figure_jobs])):
+            if isinstance(analysis, Runs):
+                raise _Untrained
+            self.warnings[FAILED.format(analysis.key)] = None
+            if not (jobs := list(filter(run.planner.plan.finished, jobs))):
+                return
+        else:
+            self.arrays += [(run.columns, job) for job in figure_jobs]
+            self.figures |= {figure.name: figure for figure in analysis.figures_for(run)}
+        self.rows += [(run.columns, job) for job in jobs]
         self.tables |= {table.name: table for table in analysis.tables}
-        self.figures |= {figure.name: figure for figure in analysis.figures_for(run)}
         self.modules.add(type(analysis).__module__)
 
 
-def build_plan(config: Loaded) -> Plan:
-    """Raises ConfigError for whatever would make a job fail and can be known now."""
+def build_plan(config: Loaded, finished_only: bool = False) -> Plan:
+    """Raises ConfigError for whatever would make a job fail and can be known now.
+
+    With ``finished_only``, it reports on the cached results that there are, and plans no others.
+    """
     shared = config.options.model_dump(include={"device", "checkpoint_seconds", "mirrors"})
     plan = Plan(str(config.results_dir), JobOptions(**shared, data_dir=str(config.data_dir)))
-    planner = Planner(plan, config.folders)
-    pages = [_plan_study(planner, name, variants) for name, variants in config.studies.items()]
+    planner, pages = Planner(plan, config.folders), []
+    for name, variants in config.studies.items():
+        with suppress(_Untrained):
+            found = _gather(planner, name, variants, finished_only)
+            pages.append(_plan_study(planner, name, variants, found))
 
     inputs: dict[str, Job] = {}
     for name, study in plan.studies.items():
@@ -72,30 +97,32 @@ def build_plan(config: Loaded) -> Plan:
     return plan
 
 
-def _gather(planner: Planner, name: str, variants: list[Variant]) -> _Gathered:
-    sizes, seeds = variants[0].settings.sizes, variants[0].settings.seeds
-    if len(variants) * len(sizes) * len(seeds) > MAX_RUNS:
+def _gather(planner: Planner, name: str, variants: list[Variant], finished_only: bool) -> _Gathered:
+    first = variants[0].settings
+    if len(variants) * len(first.sizes) * len(first.seeds) > MAX_RUNS:
         raise ConfigError(name, "sweep", f"that is over {MAX_RUNS:,} runs. Split the study.")
     found, variety = _Gathered(), Variety([variant.settings for variant in variants])
     for variant in variants:
         study, swept = variant.settings, variant.cells()
         analyses = [Runs(), *study.analyses.chosen()]
         context = RunContext(name, study, analyses, swept, variety)
-        for m, seed in product(sizes, seeds):
-            run = Run(planner, context, m, seed)
+        for run in runs_of(planner, context, variant.entries):
             for analysis in analyses:
-                found.add(run, analysis)
+                found.add(run, analysis, finished_only)
         found.facts.classes.append((swept, run.size.classes))
-        for point in reproduced_by(study.model_dump(mode="json")):
+        found.warnings |= dict.fromkeys(study.premises())
+        for point in reproduced_by(run.study.model_dump(mode="json")):
             found.facts.published.append({"swept": swept, **point})
             found.tables[PUBLISHED.name] = PUBLISHED
     return found
 
 
-def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyPage:
-    found = _gather(planner, name, variants)
+def _plan_study(
+    planner: Planner, name: str, variants: list[Variant], found: _Gathered
+) -> StudyPage:
     tables, figures = by_name(found.tables.values()), by_name(found.figures.values())
-    sweep, cost = list(variants[0].swept), Cost(5 + len(found.rows) / 1000, 1000)
+    sweep, listed = list(variants[0].cells()), list(variants[0].listed)
+    cost = Cost(5 + len(found.rows) / 1000, 1000)
 
     files = [f"tables/{table}.csv" for table in tables]
     files += [f"tables/{table.name}.tex" for table in tables.values() if table.latex]
@@ -103,7 +130,7 @@ def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyPa
     table_job = planner.add(
         "tables",
         name,
-        hashed_form(TablesSettings(list(tables), sweep, runs, found.facts)),
+        hashed_form(TablesSettings(list(tables), sweep, listed, runs, found.facts)),
         inputs,
         cost,
         modules=tuple(sorted(found.modules)),
@@ -116,7 +143,7 @@ def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyPa
     figure_job = planner.add(
         "figures",
         name,
-        hashed_form(FiguresSettings(list(figures), list(tables), sweep, runs)),
+        hashed_form(FiguresSettings(list(figures), list(tables), sweep, listed, runs)),
         inputs | {"tables": table_job},
         cost,
         modules=tuple(sorted(found.modules | drawings)),
@@ -129,7 +156,8 @@ def _plan_study(planner: Planner, name: str, variants: list[Variant]) -> StudyPa
         figure.name: " ".join(caption_file(figure).read_text(encoding="utf-8").split())
         for figure in figures.values()
     }
-    return StudyPage(name, resolved_study(variants), list(tables), sweep, captions, cached)
+    config, warnings = resolved_study(variants), list(found.warnings)
+    return StudyPage(name, config, list(tables), sweep, listed, captions, cached, warnings)
 
 
 def _numbered(results: list[Result]) -> tuple[list[dict[str, Any]], dict[str, Job]]:

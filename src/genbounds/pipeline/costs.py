@@ -9,6 +9,7 @@ GPU_RATE = 1e13
 GPU_START_SECONDS = 8
 GPU_STEP_SECONDS = 5e-5
 TORCH_STEP_SECONDS = 5e-4
+PATCH_SIDE = 14  # a backbone uses each weight about once for so many pixels squared
 USUAL_EPOCHS = 100  # for a run that stops at a margin or a loss
 BASE_MB = 1200  # the interpreter with torch
 WORTH_THREADS_SECONDS = 60
@@ -31,6 +32,12 @@ def sampling(numbers: float) -> Cost:
 
 def features(images: int, map_numbers: int, size: int) -> Cost:
     return Cost(2 + images * map_numbers / 5e7, _megabytes(4 * images * size))
+
+
+def backbone(images: int, inputs: int, parameters: int, side: int) -> Cost:
+    work = 2 * parameters * images * (side / PATCH_SIDE) ** 2
+    seconds, memory = 10 + work / CPU_RATE, _megabytes(images * inputs + 4 * parameters + 2e8)
+    return Cost(seconds, memory, _threads(seconds), GPU_START_SECONDS + work / GPU_RATE)
 
 
 def scoring(parameters: int, rows: int, data_numbers: int) -> Cost:

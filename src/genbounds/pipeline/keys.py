@@ -3,38 +3,66 @@
 A job reads its settings back from this form, so nothing that is left out can reach its result.
 """
 
+from collections.abc import Iterator
 from dataclasses import is_dataclass
 from typing import Any
 
+from genbounds.certificates.pac_bayes.settings import MonteCarloSettings, PosteriorSettings
+from genbounds.certificates.private.settings import GibbsSettings
 from genbounds.core.usercode import UserObject
 from genbounds.data.dataset import DatasetSettings
-from genbounds.data.sampling import SampleSettings
+from genbounds.data.front_ends.features import FilterBank
+from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.sampling import GivenRows, SampleSettings
 from genbounds.data.user_file import UserFile
+from genbounds.networks.chain import Chain
+from genbounds.networks.cnn import Cnn
+from genbounds.networks.elsewhere import WeightsFile
+from genbounds.networks.own import OwnModel
 from genbounds.training.recipe import Recipe, TrainingSettings
 
+WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
+    Chain: ("dropout",),
+    Cnn: ("shape",),
+    DatasetSettings: ("test_size",),
+    FilterBank: ("colours",),
+    GibbsSettings: ("see_through",),
+    MonteCarloSettings: ("batch",),
+    OwnModel: ("shape",),
+    PosteriorSettings: ("general",),
+    Recipe: (
+        *("weight_decay", "schedule", "milestones", "step_factor"),
+        *("augment", "crop_padding", "image", "see_through"),
+    ),
+    TrainingSettings: ("first",),
+    UserFile: ("test_label", "test_features", "channels_last"),
+}
+"""Left out while they have the default. A new setting belongs here, with a default that means the
+old behaviour, so that keys stay as they were."""
 
-def _left_out(settings: object) -> tuple[str, ...]:
-    """A setting that is added later belongs here, while it has the default that means the old
-    behaviour. Keys then stay as they were."""
+
+def _left_out(settings: object) -> Iterator[str]:
+    for kind in type(settings).__mro__:
+        for name in WHILE_DEFAULT.get(kind, ()):
+            if getattr(settings, name) == getattr(kind, name):
+                yield name
     match settings:
-        case UserFile() | UserObject():
-            return ("path",)  # the file's content is hashed, and the job is told where it lies
-        case DatasetSettings(test_size=None):
-            return ("test_size",)
+        # A file's content is hashed, and the job is told where it lies.
+        case UserFile() | UserObject() | GivenRows() | Pretrained() | WeightsFile():
+            yield from ("path", "test_path")
         case SampleSettings(pool_size=None, replacement=False):
-            return ("pool_size", "replacement")
-        case TrainingSettings(first=None):
-            return ("first",)
+            yield from ("pool_size", "replacement")
         case Recipe(optimizer="one_step", lr=Recipe.lr, momentum=Recipe.momentum):
-            return ("lr", "momentum")
+            yield from ("lr", "momentum")
         case Recipe(optimizer="adam" | "sgld" | "entropy_sgld", momentum=Recipe.momentum):
-            return ("momentum",)
-    return ()
+            yield "momentum"
+    if isinstance(settings, Recipe):
+        yield "own_optimizer"  # a part of its own, with its files
 
 
 def hashed_form(settings: object) -> dict[str, Any]:
     """Of a dataclass, as JSON values."""
-    left_out = _left_out(settings)
+    left_out = set(_left_out(settings))
     return {name: _plain(value) for name, value in vars(settings).items() if name not in left_out}
 
 

@@ -16,27 +16,29 @@ from genbounds.core.errors import GenboundsError
 from genbounds.pipeline import history
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
-from genbounds.pipeline.config.load import load, read_yaml
+from genbounds.pipeline.config.load import Loaded, load, read_yaml
 from genbounds.pipeline.jobs import PLAN_VARIABLE, Plan, frozen_plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
 from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, warn
-from genbounds.store.layout import CACHE
+from genbounds.store.layout import CACHE, workflow_root
+
+SALVAGING = "GENBOUNDS_SALVAGING"
 
 
 def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePlan:
     workflow = Workflow(snakemake_workflow)
     quote_interpreter()
     gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
-    if workflow.is_cluster_job():
+    if workflow.is_cluster_job() or SALVAGING in os.environ:
         return RulePlan(frozen_plan())
     with _without_traceback():
         for file in workflow.config_files():
             read_yaml(file)  # Snakemake's reader lets a repeated key pass
-        plan = build_plan(load(config, workflow.config_files()))
+        plan = build_plan(loaded := load(config, workflow.config_files()))
     rules = RulePlan(plan)
     workflow.run_locally(rules.light_rules())
-    workflow.around_execution(partial(_executing, plan, workflow))
+    workflow.around_execution(partial(_executing, plan, loaded, workflow))
     return rules
 
 
@@ -50,7 +52,9 @@ def _without_traceback() -> Iterator[None]:
 
 
 @contextmanager
-def _executing(plan: Plan, workflow: Workflow, execution: Execution) -> Iterator[None]:
+def _executing(
+    plan: Plan, config: Loaded, workflow: Workflow, execution: Execution
+) -> Iterator[None]:
     with _without_traceback():
         _find_gpus(plan, workflow, execution)
         for reason in history.reasons_for_reruns(plan):
@@ -65,10 +69,30 @@ def _executing(plan: Plan, workflow: Workflow, execution: Execution) -> Iterator
             history.record_planned(plan)
             _freeze(plan)
             workflow.pass_to_jobs(PLAN_VARIABLE)
-            yield
+            try:
+                yield
+            except Exception:
+                if workflow.jobs_failed():
+                    _report_what_finished(plan, config)
+                raise
             history.record_logic(plan)
     if plan.finished(plan.jobs[plan.report]):
         print(f"Results: {plan.page()}", file=sys.stderr)
+
+
+def _report_what_finished(plan: Plan, config: Loaded) -> None:
+    """A second, local workflow makes the tables and the page without the failed analyses."""
+    rest = build_plan(config, finished_only=True)
+    if not rest.studies or rest.report == plan.report:
+        return
+    _drop_overwritten_stamps(rest)
+    _freeze(rest)
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
+    command += ["--cores", "1", "--profile", "none", "--rerun-triggers", "mtime"]
+    command += ["--nolock", "--ignore-incomplete", "--keep-going"]
+    done = subprocess.run(command, env=os.environ | {SALVAGING: "1"}, capture_output=True)
+    if not done.returncode:
+        warn(f"Some jobs failed. The results of the others: {rest.page()}")
 
 
 def _find_gpus(plan: Plan, workflow: Workflow, execution: Execution) -> None:

@@ -83,7 +83,17 @@ def file_digests(stage: str, modules: tuple[str, ...] = ()) -> dict[str, str]:
     """For each file that the stage may run. ``modules`` are those that it imports by name."""
     script = f"scripts/{stage}.py"
     own, imports = _read(workflow_root() / script)
-    found, waiting = {script: own}, imports | _library_files(modules)
+    return {script: own} | _with_imports(imports | _library_files(modules))
+
+
+@cache
+def module_digest(name: str) -> str:
+    """Of one of the library's modules, with all that it imports."""
+    return digest(_with_imports(_library_files([name])))
+
+
+def _with_imports(waiting: set[Path]) -> dict[str, str]:
+    found: dict[str, str] = {}
     while waiting:
         path = waiting.pop()
         name = path.relative_to(PACKAGE.parent).as_posix()

@@ -7,14 +7,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from genbounds.core.arrays import Shape
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
+from genbounds.data.front_ends.pretrained import backbone_files
 from genbounds.data.user_file import UserFile
+from genbounds.networks.facts import ModelFacts
+from genbounds.networks.network import Architecture
 from genbounds.pipeline import costs
 from genbounds.pipeline.files import Contents, check_file_size, code_contents, content_hash, locate
 from genbounds.pipeline.jobs import Cost, Job, Plan, stamp_path
-from genbounds.pipeline.logic import ANY_KIND, digest, revision
+from genbounds.pipeline.logic import ANY_KIND, digest, module_digest, revision
+from genbounds.pipeline.probe import probe
 from genbounds.store.layout import CACHE, cached_path
 
 LONG_STAGES = ("train", "posterior")
@@ -47,6 +53,7 @@ class Planner:
         self.plan, self._folders = plan, folders
         self._contents: dict[tuple[str, str | None], Contents] = {}
         self._sizes: dict[str, DataSize] = {}
+        self._facts: dict[str, ModelFacts] = {}
 
     def add(
         self,
@@ -102,6 +109,33 @@ class Planner:
             self._contents[written, defining] = contents
         contents = self._contents[written, defining]
         return next(iter(contents)), contents
+
+    def weights_file(self, written: str) -> tuple[str, Contents]:
+        """As a data file, but of any size."""
+        path = str(locate(written, self._folders))
+        if (path, "as weights") not in self._contents:
+            self._contents[path, "as weights"] = {path: content_hash(Path(path))}
+        return path, self._contents[path, "as weights"]
+
+    def backbone(self, model: str, revision: str | None) -> Contents:
+        """The files of a pretrained model, which is a folder or else a name on the hub."""
+        if (key := (model, f"backbone {revision}")) not in self._contents:
+            places = (folder / Path(model).expanduser() for folder in self._folders)
+            files = backbone_files(model, next(filter(Path.is_dir, places), None), revision)
+            self._contents[key] = {str(file): content_hash(file) for file in files}
+        return self._contents[key]
+
+    def facts_of(self, architecture: Architecture, identity: object) -> ModelFacts:
+        """Runs the model once for each ``identity``, which holds its settings and its code."""
+        if (key := digest([identity, module_digest(probe.__module__)])) not in self._facts:
+            note = self.plan.resolve(f"{CACHE}/shapes/{key}.json")
+            try:
+                self._facts[key] = msgspec.json.decode(note.read_bytes(), type=ModelFacts)
+            except (OSError, msgspec.DecodeError):
+                self._facts[key] = probe(architecture)
+                with suppress(GenboundsError):
+                    write_text(note, msgspec.json.encode(self._facts[key]).decode())
+        return self._facts[key]
 
     def size_of_file(self, source: UserFile, key: str) -> DataSize:
         """Reads the file, so that its faults show before any job starts; once for each key."""

@@ -140,7 +140,9 @@ def _matches(wanted: Any, given: Any) -> bool:
 
 def reproduced_by(study: Spec) -> list[dict[str, Any]]:
     """The published points at the study's sizes, if its settings are the published ones."""
-    if study["model"].get("front_end"):
+    model, train = study["model"], study["train"]
+    extras = [*map(model.get, ("front_end", "dropout", "weights")), study["checkpoints"]]
+    if any([*extras, train.get("weight_decay"), train["augment"], train["schedule"] != "constant"]):
         return []
     own_gamma = (study["analyses"]["margin_bounds"] or {}).get("gamma")
     if own_gamma not in (None, study["train"]["stop"]["margin"]):

@@ -10,6 +10,8 @@ from genbounds.report.declarations import StudyFacts
 class TablesSettings:
     tables: list[str]
     sweep: list[str]
+    listed: list[str]
+    """Those of the swept columns that come from a manifest."""
     runs: list[dict[str, Any]]
     """The job's input number i belongs to the run whose leading columns are ``runs[i]``."""
     facts: StudyFacts
@@ -20,6 +22,7 @@ class FiguresSettings:
     figures: list[str]
     tables: list[str]
     sweep: list[str]
+    listed: list[str]
     runs: list[dict[str, Any]]
     """As for the tables."""
 
@@ -30,9 +33,11 @@ class StudyPage:
     config: dict[str, Any]
     tables: list[str]
     sweep: list[str]
+    listed: list[str]
     captions: dict[str, str]
     """For each figure, in the page's order."""
     cached: list[str]
+    warnings: list[str]
 
 
 @dataclass(frozen=True)

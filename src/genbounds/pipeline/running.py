@@ -55,9 +55,17 @@ class RunningJob(Generic[Settings]):
 
     def part_as(self, role: str, kind: type[Part]) -> Part:
         settings = self.planned.settings[role]
-        if role in self.planned.files:
-            settings = settings | {"path": next(iter(self.planned.files[role]))}
+        for name, of in (("path", role), ("test_path", f"test {role}")):
+            if of in self.planned.files:
+                settings = settings | {name: next(iter(self.planned.files[of]))}
         return msgspec.convert(settings, kind)
+
+    def settings_as(self, kind: type[Part]) -> Part:
+        """For a stage whose jobs do not all have the same kind of settings."""
+        return msgspec.convert(self.planned.settings, kind)
+
+    def has(self, role: str) -> bool:
+        return role in self.planned.settings
 
     def origin(self) -> Origin:
         """For a result that is about to be saved under the job's key, which must still be true."""

@@ -61,6 +61,11 @@ class Workflow:
         """Whether ``--resources`` names it."""
         return resource in self._workflow.global_resources
 
+    def jobs_failed(self) -> bool:
+        """``onerror`` cannot tell that from an interruption."""
+        scheduler = self._workflow.scheduler
+        return bool(scheduler and scheduler.failed and not scheduler._user_kill)
+
     def run_locally(self, rules: Iterable[str]) -> None:
         """The directive ``localrules`` takes fixed names only, and these depend on the study."""
         self._workflow.localrules(*rules)
@@ -90,6 +95,8 @@ class Workflow:
         # Writes are atomic, and claims replace the lock that a kill would leave behind.
         workflow.execution_settings.lock = False
         workflow.execution_settings.ignore_incomplete = True
+        # One failed analysis must not cost a study its other tables.
+        workflow.execution_settings.keep_going = True
         if local:
             # Under a limit on submissions, each finished job leaves a timer that wakes the
             # scheduler every second, and a few hundred of them fill a core.

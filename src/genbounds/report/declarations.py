@@ -54,6 +54,8 @@ class Derived(NamedTuple):
     leading: Sequence[str]
     """The columns before the declared ones."""
     rows: Sequence[Row]
+    trailing: Sequence[str] = ()
+    """Those after them."""
 
 
 def _nothing(_: object) -> tuple[()]:

@@ -50,6 +50,7 @@ def study_section(
     figures: Sequence[Figure],
     captions: Mapping[str, str],
     config: Mapping[str, Any],
+    warnings: Sequence[str] = (),
 ) -> Section:
     def embedded(figure: Figure) -> dict[str, Any]:
         image = (folder / "figures" / f"{figure.name}.png").read_bytes()
@@ -67,7 +68,7 @@ def study_section(
         "name": folder.name,
         "description": config["description"],
         "runs": len(tables["runs"]),
-        "warnings": [text for table in tables.declared for text in table.warnings(tables)],
+        "warnings": [*warnings, *(text for k in tables.declared for text in k.warnings(tables))],
         "findings": findings(tables),
         "verdicts": dict(entry for table in tables.declared for entry in table.summary(tables)),
         "folded": len(tables.variants) > MAX_UNFOLDED,

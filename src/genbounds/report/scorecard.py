@@ -1,7 +1,7 @@
 """Does each bound follow the test error? One row for each bound and setting."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,32 @@ from genbounds.report.tables import RUN, Tables, variant_label
 
 WIDTHS, NOISE = ("model.hidden", "model.channels"), "data.label_noise"
 """The swept settings along which slopes are taken."""
+ALONG, GAP = " along ", " gap"  # for working columns; no name in a manifest starts with a space
 MIN_TO_RANK = 3
 ENTRY = ["bound", "guarantee", "predictor"]
 
 
 def settings_of(tables: Tables) -> list[str]:
-    """The swept columns that are graded apart: all but the width and the label noise."""
-    return [key for key in tables.sweep if key not in (NOISE, _width_key(tables))]
+    """The swept columns that are graded apart: all but the width, the label noise and those of a
+    manifest."""
+    return [key for key in tables.sweep if key not in (NOISE, _width_key(tables), *tables.listed)]
+
+
+def listed_axes(tables: Tables) -> dict[str, "pd.Series[float]"]:
+    """For each column of a manifest that holds several numbers, each run's place along it: the
+    logarithm, if all are positive."""
+    axes = {}
+    for key in tables.listed:
+        values = pd.to_numeric(tables["runs"][key].replace({"True": "1", "False": "0"}), "coerce")
+        if values.notna().all() and values.nunique() > 1:
+            axes[key] = np.log(values) if (values > 0).all() else values.astype(float)
+    return axes
+
+
+def graded_along(tables: Tables) -> list[str]:
+    numeric = listed_axes(tables)
+    usual = (name for name in ("m", "width", "noise") if name not in tables.listed)
+    return [*usual, *numeric]
 
 
 def blocks(tables: Tables) -> list[tuple[str, pd.DataFrame]]:
@@ -43,14 +62,17 @@ def _width_key(tables: Tables) -> str | None:
 def _runs(tables: Tables) -> pd.DataFrame:
     runs, width = tables.converged("runs"), _width_key(tables)
     widths = [json.loads(cell) for cell in runs[width]] if width else [[1]] * len(runs)
-    return runs.assign(
-        log_m=np.log(runs["m"].to_numpy(float)),
-        log_width=np.log([max(layers, default=1) for layers in widths]),
-        depth=list(map(len, widths)),
-        noise=runs[NOISE].astype(float) if NOISE in tables.sweep else 0.0,
-        # Rounded, so that equal gaps are ties.
-        gap=(runs["test_error"] - runs["train_error"]).astype(float).round(12),
-    )
+    places = {
+        "m": np.log(runs["m"].to_numpy(float)),
+        "width": np.log([max(layers, default=1) for layers in widths]),
+        "the layers": list(map(len, widths)),
+        "noise": runs[NOISE].astype(float) if NOISE in tables.sweep else 0.0,
+        **{key: runs[key] for key in tables.listed},
+        **listed_axes(tables),
+    }
+    # Rounded, so that equal gaps are ties.
+    gap = (runs["test_error"] - runs["train_error"]).astype(float).round(12)
+    return runs.assign(**{ALONG + name: place for name, place in places.items()}, **{GAP: gap})
 
 
 def _values(tables: Tables) -> list[pd.DataFrame]:
@@ -67,7 +89,7 @@ def _values(tables: Tables) -> list[pd.DataFrame]:
 def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> dict[str, Any]:
     """The slope of ln(column), among runs that differ in nothing else but their seed."""
     rows = rows[rows[column] > 0]
-    others = [key for key in ("log_m", "log_width", "depth", "noise") if key != along]
+    others = [key for key in rows if str(key).startswith(ALONG) and key != along]
     groups = rows.groupby(others).ngroup().to_numpy()
     x, y = rows[along].to_numpy(float), np.log(rows[column].to_numpy(float))
     fit = clustered_slope(x, y, groups, rows.groupby([along, "seed"]).ngroup().to_numpy())
@@ -87,20 +109,21 @@ def _rank_correlation(first: "pd.Series[Any]", second: "pd.Series[Any]") -> floa
     return float(first.corr(second, method="kendall"))
 
 
-def _grades(rows: pd.DataFrame, classes: int) -> dict[str, Any]:
-    clean = rows[rows["noise"] == rows["noise"].min()]
+def _grades(rows: pd.DataFrame, classes: int, axes: Sequence[str]) -> dict[str, Any]:
+    clean = (
+        rows[rows[NOISE].astype(float) == rows[NOISE].astype(float).min()]
+        if NOISE in rows
+        else rows
+    )
     grades: dict[str, Any] = {"runs": len(rows), "median": float(rows["value"].median())}
     grades["share_below_one"] = float((rows["value"] < 1).mean())
     grades["share_below_chance"] = float((rows["value"] < 1 - 1 / classes).mean())
-    for name, along, among in (
-        ("m", "log_m", clean),
-        ("width", "log_width", clean),
-        ("noise", "noise", rows),
-    ):
+    for name in axes:
+        along, among = ALONG + name, rows if name == "noise" else clean
         trend = _trend(f"{name}_slope", among, "value", along)
         grades |= {f"with_{name}": _direction(trend), **trend}
         grades |= _trend(f"test_error_{name}_slope", among, "test_error", along)
-    grades["gap_correlation"] = _rank_correlation(rows["value"], rows["gap"])
+    grades["gap_correlation"] = _rank_correlation(rows["value"], rows[GAP])
     grades["own_error_correlation"] = _rank_correlation(rows["value"], rows["own_error"])
     return grades
 
@@ -108,14 +131,15 @@ def _grades(rows: pd.DataFrame, classes: int) -> dict[str, Any]:
 def scorecard_rows(tables: Tables, variant_classes: Iterable[tuple[Row, int]]) -> list[Row]:
     """Only runs that converged, and that gave the bound a value, count."""
     classes = {variant_label(swept): count for swept, count in variant_classes}
-    runs, settings = _runs(tables), settings_of(tables)
-    parts = _values(tables)
+    runs, settings, axes = _runs(tables), settings_of(tables), graded_along(tables)
+    if not (parts := _values(tables)):
+        return []
     values = pd.concat([part for part in parts if not part.empty] or parts).dropna(subset="value")
     values = values.merge(runs, on=RUN)
     found = []
     for key, rows in values.groupby([*settings, *ENTRY], sort=False):
         entry = dict(zip([*settings, *ENTRY], key, strict=True))
         entry["guarantee"] = bool(entry["guarantee"])
-        found.append(entry | _grades(rows, classes[rows["variant"].iloc[0]]))
+        found.append(entry | _grades(rows, classes[rows["variant"].iloc[0]], axes))
     order = list(dict.fromkeys(map(tuple, runs[settings].to_numpy())))
     return sorted(found, key=lambda row: order.index(tuple(row[key] for key in settings)))

@@ -52,8 +52,15 @@ def variant_label(swept: Mapping[str, Any]) -> str:
 class Tables:
     """A study's tables, each with the extra column ``variant``."""
 
-    def __init__(self, folder: Path, declared: Iterable[Table], sweep: Sequence[str]) -> None:
-        self.sweep = list(sweep)
+    def __init__(
+        self,
+        folder: Path,
+        declared: Iterable[Table],
+        sweep: Sequence[str],
+        listed: Sequence[str] = (),
+    ) -> None:
+        """``listed`` are those of the swept columns that come from a manifest."""
+        self.sweep, self.listed = list(sweep), list(listed)
         self.declared = sorted(declared, key=lambda table: table.position)
         self._frames = {t.name: self._read(folder / f"{t.name}.csv") for t in self.declared}
         self.variants: list[str] = list(self["runs"]["variant"].unique())

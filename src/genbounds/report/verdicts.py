@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from genbounds.report.scorecard import blocks, entry_names
+from genbounds.report.scorecard import blocks, entry_names, listed_axes
 from genbounds.report.tables import Tables
 
 TRENDS = (
@@ -17,10 +17,10 @@ TRENDS = (
 
 def verdicts(tables: Tables) -> dict[str, list[str]]:
     """For each setting that is graded apart, by its label."""
-    return {label: list(_about(rows)) for label, rows in blocks(tables)}
+    return {label: list(_about(rows, tables)) for label, rows in blocks(tables)}
 
 
-def _about(rows: pd.DataFrame) -> Iterator[str]:
+def _about(rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
     names = entry_names(rows)
 
     def listed(chosen: "pd.Series[bool]") -> str:
@@ -28,7 +28,12 @@ def _about(rows: pd.DataFrame) -> Iterator[str]:
 
     useful = rows["guarantee"] & (rows["share_below_chance"] > 0.5)
     yield f"Guarantees that beat guessing in most runs: {listed(useful)}."
-    for column, direction, words in TRENDS:
+    ways = (("falls", "Fall"), ("rises", "Rise"))
+    own = [
+        (f"with_{k}", way, f"{word} with {k}") for k in listed_axes(tables) for way, word in ways
+    ]
+    usual = (trend for trend in TRENDS if trend[0].removeprefix("with_") not in tables.listed)
+    for column, direction, words in (*usual, *own):
         if rows[column].notna().any():
             yield f"{words}: {listed(rows[column] == direction)}."
     if pd.notna(best := rows["gap_correlation"].max()):

@@ -18,6 +18,7 @@ def write_tables(
     results: Iterable[tuple[Row, RowsByTable]],
     sweep: Sequence[str],
     facts: StudyFacts,
+    listed: Sequence[str] = (),
 ) -> None:
     """Each of the ``results`` is what one job gave, after the columns that name its run."""
     measured = [table for table in declared if table.derive is None]
@@ -29,14 +30,20 @@ def write_tables(
             gathered[name] += [{**run, **row} for row in rows]
     for table in measured:
         _write(folder, table, ["m", "seed", *sweep], gathered[table.name])
-    tables = Tables(folder, measured, sweep)
+    tables = Tables(folder, measured, sweep, listed)
     for table in declared:
         if table.derive is not None:
             _write(folder, table, *table.derive(tables, facts))
 
 
-def _write(folder: Path, table: Table, leading: Sequence[str], rows: Sequence[Row]) -> None:
-    header = [*leading, *table.columns]
+def _write(
+    folder: Path,
+    table: Table,
+    leading: Sequence[str],
+    rows: Sequence[Row],
+    trailing: Sequence[str] = (),
+) -> None:
+    header = list(dict.fromkeys([*leading, *table.columns, *trailing]))
     if undeclared := {column for row in rows for column in row} - set(header):
         raise GenboundsError(
             f"{table.name}.csv got the column {min(undeclared)!r}, which it does not declare."

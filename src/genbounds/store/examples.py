@@ -12,7 +12,8 @@ from genbounds.store.origin import Origin
 class DatasetFile(Stored):
     """``test/x``, ``test/y`` and perhaps ``train/x``, ``train/y``, with flat rows."""
 
-    def save(self, dataset: Dataset, origin: Origin) -> None:
+    def save(self, dataset: Dataset, origin: Origin, backbone: str = "") -> None:
+        """``backbone`` is where the pretrained model lies that gave these features, if one did."""
         parts = {"train": dataset.train, "test": dataset.test}
         self.write(
             {name: {"x": part.flat, "y": part.y} for name, part in parts.items() if part},
@@ -20,6 +21,7 @@ class DatasetFile(Stored):
                 "class_names": dataset.class_names,
                 "divisor": dataset.divisor,
                 "shape": list(dataset.test.shape),
+                **({"backbone": backbone} if backbone else {}),
             },
             origin,
         )

@@ -113,6 +113,9 @@ class Stored:
                 f"{self.path} has format version {attributes['format_version']}, and this "
                 f"genbounds reads up to {FORMAT_VERSION}. Upgrade genbounds."
             )
+        self._check_key(attributes)
+
+    def _check_key(self, attributes: Mapping[str, Any]) -> None:
         if attributes.get("key") != self.path.stem:
             raise ForeignFile(self.path, "it holds the result of another job")
 

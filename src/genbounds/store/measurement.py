@@ -2,8 +2,10 @@
 
 from dataclasses import asdict
 
+import msgspec
+
 from genbounds.measures.measurement import Measurement
-from genbounds.measures.norms import LayerNorms, Norms
+from genbounds.measures.norms import Norms
 from genbounds.store.hdf5 import Stored, json_array
 from genbounds.store.origin import Origin
 from genbounds.store.rows import RowsByTable
@@ -23,7 +25,12 @@ class MeasurementFile(Stored):
         """None if the run diverged."""
         if self.attribute("diverged"):
             return None
-        norms = self.json("norms")
-        for name in ("matrices", "affine"):
-            norms[name] = [LayerNorms(**layer) for layer in norms[name]]
-        return Measurement(Norms(**norms), self.array("margins/train"), self.array("margins/test"))
+        stored = self.json("norms")
+        if "levels" not in stored and not stored["uncovered"]:  # older files know only ReLU chains
+            stored["levels"] = {"matrices": stored["matrices"], "lipschitz": 1}
+            stored["bias_free"] = {
+                "matrices": stored["affine"] or stored["matrices"],
+                "lipschitz": 1,
+            }
+        norms = msgspec.convert(stored, Norms)
+        return Measurement(norms, self.array("margins/train"), self.array("margins/test"))

@@ -2,26 +2,23 @@
 
 import json
 from dataclasses import asdict
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from genbounds.certificates.pac_bayes.gaussian import Gaussian
 from genbounds.certificates.pac_bayes.posterior import (
+    BatchEstimate,
     Estimate,
     Posterior,
     Scores,
+    StochasticModule,
     StochasticNetwork,
 )
 from genbounds.core.arrays import Weights, image_shape
 from genbounds.networks.layers import Convolution, Dense, Layer
+from genbounds.networks.network import Architecture
+from genbounds.store.blueprint import Entries, Geometry, WithBlueprint, blueprint_entries
 from genbounds.store.hdf5 import Stored
 from genbounds.store.origin import Origin
-
-
-class Geometry(NamedTuple):
-    """What a convolution's kernel does not tell."""
-
-    input_shape: tuple[int, int, int]
-    stride: int
 
 
 def _groups(gaussian: Gaussian) -> dict[str, Weights]:
@@ -31,37 +28,43 @@ def _groups(gaussian: Gaussian) -> dict[str, Weights]:
     return groups
 
 
-class PosteriorFile(Stored):
+def posterior_entries(posterior: Posterior) -> Entries:
+    network = posterior.network
+    if isinstance(network, StochasticNetwork):
+        arrays, attributes = blueprint_entries(network.layers)
+    else:
+        arrays, attributes = blueprint_entries(network.program)
+        state = network.prior_state.items()
+        arrays["fixed"] = {name: array for name, array in state if name not in posterior.prior.mean}
+    arrays |= {"posterior": _groups(network.weights), "prior": _groups(posterior.prior)}
+    attributes |= {"seen": posterior.seen, "shared_variance": posterior.shared_variance}
+    return arrays | {"curve": posterior.curve}, attributes | {"diverged": False}
+
+
+class PosteriorFile(WithBlueprint):
     """``prior/mean``, ``prior/variance``, ``posterior/mean``, ``posterior/variance``, ``curve``,
-    and ``posterior/basis`` if the variances lie along other axes than the weights' own."""
+    ``posterior/basis`` if the variances lie along other axes than the weights' own, and ``fixed``
+    for what a general module does not draw."""
 
     def save(self, posterior: Posterior, origin: Origin) -> None:
-        layers = posterior.network.layers
-        convolutions = [layer for layer in layers if isinstance(layer, Convolution)]
-        attributes = {
-            "diverged": False,
-            "seen": posterior.seen,
-            "shared_variance": posterior.shared_variance,
-            "layers": [layer.prefix for layer in layers],
-            "stride": convolutions[0].stride if convolutions else 1,
-            "convolutions": {k.prefix: Geometry(k.input_shape, k.stride) for k in convolutions},
-        }
-        groups = {
-            "posterior": _groups(posterior.network.weights),
-            "prior": _groups(posterior.prior),
-        }
-        self.write(groups | {"curve": posterior.curve}, attributes, origin)
+        self.write(*posterior_entries(posterior), origin)
 
     def save_diverged(self, seen: int, origin: Origin) -> None:
         self.write({}, {"diverged": True, "seen": seen}, origin)
 
-    def load(self) -> Posterior | None:
-        """None if training diverged."""
+    def load(self, architecture: Architecture | None = None) -> Posterior | None:
+        """None if training diverged. To be run, a general module needs its architecture."""
         if self.attribute("diverged"):
             return None
-        gaussian, convolutions = self.gaussian("posterior"), self.convolutions()
-        layers = [_layer(name, gaussian.mean, convolutions.get(name)) for name in self.layers()]
-        network, prior = StochasticNetwork(layers, gaussian), self.gaussian("prior")
+        gaussian, prior = self.gaussian("posterior"), self.gaussian("prior")
+        network: StochasticNetwork | StochasticModule
+        if self.is_chain():
+            convolutions = self.convolutions()
+            layers = [_layer(name, gaussian.mean, convolutions.get(name)) for name in self.layers()]
+            network = StochasticNetwork(layers, gaussian)
+        else:
+            state = self.group("fixed") | prior.mean
+            network = StochasticModule(architecture, state, gaussian, self.program())
         return Posterior(network, prior, self.shared_variance(), self.seen(), self.group("curve"))
 
     def seen(self) -> int:
@@ -74,15 +77,9 @@ class PosteriorFile(Stored):
         basis = self.group(f"{which}/basis") if f"{which}/basis" in self else {}
         return Gaussian(self.group(f"{which}/mean"), self.group(f"{which}/variance"), basis)
 
-    def layers(self) -> list[str]:
-        """The prefix of each layer's names, input first."""
-        return list(json.loads(self.attribute("layers")))
-
     def convolutions(self) -> dict[str, Geometry]:
-        """By prefix."""
-        if (stored := self.attribute("convolutions", None)) is not None:
-            pairs = json.loads(stored).items()
-            return {name: Geometry(tuple(shape), stride) for name, (shape, stride) in pairs}
+        if "convolutions" in self.attributes():
+            return super().convolutions()
         # In older files, convolutions come first, share one stride and start from a square image.
         mean, found = self.group("posterior/mean"), {}
         names = [name for name in self.layers() if mean[f"{name}weight"].ndim == 4]
@@ -107,6 +104,11 @@ def _layer(prefix: str, mean: Weights, geometry: Geometry | None) -> Layer:
     return Dense(prefix, f"{prefix}bias" in mean, inputs, outputs)
 
 
+def stored_estimate(file: Stored) -> Estimate:
+    fields = json.loads(file.attribute("estimate"))
+    return BatchEstimate(**fields) if "histogram" in fields else Estimate(**fields)
+
+
 class ScoresFile(Stored):
     """Attributes alone, named as in ``Scores``. It has none if training diverged."""
 
@@ -116,7 +118,7 @@ class ScoresFile(Stored):
 
     def load(self) -> Scores:
         return Scores(
-            Estimate(**json.loads(self.attribute("estimate"))),
+            stored_estimate(self),
             seed=self.attribute("seed", None),  # older files do not record it
             test_error=self.attribute("test_error"),
             vote_test_error=self.attribute("vote_test_error"),

@@ -57,7 +57,8 @@ def fit(trainer: Trainer, y: Array, settings: TrainingSettings, runtime: Runtime
             order = np.arange(len(y))
             if recipe.shuffle:
                 stream(seed, "shuffle", epoch).shuffle(order)
-            trainer.run_epoch(order, torch_seed(seed, "noise", epoch))
+            rate = recipe.rate(epoch, rule.max_epochs)
+            trainer.run_epoch(order, torch_seed(seed, "noise", epoch), rate)
             figures, status = check(trainer, y, recipe, rule)
             curve.append((*figures, time.monotonic() - started))
             if epoch in recipe.snapshots:

@@ -1,11 +1,17 @@
 """How to train, and what the loop needs from a trainer."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from genbounds.core.arrays import Array, Weights
+from genbounds.core.arrays import Array, Shape, Weights
+from genbounds.core.usercode import UserObject
 
-OptimizerName = Literal["sgd", "adam", "sgld", "entropy_sgd", "entropy_sgld", "one_step"]
+OptimizerName = Literal[
+    "sgd", "adam", "adamw", "sgld", "entropy_sgd", "entropy_sgld", "one_step", "own"
+]
+ScheduleName = Literal["constant", "cosine", "step"]
+Augmentation = Literal["flip", "crop"]
 LossName = Literal["sigmoid_ce", "softmax_ce", "squared", "logistic", "bounded_ce"]
 
 
@@ -21,7 +27,28 @@ class Recipe:
     loss_bound: float = 4.0
     snapshots: tuple[int, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
-    """Further keyword arguments of an optimiser from ``genbounds.optim``."""
+    """Further keyword arguments of an optimiser from ``genbounds.optim``, or of the user's."""
+    own_optimizer: UserObject | None = None
+    weight_decay: float = 0.0
+    schedule: ScheduleName = "constant"
+    milestones: tuple[int, ...] = ()
+    step_factor: float = 0.1
+    augment: tuple[Augmentation, ...] = ()
+    crop_padding: int = 4
+    image: Shape | None = None
+    """The shape in which inputs are augmented."""
+    see_through: bool = False
+    """Whether the loss gets the logits from before the model's last, squashing layer."""
+
+    def rate(self, epoch: int, epochs: int) -> float:
+        """The share of ``lr`` in this epoch, counted from 1.
+
+        >>> [round(Recipe(schedule="cosine").rate(epoch, 4), 3) for epoch in (1, 2, 3, 4)]
+        [1.0, 0.854, 0.5, 0.146]
+        """
+        if self.schedule == "cosine":
+            return (1 + math.cos(math.pi * (epoch - 1) / epochs)) / 2
+        return self.step_factor ** sum(milestone < epoch for milestone in self.milestones)
 
 
 @dataclass(frozen=True)
@@ -48,8 +75,9 @@ class Trainer(Protocol):
     on_host: bool
     """Whether looking at a few logits is cheap, as it is not on a GPU."""
 
-    def run_epoch(self, order: Array, seed: int) -> None:
-        """One pass over the examples in this order. ``seed`` drives any noise, such as dropout."""
+    def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
+        """One pass over the examples in this order, at this share of the learning rate. ``seed``
+        drives any noise, such as dropout."""
 
     def logits(self, rows: slice) -> Array:
         """Of these training examples."""

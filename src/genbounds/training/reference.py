@@ -1,14 +1,21 @@
 """The reference trainer: torch autograd, for any module, loss and optimiser."""
 
+import copy
+from functools import partial
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from genbounds import optim
 from genbounds.core.arrays import Array, Examples, Weights
-from genbounds.networks.modules import load, predict, weights_of
+from genbounds.core.usercode import accepted
+from genbounds.networks.calling import call
+from genbounds.networks.modules import BATCH_NORMS, load, predict, weights_of
 from genbounds.networks.network import Network
+from genbounds.training.augmentation import augmented
 from genbounds.training.losses import loss_function
-from genbounds.training.optimizers import flatten_state, make_optimizer, restore_state
+from genbounds.training.optimizers import flatten_state, make_optimizer, restore_state, whole_state
 from genbounds.training.recipe import Recipe
 
 
@@ -26,12 +33,29 @@ class ReferenceTrainer:
         self._y = torch.tensor(sample.y, dtype=torch.int64, device=device)
         self._loss = loss_function(recipe.loss, recipe.loss_bound)
         self._optimizer = make_optimizer(self._module.parameters(), recipe, not self.on_host)
+        self._rates = [group.get("lr") for group in self._optimizer.param_groups]
+        self._takes_closure = recipe.optimizer == "own" and bool(
+            accepted(self._optimizer.step, closure=None)
+        )
+        self._joins_last_row = len(sample.y) % recipe.batch_size == 1 and not self._takes_one_row()
         if not self.on_host:
             reduced = recipe.precision == "tf32"
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = reduced
 
-    def run_epoch(self, order: Array, seed: int) -> None:
+    def _takes_one_row(self) -> bool:
+        """Batch norm needs two values for each channel."""
+        try:
+            if any(isinstance(part, BATCH_NORMS) for part in self._module.modules()):
+                copy.deepcopy(self._module).train()(self._x[:1].clone())
+        except ValueError:
+            return False
+        return True
+
+    def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
         torch.manual_seed(seed)
+        if self._recipe.schedule != "constant":
+            for group, lr in zip(self._optimizer.param_groups, self._rates, strict=True):
+                group["lr"] = lr and lr * rate
         self._module.train()
         # Between epochs the module holds the outer weights, and not the inner chain.
         if isinstance(self._optimizer, optim.LocalEntropyOptimizer):
@@ -44,20 +68,31 @@ class ReferenceTrainer:
         self._steps(order)
 
     def _steps(self, order: Tensor) -> None:
-        for rows in order.split(self._recipe.batch_size):
-            self._optimizer.zero_grad()
-            logits = self._module(self._x[rows]).reshape(len(rows), -1)
-            self._loss(logits, self._y[rows]).backward()
-            self._optimizer.step()
+        batches = list(order.split(self._recipe.batch_size))
+        if self._joins_last_row:
+            batches[-2:] = [torch.cat(batches[-2:])]
+        for rows in batches:
+            x = augmented(self._x[rows], self._recipe) if self._recipe.augment else self._x[rows]
+            if self._takes_closure:
+                self._optimizer.step(partial(self._gradients, x, self._y[rows]))
+            else:
+                self._gradients(x, self._y[rows])
+                self._optimizer.step()
+
+    def _gradients(self, x: Tensor, y: Tensor) -> Any:
+        self._optimizer.zero_grad()
+        loss = self._loss(call(self._module, x, see_through=self._recipe.see_through).logits, y)
+        loss.backward()
+        return loss
 
     def logits(self, rows: slice) -> Array:
-        return predict(self._module, self._x[rows])
+        return predict(self._module, self._x[rows], self._recipe.see_through)
 
     def weights(self) -> Weights:
         return weights_of(self._module)
 
     def optimizer_state(self) -> Weights:
-        return flatten_state(self._optimizer)
+        return (whole_state if self._recipe.optimizer == "own" else flatten_state)(self._optimizer)
 
     def restore(self, weights: Weights, optimizer_state: Weights) -> None:
         load(self._module, weights, self._device)

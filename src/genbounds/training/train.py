@@ -37,8 +37,13 @@ def train(
 def training_path(architecture: Architecture, recipe: Recipe, device: str) -> TrainingPath:
     if not isinstance(architecture, Mlp):
         return "reference"  # a user's forward may consult the host, which a graph cannot replay
-    if device != "cpu":  # the Langevin optimisers change their step sizes on the host
-        return "graphed" if recipe.optimizer in ("sgd", "adam") else "reference"
+    if architecture.dropout or recipe.augment:
+        return "reference"
+    if device != "cpu":  # schedules and the Langevin optimisers change their rates on the host
+        is_steady = recipe.optimizer in ("sgd", "adam", "adamw") and recipe.schedule == "constant"
+        return "graphed" if is_steady else "reference"
+    if recipe.weight_decay:
+        return "reference"
     if recipe.optimizer != "sgd" or recipe.momentum or recipe.loss == "bounded_ce":
         return "reference"
     if len(architecture.hidden) == 1:

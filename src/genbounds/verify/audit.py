@@ -1,7 +1,8 @@
 """A verdict for each row of a table of certificates, from the auditor of its family."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,13 +13,15 @@ from genbounds.core.rounding import rounded
 from genbounds.verify.evidence import Auditor, Evidence, Finding
 from genbounds.verify.find import Found, find_rows
 from genbounds.verify.formulas import FIRST_ORDER, THEOREMS
-from genbounds.verify.hold_out import audit_hold_out
+from genbounds.verify.hold_out import audit_prior_mean, audit_test_set
 from genbounds.verify.pac_bayes import audit_pac_bayes
 
 AUDITORS: dict[tuple[str, str], Auditor] = {
     **{(theorem, "stochastic"): audit_pac_bayes for theorem in THEOREMS},
     **{(theorem + FIRST_ORDER, "majority vote"): audit_pac_bayes for theorem in THEOREMS},
-    ("hold_out", "prior mean"): audit_hold_out,
+    ("hold_out", "prior mean"): audit_prior_mean,
+    ("hold_out", "deterministic"): audit_test_set,
+    ("hold_out", "noisy"): audit_test_set,
 }
 """By theorem and predictor."""
 
@@ -32,13 +35,11 @@ class Verdict(NamedTuple):
         return self.word in ("MISMATCH", "STALE")
 
 
-def audit(
-    results_dir: Path, row: Mapping[str, str], draws: int, rng: np.random.Generator
-) -> Finding:
-    theorem, predictor = row["theorem"], row["predictor"]
+def audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+    theorem, predictor = evidence.row["theorem"], evidence.row["predictor"]
     if (auditor := AUDITORS.get((theorem, predictor))) is None:
         return Finding([f"no theorem {theorem!r} is known for the predictor {predictor!r}"])
-    return auditor(Evidence(results_dir, row), draws, rng)
+    return auditor(evidence, draws, rng)
 
 
 def verdicts_on_files(target: Path, draws: int) -> Iterator[Verdict]:
@@ -46,18 +47,22 @@ def verdicts_on_files(target: Path, draws: int) -> Iterator[Verdict]:
 
 
 def _verdict(found: Found, draws: int) -> Verdict:
-    row, place = found.row, f"{found.table.parents[1].name}, line {found.line}"
+    row, place = found.row, found.place
     if row["rigorous"].lower() != "true":
         return Verdict("skipped", f"{place}: no certificate ({row.get('note')})")
     try:
-        finding = audit(found.results_dir, row, draws, np.random.default_rng())
-    except (GenboundsError, KeyError, ValueError) as error:
+        evidence = found.evidence()
+        finding = audit(evidence, draws, np.random.default_rng())
+    except (GenboundsError, KeyError, ValueError, AttributeError, RuntimeError) as error:
         finding = Finding([f"it cannot be checked: {error}"])
     if finding.faults:
         return Verdict("MISMATCH", f"{place}: {'; '.join(finding.faults)}")
-    stated = rounded(float(row["certificate"]), up=True)
-    fresh = rounded(finding.fresh_certificate, up=True)
-    return Verdict("ok", f"{place}: {stated} ({row['theorem']}); fresh draws give {fresh}")
+    stated = f"{place}: {rounded(float(row['certificate']), up=True)} ({row['theorem']})"
+    if math.isnan(finding.fresh_certificate):
+        reason = "its terms hold, but the network was not recorded, so no error was counted again"
+        return Verdict("skipped", f"{stated}; {reason}")
+    fresh = f"fresh draws give {rounded(finding.fresh_certificate, up=True)}"
+    return Verdict("ok", "; ".join([stated, fresh, *evidence.remarks]))
 
 
 def summary(verdicts: list[Verdict]) -> str:

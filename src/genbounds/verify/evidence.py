@@ -1,67 +1,63 @@
-"""A row of ``certificates.csv`` with the files behind it, and what every family must show."""
+"""A row of certificates with all that it rests on, from a results folder or from a saved file."""
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from genbounds.core.arrays import Examples, Weights
+from genbounds.store.blueprint import WithBlueprint
+from genbounds.store.certificate import CertificateFile, HoldOutFile
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
+from genbounds.store.hdf5 import Stored
 from genbounds.store.posterior import PosteriorFile
-from genbounds.store.rows import RowsFile
-from genbounds.verify.features import feature_faults
+from genbounds.verify.features import NotAtHand, feature_faults
 
 
 class Finding(NamedTuple):
     faults: list[str]
     fresh_certificate: float = math.nan
-    """What the auditor's own count of errors gives."""
+    """What the auditor's own count of errors gives; NaN if the network could not be run."""
 
 
+@dataclass
 class Evidence:
-    def __init__(self, results_dir: Path, row: Mapping[str, str]) -> None:
-        self.results_dir, self.row = results_dir, row
-        self.file = file = PosteriorFile(results_dir / row["posterior"])
-        self.prior = file.gaussian("prior")
-        self._start = file.input("start", CheckpointFile)
-        # What the prior saw is read from its own training job, not from the posterior's claim.
-        self.seen: int = self._start.settings().get("first", 0)
-        self._dataset = file.input("dataset", DatasetFile) if "dataset" in file.inputs() else None
-        sample = file.input("sample", SampleFile).load(
-            self._dataset.path if self._dataset else None
-        )
-        self.scored = sample.take(slice(self.seen, None))
-        self.n = len(self.scored.y)
-        self._claim_file = RowsFile(results_dir / row["claim"])
-        self.claim = self._claim_file.settings()["claim"]
+    row: Mapping[str, str]
+    claim: Mapping[str, Any]
+    scored: Examples
+    state: Weights
+    """Of the network that never saw those: the prior's mean, or the one that is held out."""
+    file: WithBlueprint
+    """It says what the network computes, and holds any posterior."""
+    estimate: Stored
+    faults: list[str] = field(default_factory=list)
+    """In how the files hang together."""
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def n(self) -> int:
+        return len(self.scored.y)
 
     def number(self, column: str) -> float:
         return float(self.row[column] or "nan")
 
+    def check_features(self, dataset: DatasetFile) -> None:
+        try:
+            self.faults += feature_faults(dataset)
+        except NotAtHand as reason:
+            self.remarks.append(str(reason))
+
     def common_faults(self) -> Iterator[str]:
-        """That the prior is independent of the scored examples, and the choices are paid for."""
-        if self._dataset:
-            yield from feature_faults(self._dataset)
-        if self.row["prior"] != ("split" if self.seen else "initialisation"):
-            yield f"the prior saw {self.seen} examples, and is called {self.row['prior']!r}"
-        if self._claim_file.inputs() != {k: self.row[k] for k in ("posterior", "estimate")}:
-            yield "the claim is about another posterior"
+        yield from self.faults
         if not self.number("candidate_nats") >= math.log(self.claim["candidates"]) - 1e-9:
             declared = f"{self.claim['candidates']:,}"
             yield f"candidate_nats does not pay for the {declared} declared choices"
         if self.number("n") != self.n:
             yield f"n is {self.row['n']}, and the prior left {self.n} examples unseen"
-        if self.seen:
-            origin = self._start.final_weights()
-        else:
-            origin = self._start.input("initial", InitialFile).weights()
-        names = {*self.prior.mean, *self.file.names("posterior/mean")}
-        if any(not np.array_equal(self.prior.mean.get(k, ()), origin[k]) for k in names):
-            yield "the prior's mean is not the weights that it is said to be"
-        if self._start.inputs()["sample"] != self.file.inputs()["sample"]:
-            yield "the prior and the posterior come from different samples"
         if not (0 <= self.number("mc_error") <= 1 and self.number("candidate_nats") >= 0):
             yield "mc_error or candidate_nats is out of range"
 
@@ -82,3 +78,53 @@ class Evidence:
 
 class Auditor(Protocol):
     def __call__(self, evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding: ...
+
+
+def cached_evidence(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    return (_of_posterior if row["posterior"] else _of_test_set)(results_dir, row)
+
+
+def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    file, claimed = (
+        PosteriorFile(results_dir / row["posterior"]),
+        Stored(results_dir / row["claim"]),
+    )
+    start = file.input("start", CheckpointFile)
+    # What the prior saw is read from its own training job, not from the posterior's claim.
+    seen: int = start.settings().get("first", 0)
+    state = start.final_weights() if seen else start.input("initial", InitialFile).weights()
+    dataset = file.input("dataset", DatasetFile) if "dataset" in file.inputs() else None
+    sample = file.input("sample", SampleFile).load(dataset.path if dataset else None)
+    scored, estimate = sample.take(slice(seen, None)), Stored(results_dir / row["estimate"])
+    evidence = Evidence(row, claimed.settings()["claim"], scored, state, file, estimate)
+    if dataset:
+        evidence.check_features(dataset)
+    if row["prior"] != ("split" if seen else "initialisation"):
+        evidence.faults.append(f"the prior saw {seen} examples, and is called {row['prior']!r}")
+    if claimed.inputs() != {name: row[name] for name in ("posterior", "estimate")}:
+        evidence.faults.append("the claim is about another posterior")
+    if start.inputs()["sample"] != file.inputs()["sample"]:
+        evidence.faults.append("the prior and the posterior come from different samples")
+    return evidence
+
+
+def _of_test_set(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    file = HoldOutFile(results_dir / row["claim"])
+    dataset, checkpoint = (
+        file.input("dataset", DatasetFile),
+        file.input("checkpoint", CheckpointFile),
+    )
+    evidence = Evidence(
+        row, file.settings(), dataset.test_set(), checkpoint.final_weights(), file, file
+    )
+    evidence.check_features(dataset)
+    if file.inputs()["checkpoint"] != row["estimate"]:
+        evidence.faults.append("the claim is about another network")
+    return evidence
+
+
+def saved_evidence(file: CertificateFile, row: Mapping[str, str]) -> Evidence:
+    """That its prior never saw the examples is the word of whoever saved it."""
+    groups = [name for name in ("final", "fixed", "prior/mean") if name in file]
+    state = {name: array for group in groups for name, array in file.group(group).items()}
+    return Evidence(row, file.settings(), file.scored(), state, file, file)

@@ -1,7 +1,9 @@
 """Check that cached features are those of each image on its own."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from genbounds.data.front_ends.table import FRONT_ENDS
@@ -11,12 +13,20 @@ IMAGES = 8
 TOLERANCE = 1e-3  # of a row of length 1; roots of values near 0 magnify their rounding
 
 
+class NotAtHand(Exception):
+    pass
+
+
 def feature_faults(file: DatasetFile) -> Iterator[str]:
     """A statistic of the data set in the front end would make these differ."""
     if file.attribute("stage") != "features":
         return
     settings = file.settings()["front_end"]
-    front_end = FRONT_ENDS[settings["name"]](**settings)
+    if backbone := file.attribute("backbone", ""):
+        if not Path(backbone).exists():
+            raise NotAtHand(f"the features were not made again, as there is no {backbone}")
+        settings |= {"path": backbone}
+    front_end = msgspec.convert(settings, FRONT_ENDS[settings["name"]])
     original, features = file.input("dataset", DatasetFile).load(), file.load()
     if not original.train or not features.train:
         yield "the features have no training images"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import rel_entr
+from scipy.special import betainccinv, rel_entr
 
-from genbounds.core.arrays import Weights
+from genbounds.core.arrays import Array, Weights
 
 THEOREMS = ("maurer", "dziugaite_roy", "mcallester", "catoni")
 FIRST_ORDER = "_first_order"
@@ -26,6 +26,28 @@ def upper(q: float, budget: float) -> float:
 
 def interval(q: float, budget: float) -> tuple[float, float]:
     return 1 - upper(1 - q, budget), upper(q, budget)
+
+
+def binomial_upper(errors: int, n: int, nats: float) -> float:
+    """Clopper and Pearson's, as a quantile of the beta distribution."""
+    return 1.0 if errors == n else float(betainccinv(errors + 1, n - errors, math.exp(-nats)))
+
+
+def _bets(histogram: Array, stakes: Array, nats: float) -> Array:
+    """For each stake c, the L at which (1 + cL)^T is the wealth ∏(1 + cXⱼ) over its threshold."""
+    rates = np.flatnonzero(histogram) / (len(histogram) - 1)
+    with np.errstate(divide="ignore"):
+        wealth = np.log1p(stakes[:, None] * rates) @ histogram[histogram > 0]
+    return np.asarray(np.expm1((wealth - nats - math.log(len(stakes))) / histogram.sum()) / stakes)
+
+
+def betting_upper(histogram: Array, nats: float) -> float:
+    """Of the mean error rate of batches, of which ``histogram[k]`` had k errors."""
+    return min(1.0, float(_bets(histogram, -(0.5 ** np.arange(8)), nats).min()))
+
+
+def betting_lower(histogram: Array, nats: float) -> float:
+    return float(_bets(histogram, 2.0 ** np.arange(-7, 8), nats).max())
 
 
 def gaussian_kl(

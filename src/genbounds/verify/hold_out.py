@@ -1,30 +1,58 @@
-"""The auditor of hold-out bounds: count the errors again, and invert the binary kl."""
+"""The auditors of hold-out bounds: count the errors again, and work out the bound."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from genbounds.core.arrays import Array
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Evidence, Finding
-from genbounds.verify.network import Network
+from genbounds.verify.network import Network, count_errors
+
+NEAR_TIE = 1e-5  # of the largest logit; another order of float32 sums may decide these otherwise
+FALSE_ALARM_NATS = math.log(1e7)
 
 
-def audit_hold_out(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    both_shares = evidence.claim["delta"] + evidence.claim["delta_mc"]
-    faults = [*evidence.common_faults(), *evidence.delta_faults(both_shares, 0)]
-    if faults:
+def _logits(evidence: Evidence) -> Array | None:
+    file, state, x = evidence.file, evidence.state, evidence.scored.flat
+    if file.is_chain():
+        no_noise = {name: np.zeros_like(array) for name, array in state.items()}
+        return Network(state, no_noise, {}, file.layers(), file.convolutions()).mean_logits(x)
+    if (program := file.program()) is None:
+        return None
+    from genbounds.verify.program import Machine  # it loads torch
+
+    return Machine(program).logits(state, x)
+
+
+def _audit(evidence: Evidence, delta: float, bound: Callable[[int, int, float], float]) -> Finding:
+    if faults := [*evidence.common_faults(), *evidence.delta_faults(delta, 0)]:
         return Finding(faults)
-    budget = (evidence.number("union_nats") - math.log(evidence.number("delta"))) / evidence.n
-    claimed = evidence.number("mc_error")
-    bound = formulas.upper(claimed, budget)
-    faults += evidence.arithmetic_faults(evidence.number("candidate_nats"), bound)
+    n, y, claimed = evidence.n, evidence.scored.y, evidence.number("mc_error")
+    nats = evidence.number("union_nats") - math.log(evidence.number("delta"))
+    if abs(claimed * n - (errors := round(claimed * n))) > 1e-6:
+        return Finding([f"the error {claimed} is no whole number of {n} examples"])
+    faults += evidence.arithmetic_faults(evidence.number("candidate_nats"), bound(errors, n, nats))
     if evidence.number("kl") != 0:
         faults.append(f"a hold-out bound has no KL, and the row says {evidence.row['kl']}")
+    if (logits := _logits(evidence)) is None:
+        return Finding(faults)
+    lead, found = NEAR_TIE * float(np.abs(np.nan_to_num(logits)).max()), count_errors(logits, y)
+    agrees = count_errors(logits, y, -lead) <= errors <= count_errors(logits, y, lead)
+    if evidence.claim.get("is_random"):
+        agrees = abs(found - errors) <= math.sqrt(2 * n * FALSE_ALARM_NATS)  # Hoeffding's bound
+    if not agrees:
+        faults.append(f"fresh draws give the error {found / n:.5f}, not {claimed:.5f}")
+    return Finding(faults, bound(found, n, nats))
 
-    mean, file = evidence.prior.mean, evidence.file
-    no_noise = {name: np.zeros_like(array) for name, array in mean.items()}
-    network = Network(mean, no_noise, {}, file.layers(), file.convolutions())
-    error = network.error(evidence.scored, 1, rng)
-    if not abs(error - claimed) * evidence.n < 1e-6:
-        faults.append(f"fresh draws give the error {error:.5f}, not {claimed:.5f}")
-    return Finding(faults, formulas.upper(error, budget))
+
+def audit_prior_mean(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+    both_shares = evidence.claim["delta"] + evidence.claim["delta_mc"]
+    return _audit(
+        evidence, both_shares, lambda errors, n, nats: formulas.upper(errors / n, nats / n)
+    )
+
+
+def audit_test_set(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+    return _audit(evidence, evidence.claim["delta"], formulas.binomial_upper)

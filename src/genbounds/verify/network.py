@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from genbounds.core.arrays import Array, Examples, Weights, chunks
-from genbounds.store.posterior import Geometry
+from genbounds.store.blueprint import Geometry
 
 ROWS_AT_ONCE = 250
 
@@ -33,8 +33,18 @@ class Network:
                 signal = rng.normal(*moments) if moments else self._drawn(first, x, rng)
                 for layer in self.layers[1:]:
                     signal = self._drawn(layer, np.maximum(signal, 0), rng)
-                wrong += _errors(signal, data.y[rows])
+                wrong += count_errors(signal, data.y[rows])
         return wrong / (passes * len(data.y))
+
+    def mean_logits(self, x: Array) -> Array:
+        """For a network whose variances are all zero."""
+        rng, parts = np.random.default_rng(0), []
+        for rows in chunks(len(x), ROWS_AT_ONCE):
+            signal = self._drawn(self.layers[0], x[rows].astype(np.float64), rng)
+            for layer in self.layers[1:]:
+                signal = self._drawn(layer, np.maximum(signal, 0), rng)
+            parts.append(signal)
+        return np.vstack(parts)
 
     def _moments(self, layer: str, x: Array, basis: Array | None = None) -> tuple[Array, Array]:
         weight, bias = f"{layer}weight", f"{layer}bias"
@@ -61,7 +71,9 @@ class Network:
         return np.asarray(maps.reshape(len(x), -1))
 
 
-def _errors(signal: Array, y: Array) -> int:
+def count_errors(signal: Array, y: Array, lead: float = 0.0) -> int:
+    """The rows in which the true class is not ahead of all others by more than ``lead``."""
     logits = np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal
     true = np.take_along_axis(logits, y[:, None], axis=1)
-    return int(((logits < true).sum(axis=1) < logits.shape[1] - 1).sum())
+    beaten = (logits + lead < true) | (np.arange(logits.shape[1]) == y[:, None])
+    return int((~beaten.all(axis=1)).sum())

@@ -5,46 +5,47 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from genbounds.store.posterior import ScoresFile
+from genbounds.store.posterior import PosteriorFile
 from genbounds.verify import formulas
+from genbounds.verify.counts import Counts, claimed_counts, fresh_counts
 from genbounds.verify.evidence import Evidence, Finding
-from genbounds.verify.network import Network
 
 FALSE_ALARM_NATS = math.log(1e7)
 
 
 def audit_pac_bayes(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    file, prior = evidence.file, evidence.prior
-    posterior = file.gaussian("posterior")
-    network = Network(
-        posterior.mean, posterior.variance, posterior.basis, file.layers(), file.convolutions()
-    )
-    if faults := [*evidence.common_faults(), *_premises(evidence, network)]:
+    file, claimed = evidence.file, claimed_counts(evidence.estimate, evidence.n)
+    assert isinstance(file, PosteriorFile)
+    if faults := [*evidence.common_faults(), *_premises(evidence, file, claimed)]:
         return Finding(faults)
-
+    posterior, prior = file.gaussian("posterior"), file.gaussian("prior")
     kl = formulas.gaussian_kl(
         posterior.mean, posterior.variance, prior.mean, prior.variance, posterior.basis
     )
     if not math.isclose(evidence.number("kl"), kl, rel_tol=1e-7, abs_tol=1e-3):
         faults.append(f"the KL is {kl:.6f}, not {evidence.row['kl']}")
-    claimed, claimed_draws = evidence.number("mc_error"), evidence.number("mc_draws")
-    bound = _bound(evidence, claimed, claimed_draws, kl)
-    faults += evidence.arithmetic_faults(_owed_nats(evidence), bound)
-
-    passes = math.ceil(draws / evidence.n)
-    error, fresh_draws = network.error(evidence.scored, passes, rng), passes * evidence.n
-    low, high = formulas.interval(error, FALSE_ALARM_NATS / fresh_draws)
-    least, most = formulas.interval(claimed, FALSE_ALARM_NATS / claimed_draws)
-    if not (low <= most and least <= high):
-        faults.append(f"fresh draws give the error {error:.5f}, not {claimed:.5f}")
-    return Finding(faults, _bound(evidence, error, fresh_draws, kl))
+    faults += evidence.arithmetic_faults(_owed_nats(evidence, file), _bound(evidence, claimed, kl))
+    if (fresh := fresh_counts(evidence, file, draws, rng)) is None:
+        return Finding(faults)
+    nats = FALSE_ALARM_NATS
+    if not (fresh.lower(nats) <= claimed.upper(nats) and claimed.lower(nats) <= fresh.upper(nats)):
+        faults.append(f"fresh draws give the error {fresh.error:.5f}, not {claimed.error:.5f}")
+    return Finding(faults, _bound(evidence, fresh, kl))
 
 
-def _premises(evidence: Evidence, network: Network) -> Iterator[str]:
-    claim = evidence.claim
-    if set(network.basis) - {f"{network.layers[0]}weight"}:
+def _premises(evidence: Evidence, file: PosteriorFile, claimed: Counts) -> Iterator[str]:
+    posterior, prior, claim = file.gaussian("posterior"), file.gaussian("prior"), evidence.claim
+    if any(
+        not np.array_equal(prior.mean.get(name, ()), evidence.state[name])
+        for name in {*prior.mean, *posterior.mean}
+    ):
+        yield "the prior's mean is not the weights that it is said to be"
+    for name, array in (file.group("fixed") if "fixed" in file else {}).items():
+        if not np.array_equal(array, evidence.state[name]):
+            yield f"{name} is not drawn, and differs from the prior's"
+    if set(posterior.basis) - ({f"{file.layers()[0]}weight"} if file.is_chain() else set()):
         yield "a layer other than the first has a basis"
-    variances = [*network.variance.values(), *evidence.prior.variance.values()]
+    variances = [*posterior.variance.values(), *prior.variance.values()]
     if not all((variance > 0).all() for variance in variances):
         yield "a variance is not positive"
     if not evidence.number("theorem_nats") >= math.log(len(claim["theorems"])) - 1e-9:
@@ -52,16 +53,14 @@ def _premises(evidence: Evidence, network: Network) -> Iterator[str]:
     yield from evidence.delta_faults(claim["delta"], claim["delta_mc"])
     if not evidence.number("delta_mc") > 0:
         yield "the Monte Carlo estimate has no share of δ"
-    made = ScoresFile(evidence.results_dir / evidence.row["estimate"]).load().estimate
-    draws = made.passes * made.n if made.method == "per_example" else made.passes
-    error = made.errors / (made.passes * made.n)
-    if evidence.number("mc_draws") != draws or abs(evidence.number("mc_error") - error) > 1e-12:
-        yield f"the Monte Carlo job found the error {error} in {draws} draws"
+    other_error = abs(evidence.number("mc_error") - claimed.error) > 1e-12
+    if evidence.number("mc_draws") != claimed.draws or other_error:
+        yield f"the Monte Carlo job found the error {claimed.error} in {claimed.draws} draws"
 
 
-def _owed_nats(evidence: Evidence) -> float:
-    variances = [float(value) for value in evidence.prior.variance.values()]
-    if evidence.file.shared_variance() and len(set(variances)) == 1:
+def _owed_nats(evidence: Evidence, file: PosteriorFile) -> float:
+    variances = [float(value) for value in file.group("prior/variance").values()]
+    if file.shared_variance() and len(set(variances)) == 1:
         variances = variances[:1]
     for_theorem = evidence.number("theorem_nats")
     if evidence.row["theorem"].startswith("catoni"):
@@ -69,8 +68,9 @@ def _owed_nats(evidence: Evidence) -> float:
     return evidence.number("candidate_nats") + formulas.grid_price(variances) + for_theorem
 
 
-def _bound(evidence: Evidence, error: float, draws: float, kl: float) -> float:
-    sampling_nats = evidence.number("candidate_nats") - math.log(evidence.number("delta_mc"))
-    empirical = formulas.upper(error, sampling_nats / draws)
+def _bound(evidence: Evidence, counts: Counts, kl: float) -> float:
+    empirical = counts.upper(
+        evidence.number("candidate_nats") - math.log(evidence.number("delta_mc"))
+    )
     nats = kl + evidence.number("union_nats") - math.log(evidence.number("delta"))
     return formulas.risk_bound(evidence.row["theorem"], empirical, evidence.n, nats)

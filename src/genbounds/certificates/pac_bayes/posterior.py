@@ -1,11 +1,14 @@
 """A stochastic network, the posterior that holds one, and the estimates of its error."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from genbounds.certificates.pac_bayes.gaussian import Gaussian
 from genbounds.core.arrays import Weights
+from genbounds.core.program import Program
 from genbounds.networks.layers import Layer
+from genbounds.networks.network import Architecture
 
 
 @dataclass(frozen=True)
@@ -17,8 +20,21 @@ class StochasticNetwork:
 
 
 @dataclass(frozen=True)
+class StochasticModule:
+    """Any module, in evaluation mode, with some parameters drawn and all else as in the prior."""
+
+    architecture: Architecture | None
+    """None where it is only read, and not run."""
+    prior_state: Weights
+    """The prior's whole ``state_dict``."""
+    weights: Gaussian
+    program: Program | None = None
+    """What it computes, for an audit."""
+
+
+@dataclass(frozen=True)
 class Posterior:
-    network: StochasticNetwork
+    network: StochasticNetwork | StochasticModule
     prior: Gaussian
     shared_variance: bool
     """Whether the prior has one variance in all, and not one for each array."""
@@ -45,6 +61,19 @@ class Estimate:
     def draws(self) -> int:
         """Independent ones. A network that is shared by a whole pass counts once."""
         return self.passes * self.n if self.method == "per_example" else self.passes
+
+
+@dataclass(frozen=True)
+class BatchEstimate(Estimate):
+    """Each batch of a pass had a network of its own."""
+
+    batch: int
+    histogram: Sequence[int]
+    """How many batches had 0, 1, ..., ``batch`` errors."""
+
+    @property
+    def draws(self) -> int:
+        return self.passes * math.ceil(self.n / self.batch)
 
 
 @dataclass(frozen=True)

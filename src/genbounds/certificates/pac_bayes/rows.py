@@ -4,10 +4,11 @@ import math
 from dataclasses import replace
 from typing import TypedDict
 
-from genbounds.certificates.binary_kl import upper_mean
+from genbounds.certificates.binary_kl import UP, upper_mean
 from genbounds.certificates.hold_out import hold_out_row
+from genbounds.certificates.pac_bayes.betting import betting_bound
 from genbounds.certificates.pac_bayes.gaussian import grid_indices, grid_nats, kl_divergence
-from genbounds.certificates.pac_bayes.posterior import Estimate, Posterior, Scores
+from genbounds.certificates.pac_bayes.posterior import BatchEstimate, Estimate, Posterior, Scores
 from genbounds.certificates.pac_bayes.settings import Claim
 from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES, THEOREMS, maurer, own_union_nats
 from genbounds.certificates.row import CertificateRow, Divergence, MonteCarlo
@@ -36,6 +37,15 @@ def prior_name(seen: int) -> str:
     return "split" if seen else "initialisation"
 
 
+def error_bound(estimate: Estimate, nats: float) -> float:
+    """With probability 1 − e^−nats, the error on the scored examples is at most this."""
+    if not isinstance(estimate, BatchEstimate):
+        return upper_mean(estimate.error, estimate.draws, nats)
+    # A short last batch counts as a full one whose other rows are right.
+    filled = estimate.draws * estimate.batch / (estimate.passes * estimate.n)
+    return min(1.0, UP * filled * betting_bound(estimate.histogram, nats))
+
+
 def stochastic_row(
     posterior: Posterior, estimate: Estimate, claim: Claim, classes: int
 ) -> CertificateRow:
@@ -48,7 +58,7 @@ def stochastic_row(
     grid = grid_nats(grid_indices(posterior.prior, posterior.shared_variance))
     choice = math.log(claim.candidates)
     # Every candidate has its own estimate, so the choice is paid for in both shares of δ.
-    empirical = upper_mean(estimate.error, estimate.draws, choice - math.log(claim.delta_mc))
+    empirical = error_bound(estimate, choice - math.log(claim.delta_mc))
     prices = {t: math.log(len(claim.theorems)) + own_union_nats(t) for t in claim.theorems}
     bounds = {
         name: THEOREMS[name](

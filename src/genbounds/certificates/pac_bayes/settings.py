@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 Objective = Literal["kl", "sqrt", "linear"]
+Surrogate = Literal["zero_one", "log"]
 Axes = Literal["weights", "principal"]
 Method = Literal["per_example", "whole_network"]
 
 DEFAULT_DRAWS: dict[Method, int] = {"per_example": 500_000, "whole_network": 1000}
+MC_BATCH, MC_BATCHES = 32, 16_000
+"""For a general module: the examples that share a draw, and the draws, by default."""
 MAX_PRINCIPAL_INPUTS = 8192  # the basis is a square matrix of this side
 
 
@@ -17,7 +20,7 @@ class Schedule:
     """How the posterior is optimised."""
 
     objective: Objective = "kl"
-    surrogate: Literal["zero_one", "log"] | None = None
+    surrogate: Surrogate | None = None
     """By default, ``zero_one`` for the objective ``kl`` and ``log`` for the others."""
     tau: float | None = None
     epochs: int = 40
@@ -35,6 +38,8 @@ class PosteriorSettings:
     seen: int = 0
     """If not 0, the network was trained on so many of the first examples, and is the prior's
     mean. The posterior then gets only the rest."""
+    general: bool = False
+    """Whether to run the module itself, in place of the fast path for ReLU chains."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class MonteCarloSettings:
     method: Method = "per_example"
     seen: int = 0
     """As the posterior has it. It is a part of the job's key."""
+    batch: int = MC_BATCH
 
 
 @dataclass(frozen=True)

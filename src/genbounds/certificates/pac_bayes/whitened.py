@@ -12,7 +12,7 @@ from torch import Tensor
 
 from genbounds.certificates.pac_bayes.gaussian import Gaussian, grid_variance, variance_groups
 from genbounds.certificates.pac_bayes.stochastic import Tensors
-from genbounds.core.arrays import Weights
+from genbounds.core.arrays import Array, Weights
 
 LOG_LARGEST = math.log(grid_variance(1))
 LOG_SMALLEST = -25.0
@@ -20,25 +20,30 @@ FIRST_NOISE = 0.25  # the first variance, relative to the weights' mean square
 
 
 class WhitenedPosterior:
-    def __init__(self, start: Weights, centre: Weights, shared: bool, device: str) -> None:
+    def __init__(
+        self, start: Weights, centre: Weights, shared: bool, device: str, noise: float | None = None
+    ) -> None:
+        """With ``noise`` in place of ``FIRST_NOISE``, the prior starts as wide as suits the KL."""
         self._names = list(start)
-        self._centre = {
-            k: torch.tensor(centre[k], dtype=torch.float32, device=device) for k in start
-        }
+        self._centre = {name: _tensor(centre[name], device) for name in start}
         self._scale_of: dict[str, str] = {}
         values: Weights = {}
         for number, group in enumerate(variance_groups(self._names, shared)):
             square = np.mean(np.concatenate([start[name].ravel() for name in group]) ** 2)
-            log_variance = np.clip(math.log(FIRST_NOISE * square + 1e-6), LOG_SMALLEST, LOG_LARGEST)
+            variance = spread = FIRST_NOISE * square + 1e-6
+            if noise is not None:
+                moved = np.concatenate([(start[name] - centre[name]).ravel() for name in group])
+                variance = noise * square + 1e-9
+                spread = variance + np.mean(moved**2)
+            log_variance = np.clip(math.log(spread), LOG_SMALLEST, LOG_LARGEST)
             values[f"log_variance {number}"] = np.array(log_variance)
             for name in group:
                 self._scale_of[name] = f"log_variance {number}"
                 values[f"shift {name}"] = (start[name] - centre[name]) / math.exp(log_variance / 2)
-                values[f"log_ratio {name}"] = np.zeros(start[name].shape)
-        self.parameters = {
-            name: torch.tensor(value, dtype=torch.float32, device=device)
-            for name, value in values.items()
-        }
+                values[f"log_ratio {name}"] = np.full(
+                    start[name].shape, math.log(variance / spread)
+                )
+        self.parameters = {name: _tensor(value, device) for name, value in values.items()}
         self._mean = {k: torch.empty_like(v, requires_grad=True) for k, v in self._centre.items()}
         self._variance = {
             k: torch.empty_like(v, requires_grad=True) for k, v in self._centre.items()
@@ -71,9 +76,7 @@ class WhitenedPosterior:
         for name in self._names:
             shift, log_ratio, log_variance = self._of(name)
             variance, scale = self._variance[name], log_variance.exp()
-            for_mean, for_variance = self._mean[name].grad, variance.grad
-            assert for_mean is not None
-            assert for_variance is not None
+            for_mean, for_variance = _gradient(self._mean[name]), _gradient(variance)
             for_mean, for_variance = for_mean.mul_(scale.sqrt()), for_variance.mul_(variance)
             for_scale = for_mean.ravel() @ shift.ravel() / 2 + for_variance.sum()
             log_variance.grad = for_scales[self._scale_of[name]].add_(for_scale)
@@ -106,6 +109,15 @@ class WhitenedPosterior:
     def restore(self, state: Weights) -> None:
         for name, parameter in self.parameters.items():
             parameter.copy_(torch.tensor(state[name]))
+
+
+def _tensor(array: Array, device: str) -> Tensor:
+    """In C order, as fused Adam pairs a parameter with its gradient by their places in memory."""
+    return torch.tensor(np.array(array, order="C"), dtype=torch.float32, device=device)
+
+
+def _gradient(leaf: Tensor) -> Tensor:
+    return torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
 
 
 def _arrays(tensors: Tensors) -> Weights:

@@ -13,6 +13,7 @@ from genbounds.core.margins import error_rate, margins
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.streams import torch_seed
+from genbounds.networks.calling import call
 from genbounds.networks.modules import predict
 from genbounds.networks.network import Checkpoint, Network
 from genbounds.training.losses import bounded_cross_entropy
@@ -44,20 +45,24 @@ class _Objective:
         self._y, self._labels = torch.tensor(sample.y, device=device), sample.y
         self._test = Examples(rotated_inputs(test, basis).x.reshape(shape), test.y)
         self._batch_size, self._bound = settings.batch_size, settings.loss_bound
+        self._see_through = settings.see_through
 
     def batch_loss(self) -> torch.Tensor:
         rows = torch.randint(len(self._y), (self._batch_size,), device=self._y.device)
-        return bounded_cross_entropy(self.module(self.x[rows]), self._y[rows], self._bound)
+        logits = call(self.module, self.x[rows], see_through=self._see_through).logits
+        return bounded_cross_entropy(logits, self._y[rows], self._bound)
 
     def loss_and_error(self) -> tuple[float, float]:
-        logits, labels = predict(self.module, self.x), self._labels
+        logits, labels = predict(self.module, self.x, self._see_through), self._labels
         loss = bounded_cross_entropy(
             torch.tensor(logits).double(), torch.tensor(labels), self._bound
         )
         return float(loss), error_rate(margins(logits, labels))
 
     def test_error(self) -> float:
-        return error_rate(margins(predict(self.module, self._test.x), self._test.y))
+        return error_rate(
+            margins(predict(self.module, self._test.x, self._see_through), self._test.y)
+        )
 
 
 def sample_gibbs(

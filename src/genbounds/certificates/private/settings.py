@@ -33,6 +33,8 @@ class GibbsSettings:
     seed: int
     epoch: int | None
     """The snapshot that is the prior's mean, if it is not the final weights."""
+    see_through: bool = False
+    """As in training."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples, chunks, image_shape
+from genbounds.core.runtime import ON_CPU, Runtime
 from genbounds.core.streams import stream
 from genbounds.data.dataset import Dataset
 from genbounds.data.front_ends.filters import pooled
@@ -27,8 +28,8 @@ def _compressed(values: Array, power: float) -> Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrontEnd(ABC):
-    """The steps that all front ends share. docs/models.md describes each setting."""
+class FilterBank(ABC):
+    """The steps that the front ends of fixed filters share. docs/models.md has the settings."""
 
     name: str
     deskew: bool = False
@@ -43,6 +44,8 @@ class FrontEnd(ABC):
     brightness: float = 0.0
     kernel_features: int = 0
     bandwidth: float = 1.0
+    colours: int = 1
+    """Each plane gets its own features."""
 
     @abstractmethod
     def groups(self, images: Array) -> Iterator[tuple[Array, float]]:
@@ -59,13 +62,16 @@ class FrontEnd(ABC):
         if self.kernel_features:
             return self.kernel_features
         blurred_image = (2 * self.cells) ** 2 if self.brightness else 0
-        return self.maps * self.cells**2 + blurred_image
+        return self.colours * (self.maps * self.cells**2 + blurred_image)
 
     def features(self, examples: Examples) -> Examples:
         """Each row of the result has the length 1, or is 0."""
-        _, height, width = image_shape(examples.shape)
+        _, height, width = image_shape((examples.flat.shape[1] // self.colours,))
         images = np.asarray(examples.x, np.float32).reshape(-1, height, width)
-        parts = [self._described(images[rows]) for rows in chunks(len(images), IMAGES_AT_ONCE)]
+        planes = chunks(len(images), IMAGES_AT_ONCE * self.colours)
+        parts = [self._described(images[rows]) for rows in planes]
+        if self.colours > 1:
+            parts = [_unit(part.reshape(len(part) // self.colours, -1)) for part in parts]
         if count := self.kernel_features:
             waves = stream(0, "kernel features").standard_normal((parts[0].shape[1], count // 2))
             waves = (waves / self.bandwidth).astype(np.float32)
@@ -73,8 +79,7 @@ class FrontEnd(ABC):
             parts = [_unit(np.hstack([np.cos(phase), np.sin(phase)])) for phase in phases]
         return Examples(np.vstack(parts), examples.y)
 
-    def apply(self, dataset: Dataset) -> Dataset:
-        """A data set like any other, so that what follows need not tell."""
+    def apply(self, dataset: Dataset, runtime: Runtime = ON_CPU) -> Dataset:
         assert dataset.train is not None
         train, test = (self.features(dataset.scaled(p)) for p in (dataset.train, dataset.test))
         return Dataset(train, test, dataset.class_names)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from genbounds.core.arrays import Array
-from genbounds.data.front_ends.features import FrontEnd
+from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.filters import filtered, gaussian
 
 TINY = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gradients(FrontEnd):
+class Gradients(FilterBank):
     name: str = "gradients"
     scales: tuple[float, ...] = (1.0,)
     sharpness: int = 1

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from genbounds.core.arrays import Array
-from genbounds.data.front_ends.features import FrontEnd
+from genbounds.data.front_ends.features import FilterBank
 
 WIDTH, FREQUENCY = 0.8, 3 * np.pi / 4  # of the finest wavelet
 BORDER = 4  # zeros that keep opposite edges apart
@@ -39,7 +39,7 @@ def _moduli(maps: Array, octave: int, orientations: int) -> Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scattering(FrontEnd):
+class Scattering(FilterBank):
     name: str = "scattering"
     octaves: int = 2
     second_order: float = 1.0

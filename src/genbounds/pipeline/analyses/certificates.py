@@ -26,6 +26,9 @@ def _quantities(tables: "Tables") -> Iterator[Quantity]:
     rows = rows[rows["predictor"] == "stochastic"]
     for name, column in STOCHASTIC_QUANTITIES.items():
         yield Quantity(rows, name, rows[column])
+    rows = tables.converged("certificates")
+    rows = rows[(rows["theorem"] == "hold_out") & (rows["prior"] == "none")]
+    yield Quantity(rows, "hold_out", rows["certificate"])
     rows = tables.final("certificates")
     rows = rows[rows["theorem"] == "private_prior"]
     yield Quantity(rows, "private_bound", rows["certificate"], sloped=False)
@@ -53,7 +56,7 @@ def _unpaid_choice(tables: "Tables") -> Iterator[str]:
     if len(rows) > 1 and (rows["candidate_nats"] < math.log(len(rows)) - 1e-9).any():
         yield (
             "Each certificate holds on its own. To quote the smallest of them, set "
-            f"pac_bayes.candidates to their number, {len(rows)}, which pays for the choice."
+            f"candidates to their number, {len(rows)}, in each analysis, which pays for the choice."
         )
 
 
@@ -87,7 +90,7 @@ CERTIFICATES = Table(
 )
 CERTIFICATES_FIGURE = Figure(
     "certificates",
-    "PAC-Bayes bounds beside test errors",
+    "Certificates beside test errors",
     "certificates",
     position=20,
     drawn_by="certificates:certificates",

@@ -29,7 +29,7 @@ class Flatness(Analysis):
     """How many training examples each network is scored on, at most."""
 
     def jobs(self, run: Run) -> list[Job]:
-        if run.uncovered and not run.architecture.parameter_names():
+        if not run.facts.parameters:
             message = "this model has no weights to perturb. Remove it."
             raise run.refusal("analyses.flatness", message)
         settings = FlatnessSettings(sorted(set(self.noise)), self.draws, self.examples, run.seed)

@@ -38,6 +38,8 @@ def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]]) -> None:
             raise run.refusal(f"{KEY}.{key}", f"there is no such setting. {suggestion(key, used)}")
         if key not in used and key != SELECTORS[key] and SELECTORS[key] in grid:
             continue  # it belongs to another kind on the grid
+        if key == "sizes" and "all" in values and run.m == run.size.pool_size:
+            continue
         if (value := used.get(key)) not in [*values, *map(_number, values)]:
             raise run.refusal(
                 f"{KEY}.{key}",
@@ -50,6 +52,7 @@ def grid_size(run: Run, grid: Mapping[str, Sequence[Any]]) -> int:
     """Its combinations, times those of whatever else the study varies. Refuses a run off it."""
     if not grid:
         return 1
+    run.require_own_training(KEY)
     _check_on_grid(run, grid)
     lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
     return math.prod(map(len, lists.values())) * run.context.variety.apart_from(tuple(grid))

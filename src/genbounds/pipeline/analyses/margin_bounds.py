@@ -11,9 +11,10 @@ from genbounds.core.rounding import rounded
 from genbounds.measures.bounds import BoundRow, BoundSettings, MarginRule, bound_quantity
 from genbounds.measures.terms import MEASURES
 from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.keys import hashed_form
-from genbounds.pipeline.run import Part, Run
+from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import OWN_CODE, Distinct, OpenShare, Positive, problem
 from genbounds.report.declarations import TRAINED, Figure, Graded, Quantity, Table, columns_of
 from genbounds.report.wording import at_largest, first_of_largest, trend
@@ -142,8 +143,18 @@ class MarginBounds(Analysis):
             if bound not in MEASURES:
                 code, contents = run.own_code("analyses.margin_bounds.bounds", bound)
                 parts = [run.model, Part("bound", hashed_form(code), contents)]
-                inputs = {"measured": run.measured, "checkpoint": run.checkpoint}
-                settings = BoundSettings(rules, target)
+                inputs = run.training_data | {
+                    "measured": run.measured,
+                    "checkpoint": run.checkpoint,
+                }
+                train = run.study.train
+                loss = "logistic" if run.facts.outputs == 1 else "softmax_ce"
+                settings = BoundSettings(
+                    rules,
+                    target,
+                    loss=loss if run.entry else train.loss,
+                    loss_bound=train.loss_bound,
+                )
                 jobs.append(run.add("own_bound", settings, inputs, run.scoring_cost(0), parts))
         return jobs
 

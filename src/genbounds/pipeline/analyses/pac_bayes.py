@@ -8,6 +8,8 @@ from genbounds.certificates.pac_bayes.rows import PosteriorCurveRow
 from genbounds.certificates.pac_bayes.settings import (
     DEFAULT_DRAWS,
     MAX_PRINCIPAL_INPUTS,
+    MC_BATCH,
+    MC_BATCHES,
     Axes,
     CertifySettings,
     Claim,
@@ -16,12 +18,13 @@ from genbounds.certificates.pac_bayes.settings import (
     Objective,
     PosteriorSettings,
     Schedule,
+    Surrogate,
 )
 from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES
-from genbounds.networks.layers import Convolution
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
 from genbounds.pipeline.analyses.grid import grid_size
+from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count, Distinct, OpenShare, Positive, problem
@@ -75,7 +78,7 @@ class PacBayes(Analysis):
     are far tighter where those are correlated."""
     objective: Objective = "kl"
     """The kl-inverted bound; Dziugaite and Roy's loss + √(B/2), by RMSprop; or loss + KL/tau."""
-    surrogate: Literal["zero_one", "log"] | None = None
+    surrogate: Surrogate | None = None
     """The loss in the objective. By default `zero_one` for `kl`, and otherwise `log`."""
     tau: Positive | None = None
     """For `linear`. By default n, which with the `log` surrogate gives the ELBO."""
@@ -88,7 +91,10 @@ class PacBayes(Analysis):
     monte_carlo: Method = "per_example"
     """A new network for each example in each pass, or one for each pass."""
     mc_draws: Count | None = None
-    """At least this many. By default 500,000, or 1,000 whole networks."""
+    """At least this many. By default 500,000 for a ReLU chain, 16,000 for any other module, or
+    1,000 whole networks."""
+    mc_batch: Count = MC_BATCH
+    """For a module that is no ReLU chain, the examples that share a draw."""
 
     @field_validator("theorem", mode="before")
     @classmethod
@@ -135,16 +141,18 @@ class PacBayes(Analysis):
         start = run.training(draw=0, first=seen)[1] if seen else run.checkpoint
         posterior = run.add(
             "posterior",
-            PosteriorSettings(self._schedule(), run.seed, seen),
+            PosteriorSettings(self._schedule(), run.seed, seen, general=not run.facts.is_chain),
             run.training_data | {"start": start},
             self._posterior_cost(run),
             [run.model],
         )
+        batch = MC_BATCH if run.facts.is_chain else self.mc_batch
         estimate = run.add(
             "monte_carlo",
-            MonteCarloSettings(run.seed, self.mc_draws, self.monte_carlo, seen),
+            MonteCarloSettings(run.seed, self.mc_draws, self.monte_carlo, seen, batch),
             {"posterior": posterior, "sample": run.sample, "dataset": run.dataset},
             self._monte_carlo_cost(run),
+            self.sampled_parts(run),
         )
         choices = self.candidates * grid_size(run, self.grid)
         certified = run.add(
@@ -155,6 +163,10 @@ class PacBayes(Analysis):
             {"posterior": posterior, "estimate": estimate},
         )
         return Stages(posterior, certified)
+
+    def sampled_parts(self, run: Run) -> list[Part]:
+        """A chain's posterior holds its layers, and any other needs the model's code."""
+        return [] if run.facts.is_chain else [run.model]
 
     def _schedule(self) -> Schedule:
         return Schedule(
@@ -174,6 +186,9 @@ class PacBayes(Analysis):
         return run.with_basis(cost) if self.axes == "principal" else cost
 
     def _monte_carlo_cost(self, run: Run) -> Cost:
+        if not run.facts.is_chain and self.monte_carlo == "per_example":
+            # Drawing the weights takes about as long as 100 examples do.
+            return run.scoring_cost((self.mc_draws or MC_BATCHES) * (self.mc_batch + 100))
         # In plain forward passes: a draw takes two products in float64, and its noise.
         draws = self.mc_draws or DEFAULT_DRAWS[self.monte_carlo]
         cost = run.scoring_cost(draws * run.m if self.monte_carlo == "whole_network" else 8 * draws)
@@ -181,11 +196,17 @@ class PacBayes(Analysis):
 
     def _check(self, run: Run, seen: int) -> None:
         run.require_independent("analyses.pac_bayes")
-        if run.uncovered:
-            message = f"it covers ReLU chains, and here {run.uncovered}. Remove pac_bayes."
+        run.require_covered_model("analyses.pac_bayes")
+        if not run.facts.parameters:
+            message = "the model has infinitely many units, and no weights to draw. Remove it."
             raise run.refusal("analyses.pac_bayes", message)
-        if self.axes == "principal" and run.layers and isinstance(run.layers[0], Convolution):
-            message = "principal is for a dense first layer, and this is a convolution. Remove it."
+        if seen:
+            run.require_own_training("analyses.pac_bayes.prior")
+        if run.entry and not run.entry.initial:
+            message = f"its prior needs initial weights, and line {run.entry.line} lists none."
+            raise run.refusal("analyses.pac_bayes", f"{message} Add them, or use hold_out.")
+        if self.axes == "principal" and not (run.facts.is_chain and run.facts.starts_dense):
+            message = "principal is for a ReLU chain with a dense first layer. Remove it."
             raise run.refusal("analyses.pac_bayes.axes", message)
         if self.axes == "principal" and run.size.inputs > MAX_PRINCIPAL_INPUTS:
             raise run.refusal(

@@ -8,12 +8,12 @@ from pydantic import Field
 from genbounds.certificates.pac_bayes.settings import MAX_PRINCIPAL_INPUTS, Axes
 from genbounds.certificates.private.bounds import privacy_level
 from genbounds.certificates.private.settings import Chain, GibbsSettings, PrivateClaim
-from genbounds.networks.layers import Dense
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count, OpenShare, Positive
+from genbounds.pipeline.settings.model import Mlp
 from genbounds.pipeline.settings.train import BelowOne, EntropySgld
 
 KEY = "analyses.private_pac_bayes"
@@ -75,6 +75,7 @@ class PrivatePacBayes(Analysis):
                 loss_bound=self.loss_bound or train.loss_bound,
                 seed=run.seed,
                 epoch=epoch,
+                see_through=run.recipe(run.m).see_through,
             )
             gibbs = run.add("gibbs", settings, run.trained_and_data, cost, [run.model])
             jobs.append(run.add("private_bound", claim, {"gibbs": gibbs}))
@@ -82,7 +83,11 @@ class PrivatePacBayes(Analysis):
 
     def _private_training(self, run: Run) -> EntropySgld:
         train = run.study.train
+        run.require_own_training(KEY)
         run.require_independent(KEY)
+        if run.facts.buffer:
+            message = f"the model keeps {run.facts.buffer}, and such statistics are not private."
+            raise run.refusal(KEY, f"{message} Remove that layer, or use pac_bayes.")
         if not isinstance(train, EntropySgld):
             raise run.refusal(
                 KEY,
@@ -96,10 +101,8 @@ class PrivatePacBayes(Analysis):
         if train.stop.epochs is None:
             message = "stopping at a margin or a loss looks at the data, which is not private."
             raise run.refusal("train.stop", f"{message} Stop after a number of epochs.")
-        starts_dense = run.layers is not None and isinstance(run.layers[0], Dense)
-        if self.axes == "principal" and (
-            not starts_dense or run.size.inputs > MAX_PRINCIPAL_INPUTS
-        ):
+        is_mlp = isinstance(run.study.model, Mlp)
+        if self.axes == "principal" and (not is_mlp or run.size.inputs > MAX_PRINCIPAL_INPUTS):
             message = f"principal is for an mlp with at most {MAX_PRINCIPAL_INPUTS:,} inputs."
             raise run.refusal(f"{KEY}.axes", f"{message} Remove it.")
         return train

@@ -110,7 +110,7 @@ class Runs(Analysis):
 
     def figures_for(self, run: Run) -> list[Figure]:
         figures = [TEST_ERROR, NORMS]
-        if not run.study.model.closed_form:
+        if not (run.study.model.closed_form or run.entry):
             figures.append(CURVES)
         if "train.thermal_noise" in run.context.swept:
             figures.append(THERMAL_NOISE)

@@ -116,6 +116,7 @@ class SPrime(Analysis):
                 SPrimeSettings(run.seed, STOCHASTIC_DRAWS),
                 {"s_prime": s_prime, "posterior": posterior},
                 run.scoring_cost(8 * max(run.m, STOCHASTIC_DRAWS)),
+                pac_bayes.sampled_parts(run),
             )
         return [run.add("score_s_prime", None, inputs, run.scoring_cost(run.m), [run.model])]
 

@@ -12,20 +12,25 @@ if TYPE_CHECKING:
     from genbounds.report.tables import Tables
 
 
-def _columns() -> Iterator[str]:
-    yield from ("bound", "guarantee", "predictor", "runs", "median")
-    yield from ("share_below_one", "share_below_chance")
-    for along in ("m", "width", "noise"):
+def _trend_columns(axes: Iterable[str]) -> Iterator[str]:
+    for along in axes:
         yield f"with_{along}"
         for slope in (f"{along}_slope", f"test_error_{along}_slope"):
             yield from (slope, f"{slope}_low", f"{slope}_high")
+
+
+def _columns() -> Iterator[str]:
+    yield from ("bound", "guarantee", "predictor", "runs", "median")
+    yield from ("share_below_one", "share_below_chance")
+    yield from _trend_columns(("m", "width", "noise"))
     yield from ("gap_correlation", "own_error_correlation")
 
 
 def _rows(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report.scorecard import scorecard_rows, settings_of  # it loads pandas
+    from genbounds.report import scorecard  # it loads pandas
 
-    return Derived(settings_of(tables), scorecard_rows(tables, facts.classes))
+    rows, more = scorecard.scorecard_rows(tables, facts.classes), scorecard.listed_axes(tables)
+    return Derived(scorecard.settings_of(tables), rows, [*_trend_columns(more)])
 
 
 def _summary(tables: "Tables") -> Iterable[tuple[str, list[str]]]:
@@ -36,7 +41,7 @@ def _summary(tables: "Tables") -> Iterable[tuple[str, list[str]]]:
 
 class Scorecard(Analysis):
     """Grades every bound of the study in `scorecard.csv`. Give several `sizes`, and sweep
-    `model.hidden` and `data.label_noise`."""
+    `model.hidden` and `data.label_noise`. With `checkpoints`, it grades along their columns."""
 
     key = "scorecard"
     tables = (Table("scorecard", (*_columns(),), position=985, derive=_rows, summary=_summary),)

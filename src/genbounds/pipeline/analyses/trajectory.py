@@ -23,6 +23,7 @@ class Trajectory(Analysis):
     )
 
     def jobs(self, run: Run) -> list[Job]:
+        run.require_own_training("analyses.trajectory")
         if not run.study.train.snapshots:
             message = "trajectory scores saved weights. List some epochs, as in [1, 2, 5]."
             raise run.refusal("train.snapshots", message)

@@ -69,6 +69,7 @@ class TwoSolutions(Analysis):
     """How many points of the line are scored, its ends included."""
 
     def jobs(self, run: Run) -> list[Job]:
+        run.require_own_training("analyses.two_solutions")
         if run.study.model.closed_form:
             raise run.refusal("analyses.two_solutions", "it needs a trained network. Remove it.")
         _, other = run.training(draw=1)

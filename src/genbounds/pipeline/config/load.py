@@ -11,6 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.config.checkpoints import with_checkpoints
 from genbounds.pipeline.config.study import Config
 from genbounds.pipeline.config.sweep import Variant, variants
 from genbounds.pipeline.settings.messages import ConfigError, explain
@@ -93,7 +94,8 @@ def load(raw: Mapping[str, Any], files: Sequence[Path] = ()) -> Loaded:
     )
     _check_names(list(named))
     folders = [Path.cwd(), *(file.absolute().parent for file in files)]
-    return Loaded(options, {name: variants(name, study) for name, study in named.items()}, folders)
+    expanded = {k: with_checkpoints(k, variants(k, study), folders) for k, study in named.items()}
+    return Loaded(options, expanded, folders)
 
 
 def load_file(path: Path | None) -> Loaded:

@@ -11,9 +11,9 @@ from genbounds.pipeline.analyses.registry import ANALYSES
 from genbounds.pipeline.config.study import Config, Study
 from genbounds.pipeline.settings.base import Settings
 from genbounds.pipeline.settings.data import DATA_SETS
-from genbounds.pipeline.settings.front_end import FRONT_ENDS, FrontEndSettings
+from genbounds.pipeline.settings.front_end import FRONT_ENDS, FilterSettings
 from genbounds.pipeline.settings.model import MODELS, OwnModel
-from genbounds.pipeline.settings.train import OPTIMIZERS, Stop, TrainSettings
+from genbounds.pipeline.settings.train import OPTIMIZERS, OwnOptimizer, Stop, TrainSettings
 from genbounds.store.layout import workflow_root
 
 HEADING = """# Config reference
@@ -33,10 +33,11 @@ def _sections() -> Iterator[tuple[str, type[Settings]]]:
     for kind in dict.fromkeys(DATA_SETS.values()):
         yield f"data: {', '.join(name for name in DATA_SETS if DATA_SETS[name] is kind)}", kind
     yield from ((f"model: {name}", kind) for name, kind in MODELS.items())
-    yield from (("model: your own", OwnModel), ("model.front_end", FrontEndSettings))
+    yield from (("model: your own", OwnModel), ("model.front_end", FilterSettings))
     yield from ((f"model.front_end: {name}", kind) for name, kind in FRONT_ENDS.items())
     yield from (("train", TrainSettings), ("train.stop", Stop))
     yield from ((f"train, with optimizer: {name}", kind) for name, kind in OPTIMIZERS.items())
+    yield "train, with your own optimizer", OwnOptimizer
     yield from ((f"analyses.{name}", kind) for name, kind in ANALYSES.items())
 
 
@@ -55,9 +56,9 @@ def _meaning(field: FieldInfo) -> str:
 
 
 def _listed_above(model: type[Settings], name: str) -> bool:
-    if model in FRONT_ENDS.values():
-        return name in FrontEndSettings.model_fields
-    common = TrainSettings.model_fields.get(name) if model in OPTIMIZERS.values() else None
+    if FilterSettings in model.__mro__[1:]:
+        return name in FilterSettings.model_fields
+    common = TrainSettings.model_fields.get(name) if TrainSettings in model.__mro__[1:] else None
     return common is not None and (
         name == "optimizer" or common.default == model.model_fields[name].default
     )

@@ -4,7 +4,7 @@ import copy
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -12,7 +12,9 @@ from pydantic import ValidationError
 
 from genbounds.core.errors import suggestion
 from genbounds.pipeline.config.study import Study
+from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.messages import ConfigError, explain
+from genbounds.pipeline.settings.study import OF_TRAINING
 from genbounds.pipeline.settings.train import Sgd
 
 SECTIONS = ("data", "model", "train", "analyses")
@@ -25,9 +27,16 @@ class Variant:
     settings: Study
     swept: dict[str, Any]
     """The normalised value of each swept setting, after the name of the case, if any."""
+    listed: dict[str, Any] = field(default_factory=dict)
+    """The settings in a manifest of checkpoints, by their columns in the tables."""
+    entries: list[Entry] = field(default_factory=list)
+    """Its networks with those settings."""
 
     def cells(self) -> dict[str, Any]:
-        return {key: _cell(value) for key, value in self.swept.items()}
+        return {key: _cell(value) for key, value in (self.swept | self.listed).items()}
+
+    def rank(self) -> list[tuple[float, int, str]]:
+        return [_rank(*cell) for cell in self.cells().items()]
 
 
 def variants(name: str, raw: Any) -> list[Variant]:
@@ -54,7 +63,7 @@ def variants(name: str, raw: Any) -> list[Variant]:
         variant = Variant(study, swept)
         if found.setdefault(repr(swept), variant) is not variant:
             raise ConfigError(name, "sweep", f"{swept} comes up twice. List each value once.")
-    return sorted(found.values(), key=lambda v: [_rank(*cell) for cell in v.cells().items()])
+    return sorted(found.values(), key=Variant.rank)
 
 
 def resolved_study(expanded: list[Variant]) -> dict[str, Any]:
@@ -83,7 +92,8 @@ def _shared(settings: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _resolved(study: Study) -> dict[str, Any]:
-    return study.model_dump(mode="json", exclude_none=True)
+    left_out = set(OF_TRAINING) if study.checkpoints else None
+    return study.model_dump(mode="json", exclude_none=True, exclude=left_out)
 
 
 def _check_dotted(name: str, place: str, key: object) -> None:

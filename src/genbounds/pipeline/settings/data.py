@@ -1,8 +1,8 @@
 """The settings of each data set."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from genbounds.data import public, synthetic, user_file
 from genbounds.pipeline.settings.base import (
@@ -14,6 +14,8 @@ from genbounds.pipeline.settings.base import (
     by_name,
     problem,
 )
+
+PublicName = Literal["mnist", "fashion-mnist", "cifar10"]
 
 
 class DataSettings(Settings):
@@ -76,11 +78,13 @@ class Pooled(DataSettings):
 
 
 class Images(Pooled):
-    """MNIST or Fashion-MNIST, with 784 pixels in [0, 1]."""
+    """MNIST, Fashion-MNIST or CIFAR-10, with pixels in [0, 1] and their own test sets."""
 
-    name: Literal["mnist", "fashion-mnist"]
+    name: PublicName
     binary: bool = False
     """Classes 0 to 4 against 5 to 9, in place of all ten."""
+
+    has_fixed_test_set: ClassVar[bool] = True
 
     def source(self) -> public.PublicImages:
         return public.PublicImages(self.name, self.label_noise, self.binary)
@@ -101,10 +105,37 @@ class UserFile(Pooled):
     decimal: Literal[".", ","] | None = None
     """A table's decimal mark. Needed only if its numbers leave that open."""
     test_fraction: OpenShare = 0.2
-    """The share of rows that is kept for testing."""
+    """The share of rows that is kept for testing, unless the next keys fix a test set."""
+    test_path: str | None = None
+    """A file that holds the test set."""
+    test_label: str | None = None
+    """The test set's classes, if they have another name, as in a file that holds both sets."""
+    test_features: Annotated[list[str], Field(min_length=1)] | None = None
+    """The same for its inputs."""
+    shape: Annotated[list[Count], Field(min_length=1)] | None = None
+    """Of one input, as `[3, 32, 32]`, where the file has flat rows."""
+
+    @field_validator("features", "test_features", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_test_set(self) -> Self:
+        if not self.test_path and bool(self.test_label) != bool(self.test_features):
+            missing = "test_features" if self.test_label else "test_label"
+            raise problem("a test set in the same file needs it too. Add it.", missing)
+        if self.has_fixed_test_set and self.test_fraction != 0.2:
+            raise problem("the test set is fixed already. Remove it.", "test_fraction")
+        return self
+
+    @property
+    def has_fixed_test_set(self) -> bool:
+        return self.source("").has_fixed_test_set
 
     def source(self, found_at: str) -> user_file.UserFile:
-        return user_file.UserFile(found_at, **self.model_dump(exclude={"path", "replacement"}))
+        given = self.model_dump(exclude={"path", "replacement", "shape"})
+        return user_file.UserFile(found_at, **given)
 
 
 DATA_SETS: dict[str, type[Settings]] = {
@@ -113,6 +144,7 @@ DATA_SETS: dict[str, type[Settings]] = {
     "exponential-example": ExponentialExample,
     "mnist": Images,
     "fashion-mnist": Images,
+    "cifar10": Images,
     "file": UserFile,
 }
 Data = Annotated[

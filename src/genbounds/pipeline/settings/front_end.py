@@ -5,17 +5,16 @@ from typing import Annotated, Literal
 import msgspec
 from pydantic import Field
 
-from genbounds.data.front_ends import features, table
+from genbounds.data.front_ends import features, pretrained, table
 from genbounds.pipeline.settings.base import Count, Distinct, Positive, Settings, Share, by_name
 
 Power = Annotated[Positive, Field(le=1)]
 
 
-class FrontEndSettings(Settings):
-    """The keys that every front end takes. It works on square images, one at a time."""
+class FilterSettings(Settings):
+    """The keys of `gradients` and `scattering`, which filter each plane of a square image."""
 
     name: str
-    """`gradients` or `scattering`."""
     deskew: bool = False
     """First shear each image upright, by its own moments."""
     equal_width: Share = 0.0
@@ -41,11 +40,15 @@ class FrontEndSettings(Settings):
     bandwidth: Positive = 1.0
     """Of the Gaussian kernel that those waves stand for."""
 
-    def front_end(self) -> features.FrontEnd:
-        return msgspec.convert(self.model_dump(), table.FRONT_ENDS[self.name])
+    def front_end(self, colours: int = 1) -> features.FilterBank:
+        found = msgspec.convert(
+            self.model_dump() | {"colours": colours}, table.FRONT_ENDS[self.name]
+        )
+        assert isinstance(found, features.FilterBank)
+        return found
 
 
-class Gradients(FrontEndSettings):
+class Gradients(FilterSettings):
     """Oriented gradients."""
 
     name: Literal["gradients"]
@@ -57,7 +60,7 @@ class Gradients(FrontEndSettings):
     """A direction responds with this power of the cosine of its angle to the gradient."""
 
 
-class Scattering(FrontEndSettings):
+class Scattering(FilterSettings):
     """A scattering transform with Morlet wavelets."""
 
     name: Literal["scattering"]
@@ -67,5 +70,23 @@ class Scattering(FrontEndSettings):
     """The weight of the second-order groups. 0 leaves them out."""
 
 
-FRONT_ENDS: dict[str, type[Settings]] = {"gradients": Gradients, "scattering": Scattering}
-FrontEnd = Annotated[Gradients | Scattering, by_name(FRONT_ENDS)]
+class Pretrained(Settings):
+    """The features of a backbone from `transformers`. It needs the extra `pretrained`."""
+
+    name: Literal["pretrained"]
+    model: Annotated[str, Field(min_length=1)]
+    """A folder or else a name on Hugging Face, with weights as safetensors."""
+    revision: str | None = None
+    """A branch, tag or commit there."""
+    size: Annotated[Count, Field(ge=16, le=1024)] = 224
+    """Images are resized to this many pixels a side."""
+    token: pretrained.Token = "first"
+    """Of a transformer: its class token, or the mean of all. Convolutional maps are averaged."""
+
+
+FRONT_ENDS: dict[str, type[Settings]] = {
+    "gradients": Gradients,
+    "scattering": Scattering,
+    "pretrained": Pretrained,
+}
+FrontEnd = Annotated[Gradients | Scattering | Pretrained, by_name(FRONT_ENDS)]

@@ -5,26 +5,47 @@ from typing import Annotated, ClassVar, Literal, Self
 import msgspec
 from pydantic import Field, JsonValue, model_validator
 
+from genbounds.core.arrays import Shape
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.mlp import Initialisation
 from genbounds.networks.network import Architecture
-from genbounds.pipeline.settings.base import Count, Settings, by_name, problem
+from genbounds.pipeline.settings.base import Count, Settings, Share, by_name, problem
 from genbounds.pipeline.settings.front_end import FrontEnd
 
 
 class ModelSettings(Settings):
     closed_form: ClassVar[bool] = False
     """Whether it is fitted by the optimiser ``one_step``, and by no other."""
-    takes_images: ClassVar[bool] = False
 
     name: str
 
-    def architecture(self, inputs: int, outputs: int) -> Architecture:
-        settings = self.model_dump(exclude={"front_end"}) | {"inputs": inputs, "outputs": outputs}
-        return msgspec.convert(settings, ARCHITECTURES[self.name])
+    @property
+    def takes_images(self) -> bool:
+        return False
+
+    def architecture(self, inputs: int, outputs: int, shape: Shape | None = None) -> Architecture:
+        sizes = {"inputs": inputs, "outputs": outputs, "shape": shape}
+        return msgspec.convert(self.model_dump() | sizes, ARCHITECTURES[self.name])
 
 
-class Mlp(ModelSettings):
+class Trainable(ModelSettings):
+    weights: str | None = None
+    """A `.pt`, `.ckpt` or `.safetensors` file from which training starts. It is the prior's mean,
+    so it must not have seen the data. The seed draws what it lacks, such as a new head."""
+
+
+class BuiltIn(Trainable):
+    dropout: Annotated[Share, Field(lt=1)] = 0.0
+    """The share of hidden units that each training step drops."""
+
+
+class OfImages(BuiltIn):
+    @property
+    def takes_images(self) -> bool:
+        return True
+
+
+class Mlp(BuiltIn):
     """A ReLU network of any depth."""
 
     name: Literal["mlp"]
@@ -44,10 +65,8 @@ class Mlp(ModelSettings):
         return self
 
 
-class Cnn(ModelSettings):
+class Cnn(OfImages):
     """Strided convolutions with no padding, then dense layers, with ReLU between all."""
-
-    takes_images = True
 
     name: Literal["cnn"]
     channels: Annotated[list[Count], Field(min_length=1)] = Field([16, 32])
@@ -60,6 +79,28 @@ class Cnn(ModelSettings):
     """The width of each dense hidden layer."""
     bias: bool = True
     """Whether layers have biases."""
+
+
+class LeNet(OfImages):
+    """LeNet-5, with ReLU and max-pooling."""
+
+    name: Literal["lenet"]
+    channels: Annotated[list[Count], Field(min_length=1)] = Field([6, 16])
+    """The output channels of each convolution."""
+    hidden: list[Count] = Field([120, 84])
+    """The width of each dense hidden layer."""
+
+
+class ResNet(OfImages):
+    """A residual network with batch norm."""
+
+    name: Literal["resnet"]
+    channels: Annotated[list[Count], Field(min_length=1)] = Field([16, 32, 64])
+    """Of each stage. Each after the first halves the maps' sides."""
+    blocks: Count = 1
+    """In each stage. 3 gives ResNet-20."""
+    stride: Count = 1
+    """Of the first convolution. 2 takes a quarter of the time."""
 
 
 class Linear(ModelSettings):
@@ -78,19 +119,29 @@ class Exponential(ModelSettings):
     name: Literal["exponential"]
 
 
-class OwnModel(ModelSettings):
+class OwnModel(Trainable):
     """Your own `torch.nn.Module`."""
 
     name: str = Field(pattern=r"\.py:")
     """`file.py:name`: a class, or a function that returns a module."""
     args: dict[str, JsonValue] = Field({})
-    """Its keyword arguments. `inputs` and `outputs` are filled in if it takes them."""
+    """Its keyword arguments. `inputs`, `outputs` and `shape` are filled in if it takes them."""
+    input: Literal["flat", "shaped"] = "flat"
+    """It gets rows, or else images as (N, C, H, W), or the shape that `data.shape` gives."""
+
+    @property
+    def takes_images(self) -> bool:
+        return self.input == "shaped"
 
 
 MODELS: dict[str, type[Settings]] = {
     "mlp": Mlp,
     "cnn": Cnn,
+    "lenet": LeNet,
+    "resnet": ResNet,
     "linear": Linear,
     "exponential": Exponential,
 }
-Model = Annotated[Mlp | Cnn | Linear | Exponential | OwnModel, by_name(MODELS, OwnModel)]
+Model = Annotated[
+    Mlp | Cnn | LeNet | ResNet | Linear | Exponential | OwnModel, by_name(MODELS, OwnModel)
+]

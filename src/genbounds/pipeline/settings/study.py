@@ -1,13 +1,39 @@
 """What a study trains, and where and how a config runs."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
 
 from genbounds.pipeline.settings.base import Count, Distinct, Seed, Settings, problem
-from genbounds.pipeline.settings.data import Data
-from genbounds.pipeline.settings.model import Model
+from genbounds.pipeline.settings.data import Data, Images, PublicName, Synthetic, UserFile
+from genbounds.pipeline.settings.front_end import Pretrained
+from genbounds.pipeline.settings.model import Mlp, Model, Trainable
 from genbounds.pipeline.settings.train import Sgd, Train
+
+ALL = 2**63
+"""Stands for ``all`` among the sizes, until planning has counted the examples."""
+OF_TRAINING = ("train", "sizes", "seeds")
+
+
+def _count_or_all(given: object, as_count: ValidatorFunctionWrapHandler) -> int:
+    return ALL if given == "all" else int(as_count(given))
+
+
+Size = Annotated[
+    Count,
+    WrapValidator(_count_or_all),
+    PlainSerializer(lambda size: "all" if size == ALL else size),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 1}, {"const": "all"}]}),
+]
 
 
 class Experiment(Settings):
@@ -21,16 +47,60 @@ class Experiment(Settings):
     """A model, by `name`."""
     train: Train = Sgd()
     """See below."""
-    sizes: Annotated[list[Count], Field(min_length=1), Distinct]
-    """The training-set sizes m."""
+    sizes: Annotated[list[Size], Field(min_length=1), Distinct] = Field([])
+    """The training-set sizes m, which a study that trains must give. `all` takes every example."""
     seeds: Annotated[list[Seed], Field(min_length=1), Distinct] = Field([0])
     """A seed gives one initialisation, and a separately drawn training set for each size."""
+    checkpoints: str | None = None
+    """A CSV file of networks trained elsewhere, in place of `train`, `sizes` and `seeds`."""
+
+    @property
+    def takes_images(self) -> bool:
+        has_front_end = isinstance(self.model, Mlp) and self.model.front_end
+        return bool(self.model.takes_images or has_front_end or self.train.augment)
+
+    def premises(self) -> Iterator[str]:
+        """What the bounds assume of files that genbounds did not make."""
+        if self.checkpoints:
+            yield (
+                "These networks were trained elsewhere. The bounds hold only if the listed rows "
+                "were chosen without looking at the data, the initial weights never saw them, and "
+                "the test set chose nothing. No audit can check that."
+            )
+        if isinstance(self.model, Trainable) and self.model.weights:
+            yield f"The bounds hold only if {self.model.weights} was made without these examples."
+        if isinstance(self.model, Mlp) and isinstance(backbone := self.model.front_end, Pretrained):
+            yield f"The bounds hold only if {backbone.model} was trained without these images."
 
     @model_validator(mode="after")
-    def _fitting_optimizer(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.checkpoints is not None:
+            return self._fit_for_checkpoints()
+        if not self.sizes:
+            raise problem("it is missing. Add it; `genbounds init` writes an example.", "sizes")
+        if ALL in self.sizes and isinstance(self.data, Synthetic):
+            raise problem("synthetic data has no end, so there is no all. Give a number.", "sizes")
         if self.model.closed_form != (self.train.optimizer == "one_step"):
             remedy = "one_step" if self.model.closed_form else "sgd or adam"
             raise problem(f"the model {self.model.name} needs {remedy}.", "train.optimizer")
+        if self.train.augment and isinstance(self.model, Mlp) and self.model.front_end:
+            raise problem("a front end's features are no images. Remove it.", "train.augment")
+        return self
+
+    def _fit_for_checkpoints(self) -> Self:
+        data, model = self.data, self.model
+        for key in (key for key in OF_TRAINING if key in self.model_fields_set):
+            raise problem("the checkpoints are trained already. Remove it.", key)
+        if not isinstance(model, Trainable) or model.weights:
+            raise problem("name the module that the checkpoints fit, with no weights.", "model")
+        if not (isinstance(data, Images | UserFile) and data.has_fixed_test_set):
+            raise problem(
+                "checkpoints need a test set that their training never saw. Use a public data set, "
+                "or a file with test_path, or with test_features and test_label.",
+                "data",
+            )
+        for key in (key for key in ("label_noise", "replacement") if getattr(data, key)):
+            raise problem("the checkpoints were not trained so. Remove it.", f"data.{key}")
         return self
 
 
@@ -40,9 +110,9 @@ class Options(Settings):
     results_dir: Annotated[str, Field(min_length=1)] = "results"
     """Where all output goes, relative to the working folder."""
     data_dir: str | None = None
-    """Holds `mnist/` and `fashion-mnist/`. By default `$GENBOUNDS_DATA_DIR`,
+    """Holds the public data sets. By default `$GENBOUNDS_DATA_DIR`,
     or else `~/.cache/genbounds`."""
-    mirrors: dict[Literal["mnist", "fashion-mnist"], list[str]] = Field({})
+    mirrors: dict[PublicName, list[str]] = Field({})
     """For a data set, base URLs that replace the built-in ones. `[]` forbids downloads."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes a GPU, if there is one, for the jobs that gain from it."""

@@ -1,21 +1,23 @@
 """The settings of training."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.settings.base import (
     Count,
     Distinct,
+    OpenShare,
     Positive,
     Settings,
     Share,
     by_name,
     problem,
 )
-from genbounds.training.recipe import LossName, Recipe, StopRule
+from genbounds.training.recipe import Augmentation, LossName, Recipe, ScheduleName, StopRule
 
 
 class Stop(Settings):
@@ -39,6 +41,7 @@ class Stop(Settings):
         return self
 
 
+IN_RECIPE = ("lr", "momentum", "weight_decay")
 NotNegative = Annotated[float, Field(ge=0)]
 BelowOne = Annotated[Share, Field(lt=1)]
 
@@ -47,7 +50,8 @@ class TrainSettings(Settings):
     """The keys that every optimizer takes."""
 
     optimizer: str = "sgd"
-    """`sgd`, `adam`, `sgld`, `entropy_sgd`, `entropy_sgld` or `one_step`."""
+    """`sgd`, `adam`, `adamw`, `sgld`, `entropy_sgd`, `entropy_sgld`, `one_step` or
+    `file.py:function`."""
     loss: LossName = "sigmoid_ce"
     """`logistic` gives a two-class network one output; the others, one for each class."""
     loss_bound: Annotated[Positive, Field(ge=1, le=30)] = 4.0
@@ -64,6 +68,30 @@ class TrainSettings(Settings):
     """Epochs after which the weights are kept too."""
     precision: Literal["float32", "tf32"] = "float32"
     """`tf32` lets a GPU train with reduced-precision matrix products."""
+    schedule: ScheduleName = "constant"
+    """Of the learning rate, epoch by epoch. `cosine` falls to zero at the last epoch."""
+    milestones: Annotated[list[Count], Distinct] = Field(default=[])
+    """For `step`, the epochs after which the rate falls. By default at 50% and 75% of them."""
+    step_factor: OpenShare = 0.1
+    """By which it falls there."""
+    augment: Annotated[list[Augmentation], Distinct] = Field(default=[])
+    """Any of `flip` and `crop`, for images. Bounds are about the images as they are."""
+    crop_padding: Count = 4
+    """The furthest that a crop shifts an image, in pixels."""
+
+    @model_validator(mode="after")
+    def _nothing_unused(self) -> Self:
+        for key, needs, is_used in (
+            ("milestones", "schedule: step", self.schedule == "step"),
+            ("step_factor", "schedule: step", self.schedule == "step"),
+            ("crop_padding", "augment: [crop]", "crop" in self.augment),
+        ):
+            if not is_used and getattr(self, key) != TrainSettings.model_fields[key].default:
+                raise problem(f"it goes with {needs} only. Remove it.", key)
+        has_end = self.stop.epochs or self.max_epochs
+        if self.schedule != "constant" and not (has_end or self.milestones):
+            raise problem("it needs to know the last epoch. Set max_epochs.", "schedule")
+        return self
 
     def epoch_limit(self) -> int:
         limits = [limit for limit in (self.max_epochs, self.stop.epochs) if limit]
@@ -77,12 +105,15 @@ class TrainSettings(Settings):
 
     def options(self, m: int) -> dict[str, Any]:
         """The optimiser's own arguments, for a training set of this size."""
-        return self.model_dump(exclude={*TrainSettings.model_fields, "lr", "momentum"})
+        return self.model_dump(exclude={*TrainSettings.model_fields, *IN_RECIPE})
 
     def recipe(self, m: int) -> Recipe:
         """Without a snapshot that cannot be reached, which would only change the key."""
-        shared = self.model_dump(include={*TrainSettings.model_fields, "lr", "momentum"})
+        shared = self.model_dump(include={*TrainSettings.model_fields, *IN_RECIPE})
         del shared["stop"], shared["max_epochs"], shared["snapshots"]
+        if self.schedule == "step" and not self.milestones:
+            shared["milestones"] = [math.ceil(share * self.epoch_limit()) for share in (0.5, 0.75)]
+        shared |= {key: tuple(shared[key]) for key in ("milestones", "augment")}
         return Recipe(**shared, snapshots=tuple(self.snapshot_epochs()), options=self.options(m))
 
     def stop_rule(self) -> StopRule:
@@ -97,6 +128,8 @@ class Sgd(TrainSettings):
     """The learning rate."""
     momentum: BelowOne = 0.0
     """Heavy-ball momentum."""
+    weight_decay: NotNegative = 0.0
+    """This multiple of the weights is added to the gradient."""
 
 
 class Adam(TrainSettings):
@@ -105,6 +138,32 @@ class Adam(TrainSettings):
     optimizer: Literal["adam"]
     lr: Positive = 0.001
     """The learning rate."""
+    weight_decay: NotNegative = 0.0
+    """This multiple of the weights is added to the gradient."""
+
+
+class AdamW(TrainSettings):
+    """Adam with decoupled weight decay."""
+
+    optimizer: Literal["adamw"]
+    lr: Positive = 0.001
+    """The learning rate."""
+    weight_decay: NotNegative = 0.01
+    """Each step shrinks the weights by this times the learning rate."""
+
+
+class OwnOptimizer(TrainSettings):
+    """Your own function of the parameters, which returns a `torch.optim.Optimizer`."""
+
+    optimizer: str = Field(pattern=r"\.py:")
+    lr: Positive | None = None
+    """Passed to it, if given."""
+    args: dict[str, JsonValue] = Field({})
+    """Its other keyword arguments."""
+
+    def recipe(self, m: int) -> Recipe:
+        options = self.args if self.lr is None else self.args | {"lr": self.lr}
+        return replace(super().recipe(m), optimizer="own", lr=Recipe.lr, options=options)
 
 
 class OneStep(TrainSettings):
@@ -127,6 +186,12 @@ class Langevin(TrainSettings):
     """As above, with another default."""
     shuffle: bool = True
     """As above, with another default."""
+
+    @model_validator(mode="after")
+    def _own_rates(self) -> Self:
+        if self.schedule != "constant":
+            raise problem(f"{self.optimizer} sets its own rates. Remove it.", "schedule")
+        return self
 
 
 class Sgld(Langevin):
@@ -216,12 +281,13 @@ class EntropySgld(LocalEntropy):
 OPTIMIZERS: dict[str, type[Settings]] = {
     "sgd": Sgd,
     "adam": Adam,
+    "adamw": AdamW,
     "sgld": Sgld,
     "entropy_sgd": EntropySgd,
     "entropy_sgld": EntropySgld,
     "one_step": OneStep,
 }
 Train = Annotated[
-    Sgd | Adam | Sgld | EntropySgd | EntropySgld | OneStep,
-    by_name(OPTIMIZERS, key="optimizer", default="sgd"),
+    Sgd | Adam | AdamW | Sgld | EntropySgd | EntropySgld | OneStep | OwnOptimizer,
+    by_name(OPTIMIZERS, OwnOptimizer, key="optimizer", default="sgd"),
 ]

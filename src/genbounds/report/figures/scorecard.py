@@ -12,9 +12,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
-from genbounds.report.scorecard import blocks, entry_names
+from genbounds.report.scorecard import blocks, entry_names, listed_axes
 
-MAX_SETTINGS = 6
+MAX_SETTINGS, MAX_LISTED = 6, 4
 INCHES_A_LINE, INCHES_A_BLOCK = 0.22, 1.0
 SLOPES = {"m": "slope in m", "width": "slope in width", "noise": "slope in label noise"}
 KINDS: dict[bool, dict[str, Any]] = {
@@ -35,12 +35,15 @@ def scorecard(data: FigureData) -> Figure:
         figure, (axes,) = style.panels(1)
         style.nothing_to_draw(axes)
         return figure
+    titles = SLOPES
+    if own := list(listed_axes(data.tables))[:MAX_LISTED]:
+        titles = {name: f"slope in {name}" for name in ("m", *own)}
     heights = [INCHES_A_BLOCK + INCHES_A_LINE * len(rows) for _, rows in settings[:MAX_SETTINGS]]
-    figure = Figure(figsize=(11.5, sum(heights) + 0.4), layout="constrained")
+    figure = Figure(figsize=(5.5 + 2 * len(titles), sum(heights) + 0.4), layout="constrained")
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for part, (label, rows) in zip(parts, settings, strict=False):
         part.suptitle(label, x=0.01, ha="left", fontweight="bold")
-        _draw_block(list(part.subplots(1, 5, sharey=True)), rows)
+        _draw_block(list(part.subplots(1, 2 + len(titles), sharey=True)), rows, titles)
     if len(settings) > MAX_SETTINGS:
         figure.suptitle(f"The first {MAX_SETTINGS} of {len(settings)} settings")
     keys = [Line2D([], [], linestyle="", **look) for look in KINDS.values()]
@@ -49,7 +52,7 @@ def scorecard(data: FigureData) -> Figure:
     return figure
 
 
-def _draw_block(all_axes: list[Axes], rows: pd.DataFrame) -> None:
+def _draw_block(all_axes: list[Axes], rows: pd.DataFrame, titles: dict[str, str]) -> None:
     size, *slopes, ranks = all_axes
     _points(size, rows[rows["median"] > 0], "median")
     size.set(xscale="log", title="median value")
@@ -57,7 +60,7 @@ def _draw_block(all_axes: list[Axes], rows: pd.DataFrame) -> None:
     size.xaxis.set_major_formatter(FuncFormatter(_power_of_ten))
     size.xaxis.set_minor_locator(NullLocator())
     size.axvline(1, color="0.2", linewidth=0.8)
-    for axes, (name, title) in zip(slopes, SLOPES.items(), strict=True):
+    for axes, (name, title) in zip(slopes, titles.items(), strict=True):
         axes.set_title(title)
         _slopes(axes, rows, f"{name}_slope")
     _points(ranks, rows, "gap_correlation")

@@ -33,7 +33,7 @@ class DelayedTrainer(TunedTrainer):
             Affine(self._head, self._head_bias if self._bias else None),
         ]
 
-    def run_epoch(self, order: Array, seed: int) -> None:
+    def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
         inputs, width = self._first.shape
         batch_size = min(self._recipe.batch_size, len(order))
         group = _whole_batches(KERNEL_ROWS, batch_size)
@@ -63,7 +63,7 @@ class DelayedTrainer(TunedTrainer):
                     now.start,
                     now.stop,
                     batch_size,
-                    self._recipe.lr,
+                    self._recipe.lr * rate,
                     self._loss,
                 )
             sgemm(1.0, hidden.T, x.T, 1.0, first, trans_b=True, overwrite_c=True)

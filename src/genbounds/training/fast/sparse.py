@@ -21,6 +21,6 @@ class SparseTrainer(TunedTrainer):
             for view, matrix in zip(views, matrices, strict=True)
         ]
 
-    def run_epoch(self, order: Array, seed: int) -> None:
-        lr = self._recipe.lr
+    def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
+        lr = self._recipe.lr * rate
         sparse_epoch(self._flat, self._widths, self._bias, self._x, self._y, order, lr, self._loss)

@@ -52,7 +52,7 @@ class TunedTrainer(ABC):
         """Copy the layers into the trainer's own layout, and return views of that."""
 
     @abstractmethod
-    def run_epoch(self, order: Array, seed: int) -> None: ...
+    def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None: ...
 
     def logits(self, rows: slice) -> Array:
         return forward(self._maps, self._x[rows])

@@ -1,57 +1,21 @@
 """The public names, as a user's script calls them."""
 
-import copy
 from importlib.metadata import version
 
 import numpy as np
 import pytest
 import torch
-from library_support import Functional, chain
+from library_support import audited, chain, trained
 from torch import nn
+from torch.utils import data
 
 import genbounds
-
-
-def trained(model, n=1000):
-    torch.manual_seed(0)
-    x = torch.randn(n, 4)
-    y, initial = (x[:, 0] > 0).long(), copy.deepcopy(model.state_dict())
-    optimizer = torch.optim.SGD(model.parameters(), 0.5)
-    for _ in range(60):
-        optimizer.zero_grad()
-        nn.functional.cross_entropy(model(x), y).backward()
-        optimizer.step()
-    return model, initial, x, y
+from genbounds.networks.modules import weights_of
 
 
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
-
-
-def convolutional():
-    layers = [nn.Conv1d(1, 2, 3), nn.Flatten(), nn.ReLU(), nn.Linear(4, 2)]
-    return nn.Sequential(nn.Unflatten(1, (1, 4)), *layers)
-
-
-@pytest.mark.parametrize(
-    ("make", "words"),
-    [
-        (lambda: chain(nn.BatchNorm1d(16), nn.ReLU()), "BatchNorm1d"),
-        (convolutional, "is not a dense layer"),
-        (lambda: chain(nn.Tanh()), "Tanh"),
-        (chain, "no ReLU between"),
-        (lambda: Functional(skip=True), "branches"),
-        (lambda: Functional(lambda x: 2 * torch.relu(x)), "mul"),
-    ],
-)
-def test_faults_6_and_10_other_layers_get_no_norm_bound_and_no_certificate(make, words):
-    arguments = trained(make(), 50)
-    table = genbounds.margin_bounds(*arguments).set_index("bound")
-    assert table["value"].dropna().index.tolist() == ["parameter_count"]
-    assert words in table.loc["bartlett17", "note"]
-    with pytest.raises(genbounds.NotCovered, match=words):
-        genbounds.certify(*arguments)
 
 
 def test_bounds_of_a_model_trained_elsewhere():
@@ -98,7 +62,7 @@ def test_bad_arguments_are_named():
         ((initial, x, 2 * y - 1), {}, "class numbers"),
         ((initial, x, y + 1), {}, "class 2"),
         ((initial, x[:, :3], y), {}, "cannot be applied"),
-        (({}, x, y), {}, "no 0.weight"),
+        (({}, x, y), {}, "no 0.bias, 0.weight"),
     ]:
         for call in (genbounds.certify, genbounds.margin_bounds):
             with pytest.raises(genbounds.GenboundsError, match=words):
@@ -117,3 +81,56 @@ def test_dir_lists_the_public_names_and_each_of_them_loads():
 
 def test_the_version_is_that_of_the_installed_package():
     assert genbounds.__version__ == version("genbounds")
+
+
+QUICK = {"epochs": 2, "mc_draws": 2000}
+
+
+def test_a_dataset_or_loader_gives_the_result_of_its_arrays():
+    model, initial, x, y = trained(chain(nn.ReLU()), 100)
+    dataset, expected = data.TensorDataset(x, y), genbounds.certify(model, initial, x, y, **QUICK)
+    padded = data.TensorDataset(torch.cat([x, -x]), torch.cat([y, y]))
+    for given in (
+        dataset,
+        data.DataLoader(dataset, 32, shuffle=True, drop_last=True),
+        data.DataLoader(padded, 7, sampler=data.SubsetRandomSampler(range(100))),
+        data.DataLoader([{"label": b, "image": a} for a, b in dataset], 9),
+    ):
+        assert genbounds.certify(model, initial, given, **QUICK).terms == expected.terms
+
+
+def test_a_loader_that_repeats_or_augments_is_refused():
+    model, initial, x, y = trained(chain(nn.ReLU()), 50)
+
+    class Jittered(data.TensorDataset):
+        def __getitem__(self, row):
+            return x[row] + torch.randn(4), y[row]
+
+    sampler = data.WeightedRandomSampler(1 + y, 20, replacement=False)
+    with pytest.raises(genbounds.NotCovered, match="weights or repeats"):
+        genbounds.certify(
+            model, initial, data.DataLoader(data.TensorDataset(x, y), sampler=sampler)
+        )
+    with pytest.raises(genbounds.NotCovered, match="other inputs each time"):
+        genbounds.certify(model, initial, Jittered(x, y))
+
+
+@pytest.mark.parametrize(("middle", "axes"), [(nn.ReLU, "principal"), (nn.GELU, "weights")])
+def test_a_certificate_predicts_samples_and_saves_the_certified_predictor(middle, axes, tmp_path):
+    model, initial, x, y = trained(chain(middle()), 400)
+    before, state = weights_of(model), torch.get_rng_state()
+    found = genbounds.certify(
+        model, initial, x, y, epochs=4, mc_draws=2000, axes=axes, test=(x, 1 - y)
+    )
+    error = found.terms["mc_error"]
+    assert found.terms["test_error"] == pytest.approx(1 - error, abs=0.03)
+    predicted = torch.stack([found.predict(x, seed=seed) for seed in range(20)])
+    sampled = torch.stack([found.sample(seed=seed)(x).argmax(1) for seed in range(100)])
+    for classes in (predicted, sampled):
+        assert (classes != y).float().mean() == pytest.approx(error, abs=0.025)
+    assert torch.equal(found.predict(x, seed=3), predicted[3])
+    assert audited(found, tmp_path).word == "ok"
+    np.testing.assert_equal(weights_of(model), before)
+    assert torch.equal(state, torch.get_rng_state())
+    assert model.training
+    assert all(parameter.requires_grad for parameter in model.parameters())

@@ -7,12 +7,20 @@ from typing import Any, get_args
 import pandas as pd
 from torch import nn
 
+from genbounds.api.examples import as_examples, count_classes
+from genbounds.api.isolation import isolated
 from genbounds.core.errors import GenboundsError
+from genbounds.core.margins import error_rate
 from genbounds.measures.bounds import BoundSettings, MarginRule, Measure, bound_rows
 from genbounds.measures.measurement import measure
 from genbounds.measures.own import OwnMeasure
 from genbounds.measures.terms import MEASURES
-from genbounds.networks.importing import InitialWeights, import_model
+from genbounds.networks.importing import (
+    InitialWeights,
+    check_moved,
+    import_checkpoint,
+    import_network,
+)
 
 # Spelled out, so that a new measure adds no row to what a user's script gets.
 DEFAULT_BOUNDS = (
@@ -26,16 +34,18 @@ DEFAULT_BOUNDS = (
 )
 
 
+@isolated()
 def margin_bounds(
     model: nn.Module,
     initial: InitialWeights,
     x: Any,
-    y: Any,
+    y: Any = None,
     *,
     bounds: Sequence[str | Callable[..., Any]] = DEFAULT_BOUNDS,
     gamma: float | None = None,
     margin_rules: Sequence[str] | None = None,
     delta: float = 0.05,
+    test: Any = None,
 ) -> pd.DataFrame:
     """Evaluate bounds on a trained model.
 
@@ -44,15 +54,16 @@ def margin_bounds(
 
     Args:
         model: The trained module, which gives logits. It is left as it is.
-        initial: The model, or a copy of its ``state_dict``, before training.
-        x: The training inputs, as a tensor or an array, in the shape that the model takes.
-        y: Their class numbers 0, 1, and so on.
-        bounds: Names of built-in bounds, and your own functions of
-            ``(weights, initial, margins)`` and perhaps ``gamma``.
+        initial: The model before training: a module, a ``state_dict`` or the path of one. With
+            None, the bounds that need it say so.
+        x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
+        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
+        bounds: Names of built-in bounds, and your own functions, as in docs/extending.md.
         gamma: The margin for the rule ``target``.
         margin_rules: Any of ``target``, ``median`` and ``best``. By default ``median``, and
             also ``target`` if ``gamma`` is given.
         delta: The failure probability of the column ``guarantee``.
+        test: A pair (x, y), a Dataset or a DataLoader, which adds the column ``test_error``.
 
     Returns:
         A row for each bound and rule, with ``m`` and the columns of ``bounds.csv``. Where a bound
@@ -68,15 +79,22 @@ def margin_bounds(
             raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(known)}.")
     if not 0 < delta < 1 or not (gamma is None or 0 < gamma < math.inf):
         raise GenboundsError("delta must lie strictly between 0 and 1, and gamma be positive.")
-    checkpoint, sample, _ = import_model(model, initial, x, y)
-    measurement, settings = measure(checkpoint, sample), BoundSettings(rules, gamma, delta)
+    sample, on_test = as_examples(x, y), None if test is None else as_examples(test)
+    checkpoint, unvouched = import_checkpoint(import_network(model, sample.shape), initial)
+    check_moved(checkpoint)
+    for examples in (sample, on_test or sample):
+        count_classes(checkpoint.network.predictor(), examples)
+    measurement = measure(checkpoint, sample, on_test)
+    # The theorem's reference weights must not depend on the data, as that array might.
+    settings = BoundSettings(rules, gamma, None if unvouched else delta)
     rows = []
     for bound in bounds:
         chosen: dict[str, Measure]
         if callable(bound):
             name = getattr(bound, "__name__", repr(bound))
-            chosen = {name: OwnMeasure(name, bound, checkpoint)}
+            chosen = {name: OwnMeasure(name, bound, checkpoint, lambda: sample, settings)}
         else:
             chosen = {bound: MEASURES[bound]}
         rows += bound_rows(chosen, measurement, settings)
-    return pd.DataFrame([{"m": len(sample.y), **row} for row in rows])
+    table = pd.DataFrame([{"m": len(sample.y), **row} for row in rows])
+    return table.assign(test_error=error_rate(measurement.test_margins)) if on_test else table

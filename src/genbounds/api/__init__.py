@@ -1,0 +1,1 @@
+"""The public functions. They take what a user holds, and call the library that the jobs call."""

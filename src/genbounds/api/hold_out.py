@@ -1,0 +1,144 @@
+"""The hold-out bound of any classifier, in one call."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from genbounds.api.certificate import Certificate, terms_of
+from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, check_unseen, count_classes
+from genbounds.api.isolation import isolated
+from genbounds.certificates.hold_out import HoldOutClaim, blueprint_of, predictor_row
+from genbounds.core.arrays import Array, Examples, chunks
+from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.networks.importing import import_network
+from genbounds.networks.inspection import check_rows_apart, is_random
+from genbounds.networks.modules import as_array
+from genbounds.networks.network import Network
+from genbounds.store.blueprint import Entries
+from genbounds.store.certificate import hold_out_entries
+
+
+@dataclass(frozen=True)
+class _Function:
+    """Gives scores or class numbers, from inputs of the kind that the user has."""
+
+    function: Callable[[Any], Any]
+    takes_tensors: bool
+    classes: int
+    """At least so many, where it gives their numbers."""
+
+    def logits(self, x: Array) -> Array:
+        given = as_array(self.function(torch.tensor(x) if self.takes_tensors else x.copy()))
+        if given.shape[:1] != (len(x),) or given.dtype.kind not in "biuf":
+            raise GenboundsError("The model must give scores or a class number for each input.")
+        if given.size > len(x):
+            return given.reshape(len(x), -1)
+        labels = given.ravel().astype(float)
+        if not np.all((labels >= 0) & (labels == labels.round())):
+            raise GenboundsError(
+                "With one number for each input, the model must give a class number 0, 1, and so "
+                "on. For a score, return score > threshold."
+            )
+        return np.asarray(labels[:, None] == np.arange(max(self.classes, labels.max() + 1)), float)
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    model: Network | _Function
+    scored: Examples
+    claim: Mapping[str, Any]
+
+    def logits(self, x: Array) -> Array:
+        return (
+            self.model.predictor()(x) if isinstance(self.model, Network) else self.model.logits(x)
+        )
+
+    def draw(self) -> Any:
+        return (
+            self.model.module().eval() if isinstance(self.model, Network) else self.model.function
+        )
+
+    def entries(self) -> Entries:
+        if isinstance(self.model, Network):
+            return hold_out_entries(self.model.weights, blueprint_of(self.model))
+        return hold_out_entries({}, None)
+
+
+def _is_noisy(network: Network, x: Array) -> bool:
+    module = network.module()
+    try:
+        check_rows_apart(module, x)
+    except NotCovered as reason:
+        raise NotCovered(f"No theorem covers the model: {reason}.") from reason
+    return is_random(module, x[:PROBE_ROWS])
+
+
+def _needs_single_rows(function: _Function, x: Array) -> bool:
+    """Whether its answers change from call to call, or with the rest of the batch."""
+    together = function.logits(x).argmax(axis=1)
+    alone = [function.logits(x[row]).argmax() for row in chunks(min(len(x), 4 * PROBE_ROWS), 1)]
+    return not np.array_equal(together[: len(alone)], alone)
+
+
+@isolated()
+def hold_out_bound(
+    model: Any,
+    x: Any,
+    y: Any = None,
+    delta: float = 0.035,
+    *,
+    candidates: int = 1,
+    train_data: Any = None,
+    seed: int = 0,
+) -> Certificate:
+    """Bound the error of a fixed classifier by its errors on examples that it never saw.
+
+    ``x`` and ``y`` must be independent draws that played no part in training or choosing it.
+
+    Args:
+        model: A module that gives logits, an object with ``predict``, or a function. The last two
+            give a row of scores or a class number for each input, and treat each input alone.
+        x: The held-out inputs, or a Dataset or DataLoader.
+        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
+        delta: The failure probability.
+        candidates: To quote the best of several models, give their number to each call.
+        train_data: The inputs that the model was trained on. Any that are in ``x`` are refused.
+        seed: Of any noise that the model draws with torch.
+
+    Returns:
+        Clopper and Pearson's bound, about ``model`` itself.
+
+    Raises:
+        NotCovered: If a module mixes the examples of a batch, or the model has seen ``x``.
+        GenboundsError: If an argument is wrong, or the arguments do not belong together.
+    """
+    if not (0 < delta < 1 and candidates >= 1):
+        raise GenboundsError(
+            "delta must lie strictly between 0 and 1, and candidates be at least 1."
+        )
+    test = as_examples(x, y)
+    if train_data is not None:
+        check_unseen(as_inputs(train_data), test.x, "train_data", "model")
+    held: Network | _Function
+    if isinstance(model, nn.Module):
+        held = import_network(model, test.shape)
+        classes = count_classes(predict := held.predictor(), test)
+        noisy = _is_noisy(held, test.x)
+    else:
+        if not callable(function := getattr(model, "predict", model)):
+            raise GenboundsError("The model must be a module or a function, or have predict.")
+        takes_tensors = isinstance(
+            x, torch.Tensor | torch.utils.data.Dataset | torch.utils.data.DataLoader
+        )
+        held = _Function(function, takes_tensors, max(2, int(test.y.max()) + 1))
+        classes = count_classes(predict := held.logits, test)
+        noisy = _needs_single_rows(held, test.x)
+    claim = HoldOutClaim(delta, candidates, classes, noisy)
+    torch.manual_seed(seed)
+    terms = terms_of(predictor_row(predict, test, claim))
+    certified = _HeldOut(held, test, asdict(claim))
+    return Certificate(terms["certificate"], terms["confidence"], terms, _certified=certified)

@@ -1,0 +1,31 @@
+"""A public call neither feels nor changes the state of the program that makes it."""
+
+import logging
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import torch
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    with ExitStack() as stack:
+        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+        stack.enter_context(torch.random.fork_rng(gpus))
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        stack.callback(setattr, torch.backends.cudnn, "allow_tf32", torch.backends.cudnn.allow_tf32)
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        for kind in ("cpu", "cuda"):
+            if torch.is_autocast_enabled(kind):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+        # Progress shows as lines where there is no terminal for a bar, as in a notebook.
+        if not (log := logging.getLogger("genbounds")).hasHandlers():
+            stack.callback(log.setLevel, log.level)
+            stack.callback(log.removeHandler, handler := logging.StreamHandler())
+            log.addHandler(handler)
+            log.setLevel(log.level or logging.INFO)
+        yield

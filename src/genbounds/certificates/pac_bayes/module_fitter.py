@@ -1,0 +1,135 @@
+"""Fit a posterior through any module. This bears on a certificate's size, and not on its truth."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+from genbounds.certificates.pac_bayes.fitter import VARIANCE_FLOOR, PosteriorFitter
+from genbounds.certificates.pac_bayes.settings import Schedule
+from genbounds.certificates.pac_bayes.stochastic import Tensors, count_errors, sampled
+from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
+from genbounds.core.arrays import Examples, Weights, chunks
+from genbounds.networks.calling import call
+from genbounds.networks.inspection import stochastic_names
+from genbounds.networks.modules import BATCH_NORMS
+from genbounds.networks.network import Network
+
+# The KL's share of its true weight, along the steps. At full weight it would pull a start onto the
+# prior. A spell above that weight then sheds the weights that buy little.
+KL_TIMES, KL_SHARES = (0, 0.05, 0.7), (0.02, 8, 1)
+MAX_SHEDDING_ERROR = 0.3  # the excess fades as the error nears this, lest all be shed
+NOISE_LEVELS = tuple(4.0**-power for power in range(1, 8))
+TRIAL_ROWS, TRIAL_BATCH = 2048, 128
+# Of the logits' spread, first and last. Without it, the 0-1 error has a gradient almost nowhere.
+SMOOTHING = (0.2, 0.08)
+
+
+class _LocalNoise(TorchFunctionMode):
+    """Draws the outputs of dense layers for each example, which steadies the gradient: Kingma,
+    Salimans and Welling (2015), arXiv:1506.02557. Scoring never does so."""
+
+    def __init__(self, drawn: Tensors, mean: Tensors, variance: Tensors) -> None:
+        super().__init__()
+        self._moments = {id(drawn[name]): (mean[name], variance[name]) for name in drawn}
+        self.last: tuple[Tensor, Tensor, Tensor] | None = None
+        """The last such output, its mean and its standard deviation."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        is_dense = func is functional.linear and len(args) == 3 and args[0].ndim == 2
+        if not (is_dense and id(args[1]) in self._moments):
+            return func(*args, **kwargs or {})
+        x, weight, bias = args
+        weight_mean, weight_variance = self._moments[id(weight)]
+        bias_mean, bias_variance = self._moments.get(id(bias), (bias, None))
+        centre = functional.linear(x, weight_mean, bias_mean)
+        deviation = (
+            functional.linear(x * x, weight_variance, bias_variance) + VARIANCE_FLOOR
+        ).sqrt()
+        self.last = sampled(centre, deviation), centre, deviation
+        return self.last[0]
+
+
+class _ChannelsLast(TorchFunctionMode):
+    """The same numbers, in the layout in which a CPU convolves and pools about twice as fast."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if func is functional.conv2d and len(args) > 1 and args[0].ndim == 4:
+            args = (*(part.to(memory_format=torch.channels_last) for part in args[:2]), *args[2:])
+        elif func in (Tensor.view, Tensor.view_as):
+            args = (args[0].contiguous(), *args[1:])
+        return func(*args, **kwargs or {})
+
+
+def with_prior_statistics(module: nn.Module, trained: Weights, prior: Weights) -> Weights:
+    """Scales and shifts that compute, with the prior's running statistics, what batch norm did
+    with the trained ones. What those learned from the data is then paid for in the KL."""
+    folded = dict(trained)
+    for name, part in module.named_modules():
+        if isinstance(part, BATCH_NORMS) and part.affine:
+            weight, bias, mean, variance = (
+                f"{name}.{entry}" for entry in ("weight", "bias", "running_mean", "running_var")
+            )
+            slope = trained[weight] / np.sqrt(trained[variance] + part.eps)
+            folded[weight] = slope * np.sqrt(prior[variance] + part.eps)
+            folded[bias] = trained[bias] + slope * (prior[mean] - trained[mean])
+    return folded
+
+
+class ModuleFitter(PosteriorFitter):
+    """Runs the prior's module in evaluation mode, with one draw of its weights for each batch."""
+
+    def __init__(
+        self, trained: Weights, prior: Network, examples: Examples, schedule: Schedule, device: str
+    ) -> None:
+        self._module = prior.module(device).float().eval()
+        self._shape, self._device = prior.architecture.input_shape, device
+        folded = with_prior_statistics(self._module, trained, prior.weights)
+        start = {name: folded[name] for name in stochastic_names(self._module)}
+        self._module.requires_grad_(False)
+
+        def with_noise(level: float) -> WhitenedPosterior:
+            return WhitenedPosterior(start, prior.weights, schedule.shared_variance, device, level)
+
+        level = min(NOISE_LEVELS, key=lambda level: self._rough_bound(with_noise(level), examples))
+        super().__init__(with_noise(level), examples, schedule, device)
+
+    @torch.no_grad()
+    def _rough_bound(self, posterior: WhitenedPosterior, examples: Examples) -> float:
+        torch.manual_seed(0)
+        n, errors = len(examples.y), 0
+        trial = examples.take(slice(None, None, math.ceil(n / TRIAL_ROWS)))
+        for rows in chunks(len(trial.y), TRIAL_BATCH):
+            x = torch.tensor(trial.x[rows], dtype=torch.float32, device=self._device)
+            logits, _ = self._drawn_logits(posterior, x)
+            errors += int(count_errors(logits.cpu(), torch.tensor(trial.y[rows])))
+        return errors / len(trial.y) + math.sqrt(max(posterior.kl(), 0) / (2 * n))
+
+    def _drawn_logits(self, posterior: WhitenedPosterior, x: Tensor) -> tuple[Tensor, _LocalNoise]:
+        mean, variance = posterior.moments()
+        drawn = {name: sampled(mean[name], variance[name].sqrt()) for name in mean}
+        with _ChannelsLast(), (noise := _LocalNoise(drawn, mean, variance)):
+            return call(self._module, x.reshape(len(x), *self._shape), drawn).logits, noise
+
+    def _logit_moments(self, x: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
+        logits, noise = self._drawn_logits(self.posterior, x)
+        variance = torch.zeros_like(logits)
+        if noise.last and torch.equal(noise.last[0], logits):
+            _, logits, deviation = noise.last
+            variance = deviation**2
+        centred = logits - logits.mean(dim=1, keepdim=True) if logits.shape[1] > 1 else logits
+        smoothing = float(np.interp(elapsed, (0, 1), SMOOTHING))
+        return logits, (variance + smoothing**2 * centred.square().mean() + VARIANCE_FLOOR).sqrt()
+
+    def _kl_share(self, elapsed: float, error: float) -> float:
+        power = float(np.interp(elapsed, KL_TIMES, np.log(KL_SHARES)))
+        return math.exp(min(power, power * max(0, 1 - error / MAX_SHEDDING_ERROR)))

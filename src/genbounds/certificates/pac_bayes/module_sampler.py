@@ -1,0 +1,70 @@
+"""Logits of any module under drawn weights. It is the prior's module that runs, in evaluation
+mode, so nothing that training left in a buffer or a frozen weight can reach a prediction."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from genbounds.certificates.pac_bayes.posterior import StochasticModule
+from genbounds.certificates.pac_bayes.stochastic import sampled
+from genbounds.core.arrays import Array, chunks
+from genbounds.core.errors import NotCovered
+from genbounds.networks.calling import call
+from genbounds.networks.modules import as_input, weights_of
+from genbounds.networks.network import Network
+
+ROWS_AT_ONCE = 250
+
+
+class ModuleSampler:
+    def __init__(self, network: StochasticModule, x: Array, device: str, batch: int) -> None:
+        assert network.architecture is not None
+        self._state, self._batch = network.prior_state, batch
+        self._module = Network(network.architecture, self._state).module(device).eval()
+        self._x = x.reshape(len(x), *network.architecture.input_shape)
+        self._like = {name: self._module.get_parameter(name) for name in network.weights.mean}
+        # In float64, so that a weight is a rounded Gaussian, as the KL assumes of both sides.
+        self._mean, variance = (
+            torch.cat([self._flat(arrays[name], name) for name in self._like]).to(device)
+            for arrays in (network.weights.mean, network.weights.variance)
+        )
+        self._deviation = variance.sqrt()
+
+    def _flat(self, array: Array, name: str) -> Tensor:
+        return torch.tensor(array, dtype=torch.float64).expand(self._like[name].shape).flatten()
+
+    def _named(self, flat: Tensor) -> dict[str, Tensor]:
+        parts = flat.split([like.numel() for like in self._like.values()])
+        pairs = zip(self._like.items(), parts, strict=True)
+        return {name: part.view(like.shape).to(like.dtype) for (name, like), part in pairs}
+
+    def _logits(self, weights: dict[str, Tensor], rows: Array | slice) -> Tensor:
+        x = self._x[rows]
+        parts = (as_input(self._module, x[part]) for part in chunks(len(x), ROWS_AT_ONCE))
+        return torch.cat([call(self._module, part, weights).logits for part in parts])
+
+    def batches(self, order: Array) -> Iterator[tuple[Array, Tensor]]:
+        """Rows and their logits, with a new network for each batch."""
+        for part in chunks(len(order), self._batch):
+            weights = self._named(sampled(self._mean, self._deviation))
+            yield order[part], self._logits(weights, order[part])
+        self._check_unchanged()
+
+    def per_example(self) -> Tensor:
+        """Each row comes from a draw, which its batch shares."""
+        return torch.cat([logits for _, logits in self.batches(np.arange(len(self._x)))])
+
+    def whole_network(self) -> Tensor:
+        logits = self._logits(self._named(sampled(self._mean, self._deviation)), slice(None))
+        self._check_unchanged()
+        return logits
+
+    def mean_network(self) -> Tensor:
+        return self._logits(self._named(self._mean), slice(None))
+
+    def _check_unchanged(self) -> None:
+        for name, now in weights_of(self._module).items():
+            if not np.array_equal(now, self._state[name].astype(now.dtype), equal_nan=True):
+                raise NotCovered(f"{name} learns from the scored examples. Stop that in eval mode.")

@@ -1,0 +1,117 @@
+"""The norms of one affine map, in float64. All are exact but a convolution's spectral norm."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from genbounds.core.arrays import Array
+from genbounds.measures.convolution import convolved, operator_norm_bound
+from genbounds.networks.layers import Convolution, Dense
+from genbounds.networks.steps import Diagonal, Learned
+
+
+@dataclass(frozen=True)
+class LayerNorms:
+    """Of a matrix W (outputs × inputs) that started as Z. A convolution counts as the matrix of
+    its linear map, and its spectral norms are upper bounds."""
+
+    inputs: int
+    outputs: int
+    spectral: float
+    frobenius: float
+    distance: float
+    """‖W − Z‖_F."""
+    distance_21: float
+    """The sum, over output units, of the ℓ₂ norm of their row of W − Z."""
+    initial_spectral: float
+
+
+def spectral_norm(matrix: Array) -> float:
+    """From the smaller Gram matrix; a power iteration would underestimate it."""
+    matrix = np.asarray(matrix, np.float64)
+    gram = matrix @ matrix.T if len(matrix) <= matrix.shape[1] else matrix.T @ matrix
+    return math.sqrt(max(np.linalg.eigvalsh(gram)[-1], 0.0))
+
+
+def matrix_norms(final: Array, initial: Array) -> LayerNorms:
+    row_distances = np.linalg.norm(np.subtract(final, initial, dtype=np.float64), axis=1)
+    return LayerNorms(
+        inputs=final.shape[1],
+        outputs=final.shape[0],
+        spectral=spectral_norm(final),
+        frobenius=math.sqrt(np.einsum("ij,ij->", final, final, dtype=np.float64)),
+        distance=float(np.linalg.norm(row_distances)),
+        distance_21=float(row_distances.sum()),
+        initial_spectral=spectral_norm(initial),
+    )
+
+
+def affine_matrix(weight: Array, bias: Array | None, is_last: bool) -> Array:
+    """The bias becomes the weights of a constant unit, which a hidden layer passes on."""
+    outputs, inputs = weight.shape
+    matrix = np.zeros((outputs if is_last else outputs + 1, inputs + 1), weight.dtype)
+    matrix[:outputs, :inputs] = weight
+    matrix[:outputs, inputs] = 0 if bias is None else bias
+    matrix[outputs:, inputs] = 1
+    return matrix
+
+
+def applied(layer: Dense | Convolution | Diagonal, weight: Array, signal: Array) -> Array:
+    """The layer's linear map with these weights, on one flat signal."""
+    match layer:
+        case Convolution():
+            return convolved(layer, weight, signal)
+        case Diagonal():
+            return np.asarray(np.repeat(weight, layer.positions) * signal)
+        case Dense():
+            return np.asarray(weight @ signal)
+
+
+def _shared_weight_norms(now: Learned, before: Learned) -> tuple[LayerNorms, LayerNorms]:
+    """Of a map whose matrix holds each weight at many positions, and is too large to write out."""
+    layer = now.layer
+
+    def row_squares(weight: Array) -> Array:
+        return applied(layer, np.square(weight, dtype=np.float64), np.ones(layer.inputs))
+
+    def spectral(step: Learned) -> float:
+        if isinstance(layer, Convolution):
+            return operator_norm_bound(layer, step.weight)
+        return float(np.abs(step.weight).max())
+
+    def bias_column(step: Learned) -> Array:
+        bias = np.zeros(len(step.weight)) if step.bias is None else step.bias.astype(np.float64)
+        return np.repeat(bias, layer.positions)
+
+    squares, operator_norms = row_squares(now.weight).sum(), (spectral(now), spectral(before))
+    moved = row_squares(np.subtract(now.weight, before.weight, dtype=np.float64))
+
+    def norms(bias: Array, initial_bias: Array, constant: int) -> LayerNorms:
+        row_distances = np.sqrt(moved + (bias - initial_bias) ** 2)
+        return LayerNorms(
+            inputs=layer.inputs + constant,
+            outputs=layer.outputs + constant,
+            spectral=math.sqrt(operator_norms[0] ** 2 + bias @ bias + constant),
+            frobenius=math.sqrt(squares + bias @ bias + constant),
+            distance=float(np.linalg.norm(row_distances)),
+            distance_21=float(row_distances.sum()),
+            initial_spectral=math.sqrt(
+                operator_norms[1] ** 2 + initial_bias @ initial_bias + constant
+            ),
+        )
+
+    no_bias = np.zeros(layer.outputs)
+    return norms(no_bias, no_bias, 0), norms(bias_column(now), bias_column(before), 1)
+
+
+def step_norms(now: Learned, before: Learned, affine: bool, is_last: bool) -> list[LayerNorms]:
+    """Without the bias and then, if ``affine``, as a linear map of (x, 1)."""
+    if not isinstance(now.layer, Dense):
+        return list(_shared_weight_norms(now, before)[: 2 if affine else 1])
+    found = [matrix_norms(now.weight, before.weight)]
+    if affine:
+        found.append(
+            matrix_norms(*(affine_matrix(k.weight, k.bias, is_last) for k in (now, before)))
+        )
+    return found

@@ -1,0 +1,111 @@
+"""Call any module for its logits, whatever it wraps them in or squashes them with."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor
+from torch.func import functional_call
+from torch.overrides import TorchFunctionMode
+
+from genbounds.core.errors import GenboundsError
+
+OVER_CLASSES = {"softmax", "log_softmax"}
+SQUASHES = {"sigmoid", "log_sigmoid", "special_expit", "tanh", *OVER_CLASSES}
+RESHAPES = {
+    *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze"),
+    *("contiguous", "clone", "detach", "float", "double", "to", "type", "type_as", "cpu", "cuda"),
+}
+"""These leave the numbers in their order."""
+
+
+class Output(NamedTuple):
+    logits: Tensor
+    """One row an input."""
+    squash: str = ""
+    """The name of the last operation, if the logits are from before it."""
+
+
+def operation_name(function: Callable[..., Any]) -> str:
+    """The same for a function, its method and its in-place form."""
+    name = getattr(function, "__name__", "")
+    if name == "__get__":  # a property
+        name = getattr(function, "__self__").__name__  # noqa: B009
+    return name.strip("_")
+
+
+def first_argument(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    return args[0] if args else kwargs.get("input")
+
+
+class _Squashes(TorchFunctionMode):
+    """Remembers what each squashed tensor was before."""
+
+    def __init__(self, rows: int) -> None:
+        super().__init__()
+        self._rows = rows
+        self._before: dict[int, tuple[Tensor, Output]] = {}  # holding a tensor keeps its id its own
+
+    def seen_through(self, tensor: Tensor) -> Output:
+        return self._before[id(tensor)][1] if id(tensor) in self._before else Output(tensor)
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        name, given = operation_name(func), first_argument(args, kwargs)
+        before = None
+        if id(given) in self._before and name in RESHAPES | {"log"}:
+            before = self.seen_through(given)
+        elif name in SQUASHES and self._keeps_order(name, given, args, kwargs):
+            before = Output(given.clone() if func.__name__.endswith("_") else given, name)
+        result = func(*args, **kwargs)
+        if before is not None and isinstance(result, Tensor):
+            self._before[id(result)] = result, before
+        elif result is given or name == "setitem":  # changed in place
+            self._before.pop(id(given), None)
+        return result
+
+    def _keeps_order(self, name: str, given: Tensor, args: Sequence[Any], kwargs: Any) -> bool:
+        """A softmax keeps the order of a row only if it runs over that row's classes."""
+        if name not in OVER_CLASSES:
+            return True
+        axis = args[1] if len(args) > 1 else kwargs.get("dim")
+        axis = (1 if axis is None else axis) % given.ndim
+        classes = given.shape[axis]
+        return axis > 0 and classes > 1 and classes * self._rows == given.numel()
+
+
+def _unwrapped(returned: Any) -> Tensor:
+    found = getattr(returned, "logits", returned)
+    if isinstance(found, Mapping):
+        found = found.get("logits")
+    if isinstance(found, tuple | list) and found:
+        found = found[0]
+    if not isinstance(found, Tensor):
+        raise GenboundsError(
+            f"The model returns a {type(returned).__name__}. Return the logits: alone, first in a "
+            "tuple, or under the name logits."
+        )
+    return found
+
+
+def call(
+    module: Any, x: Tensor, weights: dict[str, Tensor] | None = None, see_through: bool = True
+) -> Output:
+    """``weights`` stand in for the module's own during the call."""
+
+    def forward() -> Tensor:
+        return _unwrapped(module(x) if weights is None else functional_call(module, weights, (x,)))
+
+    if see_through:
+        with (squashes := _Squashes(len(x))):
+            returned = forward()
+        logits, squash = squashes.seen_through(returned)
+    else:
+        logits, squash = forward(), ""
+    if logits.numel() % len(x) or (logits.ndim > 1 and len(logits) not in (1, len(x))):
+        raise GenboundsError(
+            f"For {len(x)} inputs the model gives the shape {tuple(logits.shape)}. Return the "
+            "logits first, with one row an input."
+        )
+    return Output(logits.reshape(len(x), -1), squash)

@@ -1,0 +1,34 @@
+"""A file of weights as the start of training, or as its result. Planning names one too."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from genbounds.core.arrays import Weights
+from genbounds.core.errors import GenboundsError
+from genbounds.networks.network import Architecture, Checkpoint, Network, Status
+
+
+@dataclass(frozen=True)
+class WeightsFile:
+    path: str
+    partial: bool = False
+    """Whether it may lack some of the model's weights."""
+
+    def weights_for(self, drawn: Network) -> Weights:
+        from genbounds.networks.weight_files import weights_from
+
+        return weights_from(Path(self.path), drawn, self.partial)
+
+    def checkpoint(self, architecture: Architecture, initial: Weights) -> Checkpoint:
+        final = self.weights_for(Network(architecture, architecture.initial_weights(0)))
+        names = architecture.parameter_names()
+        if initial and all(np.array_equal(final[name], initial[name]) for name in names):
+            raise GenboundsError(
+                f"{self.path} equals its initial weights, which then are no prior. state_dict() "
+                "shares its memory with the model, so save the initial ones before training."
+            )
+        finite = all(np.isfinite(final[name]).all() for name in names)
+        status: Status = "converged" if finite else "diverged"
+        return Checkpoint(Network(architecture, final), initial, status, trainer="elsewhere")

@@ -1,0 +1,85 @@
+"""Record what a module computes as a ``Program``."""
+
+import io
+import logging
+import math
+import operator
+import warnings
+from contextlib import redirect_stderr
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, fx, nn
+
+from genbounds.core.program import Program
+from genbounds.networks.calling import call
+from genbounds.networks.modules import as_array, as_input
+from genbounds.networks.network import Network
+
+log = logging.getLogger(__name__)
+
+ROWS = 32
+
+
+class _OfWeights(nn.Module):
+    def __init__(self, module: nn.Module, names: list[str]) -> None:
+        super().__init__()
+        self._call, self._names = partial(call, module), names  # so that it is no submodule
+
+    def forward(self, x: Tensor, arrays: list[Tensor]) -> Tensor:
+        return self._call(x, dict(zip(self._names, arrays, strict=True))).logits
+
+
+def _as_json(value: Any) -> Any:
+    match value:
+        case fx.Node():
+            return {"variable": value.name}
+        case list() | tuple():
+            return list(map(_as_json, value))
+        case torch.device():
+            return {"torch": "cpu"}
+        case torch.dtype() | torch.layout() | torch.memory_format():
+            return {"torch": str(value).removeprefix("torch.")}
+        case float() if not math.isfinite(value):
+            return {"float": str(value)}
+        case None | bool() | int() | float() | str():
+            return value
+    raise ValueError(f"it has an argument of the type {type(value).__name__}")
+
+
+def _program(network: Network) -> Program:
+    module = network.module().eval()
+    named = dict([*module.named_parameters(), *module.named_buffers()])
+    state = {name: tensor.detach() for name, tensor in named.items() if name in network.weights}
+    x = as_input(module, torch.zeros(ROWS, *network.architecture.input_shape))
+    exported = torch.export.export(_OfWeights(module, list(state)), (x, list(state.values())))
+    signature, operations = exported.graph_signature, []
+    for node in exported.graph.nodes:
+        if node.op != "call_function" or "assert" in str(node.target):
+            continue
+        name = "getitem" if node.target is operator.getitem else str(node.target)
+        if name != "getitem" and not name.startswith("aten."):
+            raise ValueError(f"it uses {name}, which is none of torch's basic operations")
+        named_arguments = {key: _as_json(value) for key, value in node.kwargs.items()}
+        operations.append((node.name, name, _as_json(node.args), named_arguments))
+    constants = signature.inputs_to_lifted_tensor_constants.items()
+    return Program(
+        batch_shape=tuple(x.shape),
+        dtype=str(x.dtype).removeprefix("torch."),
+        inputs=dict(zip(map(str, list(signature.user_inputs)[1:]), state, strict=True)),
+        operations=operations,
+        output=str(next(iter(signature.user_outputs))),
+        constants={variable: as_array(exported.constants[name]) for variable, name in constants},
+    )
+
+
+def program_of(network: Network) -> Program | None:
+    """None if torch cannot export it, as when it branches on its input."""
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            return _program(network)
+    except Exception as error:  # the result stands without it
+        reason = str(error).strip().partition("\n")[0]
+        log.warning(f"The model cannot be recorded, so `verify` will not rerun it: {reason}")
+        return None

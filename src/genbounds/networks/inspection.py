@@ -1,0 +1,148 @@
+"""Find out, by running a module, whether a theorem can cover it.
+
+Every theorem here needs a prediction to depend on one input and on the ``state_dict`` alone.
+"""
+
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from genbounds.core.arrays import Array
+from genbounds.core.errors import NotCovered
+from genbounds.networks.calling import call
+from genbounds.networks.facts import ModelFacts
+from genbounds.networks.layers import Dense, Layer
+from genbounds.networks.modules import BATCH_NORMS, as_input, load, weights_of
+from genbounds.networks.network import Architecture, Network
+
+PROBE_ROWS = 7  # no common size of a layer, so that a batch axis is known by it
+TOLERANCE = 1e-4  # of the largest output; the last digits depend on a batch's size
+
+
+def stochastic_names(module: nn.Module) -> list[str]:
+    """Those that ``requires_grad`` picks, each tied one once. If it picks none, all."""
+    named = dict(module.named_parameters())
+    return [name for name, parameter in named.items() if parameter.requires_grad] or list(named)
+
+
+def probe_inputs(architecture: Architecture) -> Array:
+    """Zeros and ones, which are pixels as well as indices."""
+    return np.random.default_rng(0).integers(2, size=(PROBE_ROWS, *architecture.input_shape))
+
+
+@torch.no_grad()
+def _logits(module: nn.Module, x: Array, seed: int = 0) -> Tensor:
+    torch.manual_seed(seed)
+    return call(module.eval(), as_input(module, x)).logits
+
+
+def _agree(first: Tensor, second: Tensor) -> bool:
+    room = TOLERANCE * float(first.nan_to_num().abs().max())
+    return torch.allclose(first, second, rtol=0, atol=room, equal_nan=True)
+
+
+@torch.no_grad()
+def _shaken(module: nn.Module) -> nn.Module:
+    """So that no path hides behind weights of zero."""
+    torch.manual_seed(0)
+    for parameter in module.parameters():
+        if parameter.is_floating_point() and not parameter.any():
+            parameter.normal_(0, 0.1)
+    return module
+
+
+def _first_mixing_layer(module: nn.Module, x: Array, other: Array, same: slice) -> str:
+    outputs: dict[str, list[Tensor]] = {}
+
+    def keep(label: str, part: nn.Module, inputs: object, output: object) -> None:
+        output = output[0] if isinstance(output, tuple) else output
+        if isinstance(output, Tensor) and output.shape[:1] == (len(x),):
+            outputs.setdefault(label, []).append(output[same].double())
+
+    with ExitStack() as hooks:
+        for name, part in module.named_modules():
+            if name and not isinstance(part, torch.jit.ScriptModule):
+                label = f"layer {name} ({type(part).__name__})"
+                hooks.enter_context(part.register_forward_hook(partial(keep, label)))
+        _logits(module, x), _logits(module, other)
+    mixing = (label for label, seen in outputs.items() if not _agree(seen[0], seen[len(seen) // 2]))
+    return next(mixing, "its forward method")
+
+
+def check_rows_apart(module: nn.Module, x: Array) -> None:
+    """Raises NotCovered if one row's output depends on the others, or on what came before."""
+    for name, part in module.named_modules():
+        if isinstance(part, BATCH_NORMS) and part.running_mean is None:
+            raise NotCovered(
+                f"layer {name} ({type(part).__name__}) normalises by the batch even when scoring. "
+                "Set track_running_stats=True, or use GroupNorm or LayerNorm"
+            )
+    before, x = weights_of(module), x[:PROBE_ROWS]
+    logits, half = _logits(module, x), len(x) // 2
+    for name, now in weights_of(module).items():
+        if not np.array_equal(now, before[name], equal_nan=True):
+            raise NotCovered(f"{name} learns from inputs even when scoring. Stop that in eval mode")
+    if not _agree(logits, _logits(module, x)):
+        raise NotCovered(
+            "it gives another output for the same input and seed, so it keeps a state. Reset that "
+            "in forward, and draw any noise with torch"
+        )
+    remedy = "Keep the examples along the first axis and apart; attention needs batch_first=True"
+    for same in (slice(half), slice(half, None)) if half else ():
+        other = np.zeros_like(x)
+        other[same] = x[same]
+        if not _agree(logits[same], _logits(module, other)[same]):
+            culprit = _first_mixing_layer(module, x, other, same)
+            raise NotCovered(f"{culprit} mixes the examples of a batch. {remedy}")
+    if not is_random(module, x) and not _agree(logits[-2:], _logits(module, x[-2:])):
+        raise NotCovered(f"an output depends on its batch's size or its place there. {remedy}")
+
+
+def is_random(module: nn.Module, x: Array) -> bool:
+    return not _agree(_logits(module, x, seed=0), _logits(module, x, seed=1))
+
+
+def _check_no_hidden_state(network: Network, x: Array) -> None:
+    remedy = "Keep it with register_buffer, so that it is in the state_dict"
+    torch.manual_seed(0)
+    first = _shaken(network.module())
+    torch.manual_seed(1)
+    weights = weights_of(first)
+    second = load(network.architecture.module(), weights, "cpu")
+    if not _agree(_logits(first, x), _logits(second, x)):
+        raise NotCovered(f"it is built with random numbers outside its state_dict. {remedy}")
+    with torch.no_grad(), suppress(RuntimeError, TypeError, ValueError):  # it may want labels
+        second.train()(as_input(second, x))
+    if not _agree(_logits(first, x), _logits(load(second, weights, "cpu"), x)):
+        raise NotCovered(f"it keeps a statistic of its inputs outside its state_dict. {remedy}")
+
+
+def inspect(network: Network) -> ModelFacts:
+    architecture, x = network.architecture, probe_inputs(network.architecture)
+    module, uncertifiable = _shaken(network.module()), ""
+    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+        logits, squash = call(module.eval(), as_input(module, x))
+    try:
+        check_rows_apart(module, x)
+        _check_no_hidden_state(network, x)
+    except NotCovered as reason:
+        uncertifiable = str(reason)
+    layers: list[Layer] = []
+    with suppress(NotCovered):
+        layers = architecture.layers()
+    drawn = set(stochastic_names(module))
+    return ModelFacts(
+        outputs=logits.shape[1],
+        parameters=sum(parameter.numel() for parameter in module.parameters()),
+        multiplications=counter.get_total_flops() // (2 * len(x)),
+        is_chain=bool(layers) and all(drawn.issuperset(layer.names) for layer in layers),
+        starts_dense=bool(layers) and isinstance(layers[0], Dense),
+        squash=squash,
+        buffer=next((name for name, _ in module.named_buffers()), ""),
+        is_random=is_random(module, x),
+        uncertifiable=uncertifiable,
+    )

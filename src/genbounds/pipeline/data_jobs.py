@@ -1,0 +1,135 @@
+"""The jobs that make a study's data set, and its features if it has a front end."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from genbounds.core.arrays import image_shape
+from genbounds.data import public
+from genbounds.data.dataset import MAX_NUMBERS, DatasetSettings
+from genbounds.data.front_ends import pretrained
+from genbounds.pipeline import costs
+from genbounds.pipeline.job_maker import JobMaker, Part
+from genbounds.pipeline.jobs import Cost, Job
+from genbounds.pipeline.keys import hashed_form
+from genbounds.pipeline.planner import DataSize
+from genbounds.pipeline.settings.data import Images, Synthetic, UserFile
+from genbounds.pipeline.settings.front_end import FilterSettings, Pretrained
+from genbounds.pipeline.settings.model import Mlp
+from genbounds.pipeline.settings.study import Experiment
+
+MAX_COLOURS = 4
+KEY = "model.front_end"
+
+
+class PlannedData(NamedTuple):
+    part: Part
+    job: Job
+    size: DataSize
+
+
+def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
+    """After a front end, the features are the data set."""
+    data = _plan_source(maker, study, m)
+    match study.model:
+        case Mlp(front_end=Pretrained() as backbone):
+            part, width, cost = _backbone(maker, backbone, data.size)
+        case Mlp(front_end=FilterSettings() as filters):
+            part, width, cost = _filters(maker, filters, data.size)
+        case _:
+            return data
+    if _count(data.size) * width > MAX_NUMBERS:
+        raise maker.refusal(
+            KEY,
+            f"{width:,} features for each of {_count(data.size):,} images are over the limit "
+            f"of {MAX_NUMBERS:,} numbers. Use fewer cells or orientations.",
+        )
+    job = maker.add("features", None, {"dataset": data.job}, cost, [part])
+    return PlannedData(data.part, job, data.size._replace(shape=(width,)))
+
+
+def images_of(maker: JobMaker, size: DataSize, key: str) -> tuple[int, int, int]:
+    """Channels, height and width, for the setting ``key``, which needs images."""
+    if size.pool_size is None:
+        raise maker.refusal(key, "it is for images, and synthetic data has none. Use a plain mlp.")
+    with maker.about(key):
+        return image_shape(size.shape)
+
+
+def _count(size: DataSize) -> int:
+    return (size.pool_size or 0) + size.test_size
+
+
+def _plan_source(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
+    match data := study.data:
+        case Synthetic():
+            distribution = data.distribution(m)
+            part = Part("data", hashed_form(distribution))
+            cost = costs.sampling(data.test_size * distribution.inputs)
+            job = maker.add("dataset", DatasetSettings(data.test_size), {}, cost, [part])
+            return PlannedData(part, job, DataSize((distribution.inputs,), 2, data.test_size))
+        case Images():
+            part, known = Part("data", hashed_form(data.source())), public.PUBLIC[data.name]
+            name = hashed_form(public.FetchSettings(data.name))
+            fetched = maker.planner.add("fetch", data.name, name, {}, Cost(10, 1500))
+            job = maker.add("dataset", None, {"fetched": fetched}, Cost(2, 1500), [part])
+            counts = (2 if data.binary else 10, public.TEST_SIZE, known.train_size)
+            return PlannedData(part, job, DataSize(known.shape, *counts))
+        case UserFile():
+            return _plan_file(maker, data, study.takes_images)
+
+
+def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedData:
+    with maker.about("data.path"):
+        path, contents = maker.planner.user_file(data.path)
+    source, others = data.source(path), []
+    if data.test_path:
+        with maker.about("data.test_path"):
+            test_path, test_contents = maker.planner.user_file(data.test_path)
+        source, others = (
+            replace(source, test_path=test_path),
+            [Part("test data", {}, test_contents)],
+        )
+
+    def add(channels_last: int | None) -> tuple[Part, Job]:
+        part = Part("data", hashed_form(replace(source, channels_last=channels_last)), contents)
+        cost = costs.sampling(Path(path).stat().st_size)
+        return part, maker.add("dataset", None, {}, cost, [part, *others])
+
+    part, job = add(None)
+    with maker.about("data.path"):
+        size = maker.planner.size_of_file(source, job.key)
+    if data.shape and math.prod(data.shape) != size.inputs:
+        message = f"it holds {math.prod(data.shape):,} numbers, and an example has {size.inputs:,}."
+        raise maker.refusal("data.shape", f"{message} Correct it.")
+    shape = tuple(data.shape or size.shape)
+    if takes_images and len(shape) == 3 and 1 < shape[2] <= MAX_COLOURS < shape[0]:
+        (part, job), shape = add(shape[2]), (shape[2], *shape[:2])
+    return PlannedData(part, job, size._replace(shape=shape))
+
+
+def _filters(maker: JobMaker, settings: FilterSettings, size: DataSize) -> tuple[Part, int, Cost]:
+    colours, height, width = images_of(maker, size, KEY)
+    if height != width:
+        message = f"{settings.name} takes square images, and these are {height} × {width}."
+        raise maker.refusal(KEY, f"{message} Crop them, or use cnn.")
+    if settings.cells > width:
+        message = f"the images have {width} pixels a side. Use at most as many cells."
+        raise maker.refusal(f"{KEY}.cells", message)
+    filters = settings.front_end(colours)
+    cost = costs.features(_count(size), filters.maps * size.inputs, filters.size)
+    return Part("front_end", hashed_form(filters)), filters.size, cost
+
+
+def _backbone(maker: JobMaker, settings: Pretrained, size: DataSize) -> tuple[Part, int, Cost]:
+    if (shape := images_of(maker, size, KEY))[0] not in (1, 3):
+        raise maker.refusal(KEY, f"it takes 1 or 3 channels, and the images have {shape[0]}.")
+    with maker.about(f"{KEY}.model"):
+        files = maker.planner.backbone(settings.model, settings.revision)
+        backbone = pretrained.Pretrained(
+            path=next(iter(files)), shape=shape, size=settings.size, token=settings.token
+        )
+        parameters = sum(Path(file).stat().st_size for file in files) // 4
+        cost = costs.backbone(_count(size), size.inputs, parameters, settings.size)
+        return Part("front_end", hashed_form(backbone), files), backbone.width, cost

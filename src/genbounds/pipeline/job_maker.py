@@ -1,0 +1,64 @@
+"""Adds the jobs of one study to a plan, and refuses that study by the key that is at fault."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from genbounds.core.errors import GenboundsError
+from genbounds.core.usercode import UserObject
+from genbounds.pipeline.files import Contents
+from genbounds.pipeline.jobs import Cost, Job
+from genbounds.pipeline.keys import hashed_form
+from genbounds.pipeline.logic import ANY_KIND
+from genbounds.pipeline.planner import Planner
+from genbounds.pipeline.settings.messages import ConfigError
+
+
+class Part(NamedTuple):
+    """The data, front end, model or bound that a job gets beside its settings."""
+
+    role: str
+    settings: dict[str, Any]
+    """In their hashed form."""
+    files: Contents | None = None
+
+
+class JobMaker:
+    def __init__(self, planner: Planner, study_name: str, label: str) -> None:
+        self.planner, self._study_name, self.label = planner, study_name, label
+
+    def add(
+        self,
+        stage: str,
+        settings: object,
+        inputs: Mapping[str, Job],
+        cost: Cost | None = None,
+        parts: Sequence[Part] = (),
+    ) -> Job:
+        """``settings`` is the dataclass that the stage's script asks for, or None."""
+        form = {part.role: part.settings for part in parts}
+        if settings is not None:
+            form |= hashed_form(settings)
+        kind = parts[0].settings["name"] if parts else ANY_KIND
+        files = {part.role: part.files for part in parts if part.files}
+        return self.planner.add(stage, self.label, form, inputs, cost, kind=kind, files=files)
+
+    def own_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
+        """What ``file.py:name`` names, and the files that it consists of."""
+        file, _, name = written.rpartition(":")
+        with self.about(key):
+            path, contents = self.planner.user_file(file, name)
+        return UserObject(path, name), contents
+
+    def refusal(self, key: str, message: str) -> ConfigError:
+        return ConfigError(self._study_name, key, message)
+
+    @contextmanager
+    def about(self, key: str) -> Iterator[None]:
+        """Turns an error into a refusal."""
+        try:
+            yield
+        except ConfigError:
+            raise
+        except GenboundsError as error:
+            raise self.refusal(key, str(error)) from error

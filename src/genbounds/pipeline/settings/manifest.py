@@ -1,0 +1,86 @@
+"""The CSV file that lists networks trained elsewhere."""
+
+import csv
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from genbounds.core.errors import GenboundsError
+
+FILES = ("final", "initial", "rows")
+ARGUMENT = "args."
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Paths are absolute."""
+
+    line: int
+    final: str
+    initial: str | None
+    rows: str | None
+    seed: int | None
+    settings: dict[str, Any]
+    """Its other columns. A blank cell is None."""
+
+
+def _value(cell: str) -> Any:
+    """A number, a truth value or a list where it spells one, and else the text."""
+    try:
+        value = json.loads(cell.lower() if cell in ("True", "False") else cell)
+    except ValueError:
+        return cell or None
+    is_infinite = isinstance(value, float) and not math.isfinite(value)
+    return cell if is_infinite or isinstance(value, str) else value
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader = csv.reader(file, skipinitialspace=True, strict=True)
+        header = [name.strip() for name in next(reader, [])]
+        header = [name.lower() if name.lower() in (*FILES, "seed") else name for name in header]
+        if "final" not in header:
+            raise GenboundsError(
+                f"{path} has no column final. Its first line must name the columns, with commas "
+                "between them, as in final,initial,lr."
+            )
+        if twice := [name for name in header if name and header.count(name) > 1]:
+            raise GenboundsError(f"{path} has two columns {twice[0]}. Rename one.")
+        for cells in filter(any, reader):
+            if len(cells) != len(header):
+                raise GenboundsError(
+                    f"{path}, line {reader.line_num} has {len(cells)} cells, and the first line "
+                    f"{len(header)}. Put a cell that holds a comma in double quotes."
+                )
+            # A column with no name is the index that pandas writes.
+            yield reader.line_num, {k: c.strip() for k, c in zip(header, cells, strict=True) if k}
+
+
+def _entry(path: Path, line: int, cells: dict[str, str]) -> Entry:
+    place, files = f"{path}, line {line}", {}
+    for column in FILES:
+        if written := cells.pop(column, ""):
+            files[column] = str(file := path.parent / Path(written).expanduser())
+            if not file.is_file():
+                raise GenboundsError(f"{place}: there is no file {file}. Correct the path.")
+    if "final" not in files:
+        raise GenboundsError(f"{place}: final is blank. Name the trained weights.")
+    seed = cells.pop("seed", "").removesuffix(".0")
+    if seed and not seed.isdecimal():
+        raise GenboundsError(f"{place}: the seed is {seed!r}. Give a whole number from 0.")
+    settings = {name: _value(cell) for name, cell in cells.items()}
+    others = (files.get("initial"), files.get("rows"), int(seed) if seed else None)
+    return Entry(line, files["final"], *others, settings)
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    try:
+        entries = [_entry(path, line, cells) for line, cells in _records(path)]
+    except (UnicodeError, csv.Error, OSError) as error:
+        raise GenboundsError(f"{path} cannot be read as CSV in UTF-8: {error}.") from error
+    if not entries:
+        raise GenboundsError(f"{path} lists no network. Add a line for each.")
+    return entries
