@@ -33,6 +33,7 @@ def test_any_classifier_gets_clopper_and_pearsons_bound(model):
 def test_a_function_that_looks_at_the_whole_batch_is_scored_one_input_at_a_time():
     found = genbounds.hold_out_bound(lambda x: x[:, 0] < x[:, 0].mean(), X, 1 - Y)
     assert found.terms["mc_error"] == 0.45
+    assert not found.predict(X).any()
 
 
 @pytest.mark.parametrize("make", [Tied, lambda: chain(nn.ReLU())])

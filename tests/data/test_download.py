@@ -59,7 +59,13 @@ def test_bad_mirrors_are_passed_over_and_the_download_is_kept(server, tmp_path):
 def test_without_a_good_mirror_it_says_what_to_put_where(server, tmp_path):
     with pytest.raises(GenboundsError) as caught:
         fetch(TOY, tmp_path, server[0]("forbidden", "cut", "wrong"), pause=0)
-    for words in ("403", "IncompleteRead", "wrong checksum", str(tmp_path / "toy"), *FILES.values()):
+    for words in (
+        "403",
+        "IncompleteRead",
+        "wrong checksum",
+        str(tmp_path / "toy"),
+        *FILES.values(),
+    ):
         assert words in str(caught.value)
     assert not list(tmp_path.iterdir())
 

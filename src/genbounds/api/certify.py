@@ -38,13 +38,14 @@ from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.runtime import Runtime
 from genbounds.networks.importing import (
     InitialWeights,
-    check_moved,
     import_checkpoint,
     import_network,
+    with_initial_code,
 )
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.layers import parameter_names
 from genbounds.networks.network import Checkpoint, Network
+from genbounds.networks.provenance import check_moved, check_own_memory
 from genbounds.store.blueprint import Entries
 from genbounds.store.certificate import pac_bayes_entries
 
@@ -198,10 +199,14 @@ def certify(
         check_moved(checkpoint)
     else:
         check_unseen(as_inputs(prior_data), sample.x, "prior_data", "prior")
-    if (general := not _takes_fast_path(checkpoint)) and unvouched:
+    check_own_memory(model, initial)
+    general = not _takes_fast_path(checkpoint)
+    if general and (before := with_initial_code(checkpoint, initial, sample.x)):
+        checkpoint = before
+    elif general and unvouched:
         raise NotCovered(
-            f"The model holds {unvouched}, which may have seen x, and initial does not hold the "
-            "same. Give as initial a copy.deepcopy of the whole module from before training, and "
+            f"The model holds {unvouched}, which may have seen x, and initial does not show that it "
+            "did not. Give as initial a copy.deepcopy of the whole module from before training, and "
             "keep whatever learns in a parameter or with register_buffer."
         )
 

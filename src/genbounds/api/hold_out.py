@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from genbounds.api.isolation import isolated
 from genbounds.certificates.hold_out import HoldOutClaim, blueprint_of, predictor_row
 from genbounds.core.arrays import Array, Examples, chunks
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.networks.calling import call
 from genbounds.networks.importing import import_network
 from genbounds.networks.inspection import check_rows_apart, is_random
-from genbounds.networks.modules import as_array
+from genbounds.networks.modules import as_array, as_input, predict
 from genbounds.networks.network import Network
 from genbounds.store.blueprint import Entries
 from genbounds.store.certificate import hold_out_entries
@@ -32,13 +34,15 @@ class _Function:
     """At least so many, where it gives their numbers."""
 
     def logits(self, x: Array) -> Array:
-        given = as_array(self.function(torch.tensor(x) if self.takes_tensors else x.copy()))
-        if given.shape[:1] != (len(x),) or given.dtype.kind not in "biuf":
+        """One input at a time, as nothing shows what the rows of a batch would share."""
+        convert = torch.tensor if self.takes_tensors else np.array
+        rows = [as_array(self.function(convert(x[row]))).ravel() for row in chunks(len(x), 1)]
+        if any(row.size != rows[0].size or row.dtype.kind not in "biuf" for row in rows):
             raise GenboundsError("The model must give scores or a class number for each input.")
-        if given.size > len(x):
-            return given.reshape(len(x), -1)
-        labels = given.ravel().astype(float)
-        if not np.all((labels >= 0) & (labels == labels.round())):
+        if rows[0].size > 1:
+            return np.stack(rows)
+        labels = np.concatenate(rows).astype(float)
+        if not (labels.size and np.all((labels >= 0) & (labels == labels.round()))):
             raise GenboundsError(
                 "With one number for each input, the model must give a class number 0, 1, and so "
                 "on. For a score, return score > threshold."
@@ -77,11 +81,14 @@ def _is_noisy(network: Network, x: Array) -> bool:
     return is_random(module, x[:PROBE_ROWS])
 
 
-def _needs_single_rows(function: _Function, x: Array) -> bool:
-    """Whether its answers change from call to call, or with the rest of the batch."""
-    together = function.logits(x).argmax(axis=1)
-    alone = [function.logits(x[row]).argmax() for row in chunks(min(len(x), 4 * PROBE_ROWS), 1)]
-    return not np.array_equal(together[: len(alone)], alone)
+def _rounds_to_ties(network: Network, x: Array) -> bool:
+    """Whether a last sigmoid or the like gives the same output to classes whose logits differ."""
+    module = network.module().eval()
+    logits, squash = call(module, as_input(module, x[:PROBE_ROWS]))
+    if not squash or logits.shape[1] == 1:
+        return False
+    before, after = (predict(module, x, see_through).argmax(1) for see_through in (True, False))
+    return not np.array_equal(before, after)
 
 
 @isolated()
@@ -101,7 +108,7 @@ def hold_out_bound(
 
     Args:
         model: A module that gives logits, an object with ``predict``, or a function. The last two
-            give a row of scores or a class number for each input, and treat each input alone.
+            get batches of one input, and give a row of scores or a class number.
         x: The held-out inputs, or a Dataset or DataLoader.
         y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         delta: The failure probability.
@@ -126,8 +133,11 @@ def hold_out_bound(
     held: Network | _Function
     if isinstance(model, nn.Module):
         held = import_network(model, test.shape)
-        classes = count_classes(predict := held.predictor(), test)
+        classes = count_classes(score := held.predictor(), test)
         noisy = _is_noisy(held, test.x)
+        if not noisy and _rounds_to_ties(held, test.x):
+            held = _Function(partial(predict, held.module(), see_through=False), True, classes)
+            score = held.logits
     else:
         if not callable(function := getattr(model, "predict", model)):
             raise GenboundsError("The model must be a module or a function, or have predict.")
@@ -135,10 +145,10 @@ def hold_out_bound(
             x, torch.Tensor | torch.utils.data.Dataset | torch.utils.data.DataLoader
         )
         held = _Function(function, takes_tensors, max(2, int(test.y.max()) + 1))
-        classes = count_classes(predict := held.logits, test)
-        noisy = _needs_single_rows(held, test.x)
+        classes = count_classes(score := held.logits, test)
+        noisy = not np.array_equal(*(score(test.x[:PROBE_ROWS]) for _ in range(2)), equal_nan=True)
     claim = HoldOutClaim(delta, candidates, classes, noisy)
     torch.manual_seed(seed)
-    terms = terms_of(predictor_row(predict, test, claim))
+    terms = terms_of(predictor_row(score, test, claim))
     certified = _HeldOut(held, test, asdict(claim))
     return Certificate(terms["certificate"], terms["confidence"], terms, _certified=certified)

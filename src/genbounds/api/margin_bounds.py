@@ -17,10 +17,10 @@ from genbounds.measures.own import OwnMeasure
 from genbounds.measures.terms import MEASURES
 from genbounds.networks.importing import (
     InitialWeights,
-    check_moved,
     import_checkpoint,
     import_network,
 )
+from genbounds.networks.provenance import check_moved, check_own_memory
 
 # Spelled out, so that a new measure adds no row to what a user's script gets.
 DEFAULT_BOUNDS = (
@@ -82,6 +82,7 @@ def margin_bounds(
     sample, on_test = as_examples(x, y), None if test is None else as_examples(test)
     checkpoint, unvouched = import_checkpoint(import_network(model, sample.shape), initial)
     check_moved(checkpoint)
+    check_own_memory(model, initial)
     for examples in (sample, on_test or sample):
         count_classes(checkpoint.network.predictor(), examples)
     measurement = measure(checkpoint, sample, on_test)

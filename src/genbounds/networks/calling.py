@@ -59,10 +59,10 @@ class _Squashes(TorchFunctionMode):
         elif name in SQUASHES and self._keeps_order(name, given, args, kwargs):
             before = Output(given.clone() if func.__name__.endswith("_") else given, name)
         result = func(*args, **kwargs)
-        if before is not None and isinstance(result, Tensor):
+        if before is not None and isinstance(result, Tensor) and result.is_floating_point():
             self._before[id(result)] = result, before
-        elif result is given or name == "setitem":  # changed in place
-            self._before.pop(id(given), None)
+        elif (result is given and name not in RESHAPES) or name == "setitem" or "out" in kwargs:
+            self._before.clear()  # it changed in place, and may be a view of any of them
         return result
 
     def _keeps_order(self, name: str, given: Tensor, args: Sequence[Any], kwargs: Any) -> bool:

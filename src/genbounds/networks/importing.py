@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +14,12 @@ from torch import Tensor, nn
 from torch.nn.utils import prune
 
 from genbounds.core.arrays import Array, Predictor, Shape, Weights
-from genbounds.core.errors import GenboundsError
+from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.networks.inspection import compute_the_same
 from genbounds.networks.module_architecture import ModuleArchitecture
-from genbounds.networks.modules import BATCH_NORMS, as_array, load, predict, warmed_up, weights_of
+from genbounds.networks.modules import BATCH_NORMS, as_input, load, predict, warmed_up, weights_of
 from genbounds.networks.network import Checkpoint, Network
+from genbounds.networks.provenance import outside_state
 from genbounds.networks.weight_files import arrays_in, check_fit, read_weights, renamed
 
 InitialWeights = nn.Module | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -93,20 +95,11 @@ class Imported(NamedTuple):
     """An array of the model that ``initial`` does not show to have been there before training."""
 
 
-def _outside_state(module: nn.Module) -> dict[str, Array]:
-    saved, found = module.state_dict().keys(), {}
-    for prefix, part in module.named_modules():
-        for name, value in [*vars(part).items(), *part.named_buffers(recurse=False)]:
-            if isinstance(value, Tensor | np.ndarray):
-                found[f"{prefix}.{name}".lstrip(".")] = as_array(value)
-    return {name: array for name, array in found.items() if name not in saved}
-
-
 def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
     """Its ``state_dict``, and whatever else it holds."""
     if isinstance(initial, nn.Module):
         module = plain_copy(initial)
-        return weights_of(module), _outside_state(module)
+        return weights_of(module), outside_state(module)
     if isinstance(initial, str | os.PathLike):
         return read_weights(Path(initial)), {}
     if not isinstance(initial, Mapping):
@@ -129,8 +122,8 @@ def import_checkpoint(network: Network, initial: InitialWeights) -> Imported:
         before |= {name: final[name] for name in unvouched}
         check_fit(before, final, "initial")
         before = {name: before[name].astype(final[name].dtype) for name in final}
-        for name, array in _outside_state(module).items():
-            if array.dtype.kind == "f" and not np.array_equal(outside.get(name, ()), array):
+        for name, array in outside_state(module).items():
+            if not np.array_equal(outside.get(name, ()), array):
                 unvouched.append(name)
     for name in network.architecture.parameter_names():
         if not (np.isfinite(final[name]).all() and np.isfinite(before.get(name, 0)).all()):
@@ -146,11 +139,25 @@ def _fresh_statistics(module: nn.Module, like: Weights) -> Weights:
     return {name: np.full_like(like[name], value) for name, value in named.items() if name in like}
 
 
-def check_moved(checkpoint: Checkpoint) -> None:
-    final, initial = checkpoint.network.weights, checkpoint.initial
-    names = checkpoint.network.architecture.parameter_names()
-    if initial and all(np.array_equal(final[name], initial[name]) for name in names):
-        raise GenboundsError(
-            "The initial weights equal the trained ones. state_dict() shares its memory with the "
-            "model, so take copy.deepcopy(model.state_dict()) before training."
+def with_initial_code(
+    checkpoint: Checkpoint, initial: InitialWeights, x: Array
+) -> Checkpoint | None:
+    """The trained weights in the module from before training, so that nothing else that training
+    changed reaches a prediction. None unless that is a module with the same names."""
+    trained = checkpoint.network
+    if not isinstance(initial, nn.Module):
+        return None
+    shape, model = trained.architecture.input_shape, trained.module()
+    template = plain_copy(initial).to(as_input(model, x[:1]))
+    if template.state_dict().keys() != trained.weights.keys():
+        return None
+    for name, parameter in template.named_parameters():
+        parameter.requires_grad_(model.get_parameter(name).requires_grad)
+    network = Network(GivenModule(warmed_up(template, shape), shape), trained.weights)
+    if not compute_the_same(model, network.module(), x):
+        raise NotCovered(
+            "With the same state_dict, the model and initial give different outputs, so something "
+            "outside it may have seen x. Keep whatever learns in a parameter or with "
+            "register_buffer."
         )
+    return replace(checkpoint, network=network)

@@ -3,6 +3,7 @@
 Every theorem here needs a prediction to depend on one input and on the ``state_dict`` alone.
 """
 
+import random
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -20,7 +21,8 @@ from genbounds.networks.modules import BATCH_NORMS, as_input, load, weights_of
 from genbounds.networks.network import Architecture, Network
 
 PROBE_ROWS = 7  # no common size of a layer, so that a batch axis is known by it
-TOLERANCE = 1e-4  # of the largest output; the last digits depend on a batch's size
+TOLERANCE = 1e-4  # of a row's largest output; the last digits depend on a batch's size
+MASKED = -1e3  # below this a logit rules its class out, and says nothing of the others' size
 
 
 def stochastic_names(module: nn.Module) -> list[str]:
@@ -41,12 +43,19 @@ def _logits(module: nn.Module, x: Array, seed: int = 0) -> Tensor:
 
 
 def _agree(first: Tensor, second: Tensor) -> bool:
-    room = TOLERANCE * float(first.nan_to_num().abs().max())
-    return torch.allclose(first, second, rtol=0, atol=room, equal_nan=True)
+    first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
+    sizes = first.nan_to_num(posinf=0).where(first > MASKED, 0).abs().amax(dim=1, keepdim=True)
+    room = TOLERANCE * sizes.maximum(sizes.median())
+    close = torch.isclose(first, second, rtol=TOLERANCE, atol=0, equal_nan=True)
+    return bool((close | ((first - second).abs() <= room)).all())
+
+
+def compute_the_same(first: nn.Module, second: nn.Module, x: Array) -> bool:
+    return _agree(_logits(first, x[:PROBE_ROWS]), _logits(second, x[:PROBE_ROWS]))
 
 
 @torch.no_grad()
-def _shaken(module: nn.Module) -> nn.Module:
+def shaken(module: nn.Module) -> nn.Module:
     """So that no path hides behind weights of zero."""
     torch.manual_seed(0)
     for parameter in module.parameters():
@@ -98,18 +107,32 @@ def check_rows_apart(module: nn.Module, x: Array) -> None:
         if not _agree(logits[same], _logits(module, other)[same]):
             culprit = _first_mixing_layer(module, x, other, same)
             raise NotCovered(f"{culprit} mixes the examples of a batch. {remedy}")
-    if not is_random(module, x) and not _agree(logits[-2:], _logits(module, x[-2:])):
+    if not _differs_by_seed(module, x) and not _agree(logits[-2:], _logits(module, x[-2:])):
         raise NotCovered(f"an output depends on its batch's size or its place there. {remedy}")
 
 
-def is_random(module: nn.Module, x: Array) -> bool:
+def _differs_by_seed(module: nn.Module, x: Array) -> bool:
     return not _agree(_logits(module, x, seed=0), _logits(module, x, seed=1))
+
+
+def is_random(module: nn.Module, x: Array) -> bool:
+    """Whether it draws numbers at all, as noise may show in few of its outputs."""
+
+    def next_draws(x: Array | None) -> tuple[float, ...]:
+        random.seed(0)
+        np.random.seed(0)
+        torch.manual_seed(0)
+        if x is not None:
+            _logits(module, x)
+        return random.random(), np.random.random(), float(torch.rand(()))
+
+    return next_draws(x) != next_draws(None) or _differs_by_seed(module, x)
 
 
 def _check_no_hidden_state(network: Network, x: Array) -> None:
     remedy = "Keep it with register_buffer, so that it is in the state_dict"
     torch.manual_seed(0)
-    first = _shaken(network.module())
+    first = shaken(network.module())
     torch.manual_seed(1)
     weights = weights_of(first)
     second = load(network.architecture.module(), weights, "cpu")
@@ -123,7 +146,7 @@ def _check_no_hidden_state(network: Network, x: Array) -> None:
 
 def inspect(network: Network) -> ModelFacts:
     architecture, x = network.architecture, probe_inputs(network.architecture)
-    module, uncertifiable = _shaken(network.module()), ""
+    module, uncertifiable = shaken(network.module()), ""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         logits, squash = call(module.eval(), as_input(module, x))
     try:

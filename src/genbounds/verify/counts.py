@@ -35,11 +35,13 @@ class Counts:
         return self.filled * formulas.betting_lower(self.histogram, nats)
 
 
-def claimed_counts(file: Stored, n: int) -> Counts:
+def claimed_counts(file: Stored, n: int, is_chain: bool) -> Counts:
     made = json.loads(file.attribute("estimate"))
     passes, scored = made["passes"], made["passes"] * n
     if made["n"] != n:
         raise GenboundsError(f"the Monte Carlo job scored {made['n']} examples, not {n}")
+    if made["method"] == "per_example" and not is_chain:
+        raise GenboundsError("the examples of a batch shared a draw, and each is counted as one")
     if made["method"] != "per_batch":
         return Counts(
             made["errors"] / scored, scored if made["method"] == "per_example" else passes

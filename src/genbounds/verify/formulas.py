@@ -56,7 +56,8 @@ def gaussian_kl(
     """With a basis B, a row's covariance is B·diag(s)·Bᵀ."""
     total = 0.0
     for name in mean:
-        s, prior = variance[name].astype(np.float64), float(base[name])
+        s = np.broadcast_to(variance[name].astype(np.float64), mean[name].shape)
+        prior = float(base[name])
         gap = mean[name].astype(np.float64) - centre[name]
         trace, log_determinant = s.sum(), np.log(s).sum()
         if name in basis:

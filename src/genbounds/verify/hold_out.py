@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Array, chunks
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Evidence, Finding
 from genbounds.verify.network import Network, count_errors
 
-NEAR_TIE = 1e-5  # of the largest logit; another order of float32 sums may decide these otherwise
+NEAR_TIE = 1e-5  # of a winning logit; another order of float32 sums may decide these otherwise
+MOST_NEAR_TIES = 1e-3  # of the examples
 FALSE_ALARM_NATS = math.log(1e7)
 
 
@@ -23,7 +24,22 @@ def _logits(evidence: Evidence) -> Array | None:
         return None
     from genbounds.verify.program import Machine  # it loads torch
 
-    return Machine(program).logits(state, x)
+    machine = Machine(program)
+    rows = 1 if evidence.claim.get("is_random") else len(x)  # so that each has its own noise
+    return np.vstack([machine.logits(state, x[part]) for part in chunks(len(x), rows)])
+
+
+def _can_have_counted(errors: int, logits: Array, y: Array, is_random: bool) -> bool:
+    found, n = count_errors(logits, y), len(y)
+    if is_random:
+        fewer, more = (
+            formulas.interval(k / n, FALSE_ALARM_NATS / n) for k in sorted((found, errors))
+        )
+        return more[0] <= fewer[1]
+    winning = np.abs(np.nan_to_num(logits.max(axis=1, keepdims=True), posinf=0, neginf=0))
+    lead = NEAR_TIE * (winning + np.median(winning))
+    within_ties = count_errors(logits, y, -lead) <= errors <= count_errors(logits, y, lead)
+    return within_ties and abs(found - errors) <= 2 + MOST_NEAR_TIES * n
 
 
 def _audit(evidence: Evidence, delta: float, bound: Callable[[int, int, float], float]) -> Finding:
@@ -38,11 +54,8 @@ def _audit(evidence: Evidence, delta: float, bound: Callable[[int, int, float], 
         faults.append(f"a hold-out bound has no KL, and the row says {evidence.row['kl']}")
     if (logits := _logits(evidence)) is None:
         return Finding(faults)
-    lead, found = NEAR_TIE * float(np.abs(np.nan_to_num(logits)).max()), count_errors(logits, y)
-    agrees = count_errors(logits, y, -lead) <= errors <= count_errors(logits, y, lead)
-    if evidence.claim.get("is_random"):
-        agrees = abs(found - errors) <= math.sqrt(2 * n * FALSE_ALARM_NATS)  # Hoeffding's bound
-    if not agrees:
+    found = count_errors(logits, y)
+    if not _can_have_counted(errors, logits, y, bool(evidence.claim.get("is_random"))):
         faults.append(f"fresh draws give the error {found / n:.5f}, not {claimed:.5f}")
     return Finding(faults, bound(found, n, nats))
 

@@ -71,7 +71,7 @@ class Network:
         return np.asarray(maps.reshape(len(x), -1))
 
 
-def count_errors(signal: Array, y: Array, lead: float = 0.0) -> int:
+def count_errors(signal: Array, y: Array, lead: Array | float = 0.0) -> int:
     """The rows in which the true class is not ahead of all others by more than ``lead``."""
     logits = np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal
     true = np.take_along_axis(logits, y[:, None], axis=1)

@@ -14,8 +14,9 @@ FALSE_ALARM_NATS = math.log(1e7)
 
 
 def audit_pac_bayes(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    file, claimed = evidence.file, claimed_counts(evidence.estimate, evidence.n)
+    file = evidence.file
     assert isinstance(file, PosteriorFile)
+    claimed = claimed_counts(evidence.estimate, evidence.n, file.is_chain())
     if faults := [*evidence.common_faults(), *_premises(evidence, file, claimed)]:
         return Finding(faults)
     posterior, prior = file.gaussian("posterior"), file.gaussian("prior")
@@ -62,9 +63,10 @@ def _owed_nats(evidence: Evidence, file: PosteriorFile) -> float:
     variances = [float(value) for value in file.group("prior/variance").values()]
     if file.shared_variance() and len(set(variances)) == 1:
         variances = variances[:1]
-    for_theorem = evidence.number("theorem_nats")
+    for_theorem = math.log(len(evidence.claim["theorems"]))
     if evidence.row["theorem"].startswith("catoni"):
-        for_theorem = max(for_theorem, math.log(len(formulas.CATONI_GRID)))
+        for_theorem += math.log(len(formulas.CATONI_GRID))
+    for_theorem = max(for_theorem, evidence.number("theorem_nats"))
     return evidence.number("candidate_nats") + formulas.grid_price(variances) + for_theorem
 
 

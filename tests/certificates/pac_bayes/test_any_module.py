@@ -98,8 +98,9 @@ def test_a_tied_weight_has_one_draw():
     torch.manual_seed(1)
     found = sampler.whole_network()
     torch.manual_seed(1)
-    noise = np.random.default_rng(torch.randint(2**32, (4,)).numpy()).standard_normal((4, 4))
-    both.first.weight.data += torch.tensor(noise).float()
+    rng = np.random.default_rng(torch.randint(2**32, (4,)).numpy())
+    rng.integers(2**63)  # the seed of a GPU's generator
+    both.first.weight.data += torch.tensor(rng.standard_normal((4, 4))).float()
     torch.testing.assert_close(found, both(x))
 
 
@@ -138,8 +139,8 @@ def test_what_may_have_seen_the_data_unpaid_is_refused():
     _, initial, x, y = trained(model, 50)
     assert genbounds.certify(model, untrained, x, y, **QUICK).terms["rigorous"]
     model.centre = x.mean(dim=0)
-    for given in (initial, untrained):
-        with pytest.raises(genbounds.NotCovered, match="holds centre, which may have seen x"):
+    for given, words in ((initial, "holds centre, which may"), (untrained, "different outputs")):
+        with pytest.raises(genbounds.NotCovered, match=words):
             genbounds.certify(model, given, x, y)
     with pytest.raises(genbounds.NotCovered, match=r"layer 1 \(BatchNorm1d\) normalises by the"):
         genbounds.certify(*trained(chain(nn.BatchNorm1d(16, track_running_stats=False)), 50))

@@ -28,7 +28,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.networks.exporting import program_of
-from genbounds.networks.inspection import check_rows_apart, stochastic_names
+from genbounds.networks.inspection import check_rows_apart, shaken, stochastic_names
 from genbounds.networks.layers import Dense, Layer, parameter_names
 from genbounds.networks.network import Checkpoint, Network
 from genbounds.training.optimizers import flatten_state, restore_state
@@ -52,7 +52,7 @@ def _covered_layers(checkpoint: Checkpoint, schedule: Schedule) -> list[Layer]:
 def _check_module(trained: Network, prior: Network, examples: Examples, schedule: Schedule) -> None:
     if schedule.axes == "principal":
         raise NotCovered("Principal axes are for ReLU chains. Use the axes weights.")
-    module = trained.module()
+    module = shaken(trained.module())
     try:
         check_rows_apart(module, examples.x.reshape(-1, *trained.architecture.input_shape))
     except NotCovered as reason:

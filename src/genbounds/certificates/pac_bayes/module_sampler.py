@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from genbounds.certificates.pac_bayes.posterior import StochasticModule
-from genbounds.certificates.pac_bayes.stochastic import sampled
 from genbounds.core.arrays import Array, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call
@@ -45,10 +44,20 @@ class ModuleSampler:
         parts = (as_input(self._module, x[part]) for part in chunks(len(x), ROWS_AT_ONCE))
         return torch.cat([call(self._module, part, weights).logits for part in parts])
 
+    def _draws(self) -> Iterator[dict[str, Tensor]]:
+        """Torch's generator seeds one of their own, since a module may seed that as it runs."""
+        mean, rng = self._mean, np.random.default_rng(torch.randint(2**32, (4,)).numpy())
+        on_device = torch.Generator(mean.device).manual_seed(int(rng.integers(2**63)))
+        while True:
+            if mean.is_cpu:  # here NumPy is several times as fast
+                noise = torch.from_numpy(rng.standard_normal(len(mean)))
+            else:
+                noise = torch.empty_like(mean).normal_(generator=on_device)
+            yield self._named(torch.addcmul(mean, self._deviation, noise))
+
     def batches(self, order: Array) -> Iterator[tuple[Array, Tensor]]:
         """Rows and their logits, with a new network for each batch."""
-        for part in chunks(len(order), self._batch):
-            weights = self._named(sampled(self._mean, self._deviation))
+        for part, weights in zip(chunks(len(order), self._batch), self._draws(), strict=False):
             yield order[part], self._logits(weights, order[part])
         self._check_unchanged()
 
@@ -57,7 +66,7 @@ class ModuleSampler:
         return torch.cat([logits for _, logits in self.batches(np.arange(len(self._x)))])
 
     def whole_network(self) -> Tensor:
-        logits = self._logits(self._named(sampled(self._mean, self._deviation)), slice(None))
+        logits = self._logits(next(self._draws()), slice(None))
         self._check_unchanged()
         return logits
 
