@@ -205,9 +205,9 @@ def certify(
         checkpoint = before
     elif general and unvouched:
         raise NotCovered(
-            f"The model holds {unvouched}, which may have seen x, and initial does not show that it "
-            "did not. Give as initial a copy.deepcopy of the whole module from before training, and "
-            "keep whatever learns in a parameter or with register_buffer."
+            f"The model holds {unvouched}, which may have seen x, and initial does not show that "
+            "it did not. Give as initial a copy.deepcopy of the whole module from before training, "
+            "and keep whatever learns in a parameter or with register_buffer."
         )
 
     schedule = Schedule(objective, surrogate, tau, epochs, batch_size, lr, shared_variance, axes)

@@ -69,5 +69,8 @@ def check_moved(checkpoint: Checkpoint) -> None:
     same = {k for k in architecture.parameter_names() if np.array_equal(final[k], initial[k])}
     if same.issuperset(architecture.parameter_names()):
         raise GenboundsError(f"The initial weights equal the trained ones. {COPY_FIRST}")
-    if idle := [name for name in stochastic_names(architecture.module()) if name in same]:
+    # A bias before a normalisation has no gradient, and so proves nothing.
+    if idle := [
+        k for k in stochastic_names(architecture.module()) if k in same and final[k].ndim > 1
+    ]:
         log.warning(f"{idle[0]} is the same in initial. If it was trained on x, no bound holds.")

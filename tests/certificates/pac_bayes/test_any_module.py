@@ -10,7 +10,7 @@ from library_support import Tied, audited, chain, needs_gpu, trained
 from torch import nn
 
 import genbounds
-from genbounds.certificates.pac_bayes import fitting
+from genbounds.certificates.pac_bayes import fitting, module_fitter
 from genbounds.certificates.pac_bayes.gaussian import Gaussian
 from genbounds.certificates.pac_bayes.module_fitter import with_prior_statistics
 from genbounds.certificates.pac_bayes.module_sampler import ModuleSampler
@@ -152,6 +152,8 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(monkeypat
     """There are 16 equally likely inputs, and a fifth of the labels is flipped. So a network's
     true error is a finite sum, and the posterior's is the mean of that over draws."""
     monkeypatch.setattr(fitting, "program_of", lambda prior: None)  # slow, and for the audit alone
+    monkeypatch.setattr(module_fitter, "NOISE_LEVELS", [1e-3])
+    monkeypatch.setattr(module_fitter, "TRIAL_ROWS", 100)
     points = torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 4)
     clean, prior, gaps = (points[:, 0] > 0).long(), Tied(), []
 
@@ -168,11 +170,12 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(monkeypat
         return model
 
     train(prior, *draw(1000), 100)  # a good prior keeps the certificates near the truth
-    options = {"epochs": 2, "batch_size": 1000, "mc_draws": 32, "mc_batch": 250}
+    options = {"epochs": 2, "batch_size": 4000, "mc_draws": 80, "mc_batch": 100}
+    options |= {"delta": 0.1, "delta_mc": 0.1, "shared_variance": True}
     for seed in range(200):
-        x, y = draw(2000)
+        x, y = draw(8000)
         model = train(copy.deepcopy(prior), x, y, 1)
-        found = genbounds.certify(model, prior, x, y, delta=0.1, delta_mc=0.1, seed=seed, **options)
+        found = genbounds.certify(model, prior, x, y, seed=seed, **options)
         wrong = (found.predict(points.repeat(8, 1), seed=seed) != clean.repeat(8)).float().mean()
         gaps.append(found.value - (0.2 + 0.6 * float(wrong)))
     assert np.mean(np.array(gaps) < 0) <= 0.2

@@ -64,7 +64,9 @@ class _ChannelsLast(TorchFunctionMode):
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         if func is functional.conv2d and len(args) > 1 and args[0].ndim == 4:
-            args = (*(part.to(memory_format=torch.channels_last) for part in args[:2]), *args[2:])
+            # With a strided 1 × 1 kernel of few channels, torch's gradient there corrupts memory.
+            layout = torch.contiguous_format if 1 in args[1].shape[2:] else torch.channels_last
+            args = (*(part.to(memory_format=layout) for part in args[:2]), *args[2:])
         elif func in (Tensor.view, Tensor.view_as):
             args = (args[0].contiguous(), *args[1:])
         return func(*args, **kwargs or {})
