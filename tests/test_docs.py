@@ -15,7 +15,7 @@ def blocks(page):
 
 @pytest.fixture
 def examples(project):
-    for block in blocks("extending.md"):
+    for block in [*blocks("extending.md"), *blocks("python.md")]:
         (project.folder / re.match(r"# (\S+)\n", block)[1]).write_text(block)
     return project
 
@@ -39,6 +39,8 @@ def test_the_python_example(examples):
     printed = examples.call([sys.executable, "elsewhere.py"])
     assert r"\begin{tabular}" in printed
     assert float(re.search(r"error ≤ ([\d.]+) at confidence 0.965", printed)[1]) < 0.3
+    assert "<model's error ≤ 0.0" in printed
+    examples.genbounds("verify", "certificate.h5")
 
 
 def test_the_diffs_that_add_a_measure_and_an_analysis(project):
