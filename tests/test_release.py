@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from collections import defaultdict
 
@@ -102,8 +103,8 @@ def test_jobs_that_the_release_left_unfinished_go_on(released, tmp_path):
             assert new.attribute("estimate") == old.attribute("estimate")
 
 
-def test_the_python_calls_give_the_released_numbers(project):
-    found = json.loads(project.call([sys.executable, str(RELEASE / "calls.py")]))
+def test_the_python_calls_give_the_released_numbers():
+    found = json.loads(subprocess.check_output([sys.executable, RELEASE / "calls.py"]))
     for name, rows in json.loads((RELEASE / "calls.json").read_text()).items():
         old, new = pd.DataFrame(rows), pd.DataFrame(found[name])
         pd.testing.assert_frame_equal(new, old, rtol=2e-3, obj=name)

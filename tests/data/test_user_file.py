@@ -33,12 +33,12 @@ def test_only_images_count_as_images(tmp_path, model):
         data = {"name": "file", "path": str(tmp_path / "d.npz"), "label": "y"}
         return plan_of(tiny(data=data, model=model, sizes=[4]), results_dir=str(tmp_path))
 
-    for sides in [(4, 4, 1), (1, 4, 4), (4, 4, 3), (3, 4, 4)]:
-        assert len(plan(*sides).jobs) == len(plan(16).jobs)
+    for sides in [(5, 5, 1), (1, 5, 5), (5, 5, 3), (3, 5, 5)]:
+        assert len(plan(*sides).pending()) == len(plan(16).pending())
     for sides in [(15,), (2, 2, 2, 2), (2, 2, 2, 2)]:  # the last from the cached shape
         with pytest.raises(GenboundsError, match=" × ".join(map(str, sides))):
             plan(*sides)
-    with pytest.raises(GenboundsError, match="hyperspheres has none"):
+    with pytest.raises(GenboundsError, match="synthetic data has none"):
         plan_of(tiny(data__dim=16, model=model))
 
 

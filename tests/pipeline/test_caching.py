@@ -67,7 +67,7 @@ def test_a_margin_rule_reruns_only_the_bounds_and_leaves_no_stale_figure(done):
 
 def test_a_formula_reruns_only_the_bounds(done):
     before = done.table("bounds").query("bound == 'neyshabur19'")["value"]
-    done.edit_code("src/genbounds/measures/terms.py", "return head.frob", "return 2 * head.frob")
+    done.edit_code("src/genbounds/measures/terms.py", "* head.frob", "* 2 * head.frob")
     assert done.run() == {"bounds": 1} | READABLE
     np.testing.assert_allclose(done.table("bounds")["value"][before.index], 2 * before)
 

@@ -61,7 +61,7 @@ def test_a_study_of_colour_images_whose_own_bound_fails_keeps_its_other_tables(p
     }
     study["analyses"] = {
         "margin_bounds": {"bounds": ["bartlett17", "mine.py:broken"], "margin_rules": ["median"]},
-        "pac_bayes": {"epochs": 4, "mc_draws": 300},
+        "pac_bayes": {"epochs": 20, "mc_draws": 300},
         "hold_out": {},
     }
     project.configure(studies={"s": study})
