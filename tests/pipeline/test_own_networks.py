@@ -51,7 +51,8 @@ def study(project, monkeypatch):
 
 
 def test_a_study_of_colour_images_whose_own_bound_fails_keeps_its_other_tables(project, study):
-    save_file({"0.weight": torch.full((3, 3, 3, 3), 0.01)}, "start.safetensors")
+    start = torch.tensor([0.3, -0.3, 0.1]).reshape(1, 3, 1, 1).repeat(3, 1, 3, 3)
+    save_file({"0.weight": start}, "start.safetensors")
     study["model"]["weights"] = "start.safetensors"
     study["train"] |= {
         "optimizer": "mine.py:rmsprop",
@@ -79,9 +80,8 @@ def test_a_study_of_colour_images_whose_own_bound_fails_keeps_its_other_tables(p
     assert (run.m, run.test_error, held_out.n) == (200, 0, 100)
     assert held_out.certificate == pytest.approx(1 - 0.035 ** (1 / 100))
     assert stochastic.test_error < stochastic.certificate < 0.5
-    assert (
-        project.stored(stochastic.posterior).array("prior/mean/0.weight") == np.float32(0.01)
-    ).all()
+    centre = project.stored(stochastic.posterior).array("prior/mean/0.weight")
+    np.testing.assert_array_equal(centre, start)
     test_images = project.input_of(run.checkpoint, "dataset").array("test/x")
     np.testing.assert_array_equal(test_images.reshape(-1, 3, 6, 8), X[200:].transpose(0, 3, 1, 2))
     assert "3 verified, 0 failed" in project.genbounds("verify", "results", "--draws", "3000")
