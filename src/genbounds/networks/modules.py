@@ -62,20 +62,23 @@ def load(module: nn.Module, weights: Weights, device: str | None) -> nn.Module:
     return module if device is None else module.to(device)
 
 
-def as_input(module: nn.Module, x: Array | Tensor) -> Tensor:
+def as_input(module: nn.Module, x: Array | Tensor, copy: bool = True) -> Tensor:
     """A copy with the module's device and precision, as a model may change its input in place."""
     like = next(module.parameters(), torch.zeros(()))
     tensor = x if isinstance(x, Tensor) else torch.from_numpy(np.ascontiguousarray(x))
-    return tensor.to(like.device, like.dtype, copy=True)
+    return tensor.to(like.device, like.dtype, copy=copy)
 
 
 @torch.no_grad()
-def predict(module: nn.Module, x: Array | Tensor, see_through: bool = True) -> Array:
+def predict(
+    module: nn.Module, x: Array | Tensor, see_through: bool = True, copy: bool = True
+) -> Array:
     """The logits in evaluation mode, with one transfer back from the device."""
     module.eval()
     widest = max((len(p) for p in module.parameters() if p.ndim), default=1)
     parts = chunks(len(x), min(MAX_ROWS, rows_at_once(widest)))
-    logits = [call(module, as_input(module, x[part]), None, see_through).logits for part in parts]
+    inputs = (as_input(module, x[part], copy) for part in parts)
+    logits = [call(module, rows, None, see_through).logits for rows in inputs]
     return torch.cat(logits).cpu().numpy()
 
 

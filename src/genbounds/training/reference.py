@@ -11,6 +11,7 @@ from genbounds import optim
 from genbounds.core.arrays import Array, Examples, Weights
 from genbounds.core.usercode import accepted
 from genbounds.networks.calling import call
+from genbounds.networks.chain import Chain
 from genbounds.networks.modules import BATCH_NORMS, load, predict, weights_of
 from genbounds.networks.network import Network
 from genbounds.training.augmentation import augmented
@@ -37,6 +38,7 @@ class ReferenceTrainer:
         self._takes_closure = recipe.optimizer == "own" and bool(
             accepted(self._optimizer.step, closure=None)
         )
+        self._may_change_input = not isinstance(network.architecture, Chain)
         self._joins_last_row = len(sample.y) % recipe.batch_size == 1 and not self._takes_one_row()
         if not self.on_host:
             reduced = recipe.precision == "tf32"
@@ -86,7 +88,7 @@ class ReferenceTrainer:
         return loss
 
     def logits(self, rows: slice) -> Array:
-        return predict(self._module, self._x[rows], self._recipe.see_through)
+        return predict(self._module, self._x[rows], self._recipe.see_through, self._may_change_input)
 
     def weights(self) -> Weights:
         return weights_of(self._module)
