@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - beautifulsoup4>=4.13
   - h5py>=3.11
   - jinja2>=3.1
   - matplotlib-base>=3.8

@@ -9,7 +9,7 @@ import typer
 
 from genbounds import __version__
 from genbounds.core.errors import GenboundsError, suggestion
-from genbounds.store.layout import workflow_root
+from genbounds.store.layout import CONFIG_VARIABLE, workflow_root
 
 app = typer.Typer(
     help="Does this generalization bound explain why my network generalizes?",
@@ -70,14 +70,11 @@ def run(
     ] = None,
 ) -> None:
     """Run the workflow in this folder. Other flags, such as --dry-run, go to Snakemake."""
-    from genbounds.pipeline.config.load import read_yaml
-
     config, flags = split_config(context.args)
     _mention_own_config(config, "run")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
     if config is not None:
-        read_yaml(config)  # Snakemake's own message for bad YAML does not say where
-        command += ["--configfile", str(config)]
+        os.environ[CONFIG_VARIABLE] = str(config)  # so that Snakemake's own reader never sees it
     if profile == "slurm" and not Path(profile).is_dir():
         profile = str(workflow_root() / "workflow" / "profiles" / "slurm")
     if profile is not None:

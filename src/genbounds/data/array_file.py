@@ -15,13 +15,15 @@ from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.names import position
 
 
-def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple[Array, Array]:
+def read_arrays(
+    path: Path, label: str, features: Sequence[str] | None, is_npz: bool
+) -> tuple[Array, Array]:
     """``features`` may be left out if the file holds just one array besides the labels.
 
     One array keeps its shape, and several are flattened and joined.
     """
     try:
-        sizes = _npz_sizes(path) if _is_npz(path) else _hdf5_sizes(path)
+        sizes = _npz_sizes(path) if is_npz else _hdf5_sizes(path)
         names = list(sizes)
         label = names[position(path, "array", label, names)]
         chosen = [names[position(path, "array", name, names)] for name in features or ()]
@@ -33,8 +35,8 @@ def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple
             )
         if sum(sizes[name] for name in [label, *chosen]) > MAX_NUMBERS:
             raise GenboundsError(f"{path} holds over {MAX_NUMBERS:,} numbers. Use fewer rows.")
-        labels = _labels(path, label, _array(path, label))
-        parts = [_inputs(path, name, _array(path, name), len(labels)) for name in chosen]
+        labels = _labels(path, label, _array(path, label, is_npz))
+        parts = [_inputs(path, name, _array(path, name, is_npz), len(labels)) for name in chosen]
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise GenboundsError(
             f"{path} is damaged or of another kind ({error}). Save it again."
@@ -42,10 +44,6 @@ def read_arrays(path: Path, label: str, features: Sequence[str] | None) -> tuple
     if len(parts) == 1:
         return parts[0], labels
     return np.hstack([part.reshape(len(labels), -1) for part in parts]), labels
-
-
-def _is_npz(path: Path) -> bool:
-    return path.suffix.lower() == ".npz"
 
 
 def _npz_sizes(path: Path) -> dict[str, int]:
@@ -78,8 +76,8 @@ def _hdf5_sizes(path: Path) -> dict[str, int]:
     return sizes
 
 
-def _array(path: Path, name: str) -> Array:
-    if not _is_npz(path):
+def _array(path: Path, name: str, is_npz: bool) -> Array:
+    if not is_npz:
         with h5py.File(path, "r", locking=False) as file:
             is_text = h5py.check_string_dtype(file[name].dtype)
             return np.array(file[name].asstr("utf-8")[()], str) if is_text else file[name][...]

@@ -62,10 +62,13 @@ FASHION_MNIST = Release(
 
 
 def candidates(release: Release, data_dir: Path, file: str) -> list[Path]:
-    """The existing copies of a file, in our layout or torchvision's, gzipped or not."""
-    folders = [data_dir / release.name, data_dir / release.torchvision_folder / "raw", data_dir]
-    paths = (folder / f"{file}{suffix}" for folder in folders for suffix in (".gz", ""))
-    return [path for path in paths if path.is_file()]
+    """The copies of a file, under the names that it goes by. Its checksum makes that safe."""
+    theirs = data_dir / release.torchvision_folder
+    folders = [data_dir / release.name, theirs / "raw", theirs, data_dir]
+    folders += [data_dir / release.name / "raw"]
+    names = [f"{name}{end}" for name in (file, file.replace("-idx", ".idx")) for end in (".gz", "")]
+    names += [f"{file}/{name}" for name in names]  # as unpacking on Windows leaves them
+    return [path for folder in folders for name in names if (path := folder / name).is_file()]
 
 
 def verified(content: bytes, sha256: str) -> bytes:

@@ -25,3 +25,8 @@ def number(text: str, mark: str) -> float | None:
         elif not _PLAIN[mark].fullmatch(text):
             return None
     return float(text.replace(mark, "."))
+
+
+def is_number(text: str) -> bool:
+    """With either decimal mark."""
+    return any(number(text, mark) is not None for mark in ".,")

@@ -1,31 +1,60 @@
 """A user's own data file as a source."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
+from genbounds.core.repeats import count_repeats
 from genbounds.core.streams import stream
 from genbounds.data.array_file import read_arrays
+from genbounds.data.classes import classes_of
 from genbounds.data.dataset import Dataset
-from genbounds.data.names import folded
-from genbounds.data.text_table import feature_names, read_table
+from genbounds.data.formats import Format, format_of
+from genbounds.data.sheet import Sheet
+from genbounds.data.table import Table
 
-MAX_CLASSES = 1000
 SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
-TABLES = (".csv", ".tsv", ".txt")
-ARRAYS = (".npz", ".h5", ".hdf5")
+TABLES = {"csv", "arff", "parquet"}
+MAX_LISTED = 12
+
+
+class _Part(NamedTuple):
+    """The training or the test set."""
+
+    path: Path
+    format: Format
+    label: str
+    features: list[str] | None
+
+
+@dataclass(frozen=True)
+class _Read:
+    x: Array
+    labels: Array
+    pool: int
+    """The rows before a fixed test set."""
+    table: Table | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """For the user to check, before any training."""
+
+    text: str
+    cautions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class UserFile:
     path: str
-    label: str
+    label: str | None
     features: list[str] | None = None
-    divisor: float = 1.0
+    divisor: float | dict[str, float] = 1.0
     decimal: str | None = None
     test_fraction: float = 0.2
     label_noise: float = 0.0
@@ -35,19 +64,43 @@ class UserFile:
     test_features: list[str] | None = None
     channels_last: int | None = None
     """If the images are height × width × this many channels, which then move to the front."""
+    format: Format | None = None
+    header: bool | None = None
+    delimiter: str | None = None
+    ignore: list[str] | None = None
+    categories: dict[str, list[str]] | None = None
+    missing: Literal["refuse", "drop"] = "refuse"
 
     @property
     def has_fixed_test_set(self) -> bool:
         return bool(self.test_path or self.test_label or self.test_features)
 
     def load(self, test_size: int | None = None, downloaded: Dataset | None = None) -> Dataset:
+        return self._dataset(self._read())
+
+    def summarised(self) -> tuple[Dataset, Summary]:
+        dataset = self._dataset(read := self._read())
+        assert dataset.train is not None
+        y, table = np.concatenate([dataset.train.y, dataset.test.y]), read.table
+        counts = dict(zip(dataset.class_names, np.bincount(y).tolist(), strict=True))
+        listed = [f"{name} ({count:,})" for name, count in counts.items()]
+        text = f"{len(y):,} rows, {read.x[0].size:,} features"
+        if table and len(table.columns) != read.x[0].size:
+            text += f" from {len(table.columns):,} columns"
+        text += f", {len(counts)} classes: {', '.join(listed[:MAX_LISTED])}"
+        text += ", …" if len(listed) > MAX_LISTED else "."
+        if table and table.dropped:
+            text += f" Rows that were left out for a missing value: {table.dropped:,}."
+        return dataset, Summary(text, list(_cautions(read, counts)))
+
+    def _dataset(self, read: _Read) -> Dataset:
         """Without a fixed test set, the split is random, and the same for every seed."""
-        x, labels = self._read(self.path, self.label, self.features)
-        pool = len(labels)
-        if self.has_fixed_test_set:
-            x, labels = self._with_test_set(x, labels)
-        names, y = _classes(Path(self.path), labels)
-        self._check_divisor(x)
+        (names, y), x, pool = classes_of(Path(self.path), read.labels), read.x, read.pool
+        if np.array_equal(x[:pool], x[pool:]):
+            raise GenboundsError(
+                f"The test set in {self.test_path or self.path} is the training set. Name another."
+            )
+        divisor = self._checked_divisor(x)
         if self.channels_last:
             x = x.reshape(len(x), -1, self.channels_last).transpose(0, 2, 1).reshape(len(x), -1)
         examples = Examples(x if x.ndim > 1 else x[:, None], y)
@@ -57,7 +110,7 @@ class UserFile:
                 f"The test set has the label {names[min(unknown)]!r}, and the training set in "
                 f"{self.path} has not. Spell the labels alike in both."
             )
-        return Dataset(examples.take(train), examples.take(test), names, self.divisor)
+        return Dataset(examples.take(train), examples.take(test), names, divisor)
 
     def _split(self, count: int) -> list[Array]:
         tested = round(self.test_fraction * count)
@@ -68,73 +121,99 @@ class UserFile:
             )
         return np.split(stream(0, "split").permutation(count), [tested])[::-1]
 
-    def _with_test_set(self, x: Array, labels: Array) -> tuple[Array, Array]:
-        path, features = self.test_path or self.path, self.test_features or self.features
-        if features is None and all(Path(p).suffix.lower() in TABLES for p in (self.path, path)):
-            features = feature_names(Path(self.path), self.label)  # whatever their order there
-        test_x, test_labels = self._read(path, self.test_label or self.label, features)
-        if test_x[0].size != x[0].size or (
-            x.ndim == test_x.ndim and x.shape[1:] != test_x.shape[1:]
-        ):
+    def _parts(self) -> list[_Part]:
+        def part(written: str, label: str | None, features: list[str] | None) -> _Part:
+            kind = self.format or format_of(Path(written))
+            if label is None and kind not in ("arff", "libsvm"):
+                raise GenboundsError(
+                    f"Set `label` under data to the column or array of {written} with the classes."
+                )
+            return _Part(Path(written), kind, "-1" if label is None else label, features)
+
+        parts = [part(self.path, self.label, self.features)]
+        if self.has_fixed_test_set:
+            label, features = self.test_label or self.label, self.test_features or self.features
+            parts.append(part(self.test_path or self.path, label, features))
+        return parts
+
+    def _read(self) -> _Read:
+        parts = self._parts()
+        formats = {part.format for part in parts}
+        if formats <= TABLES:
+            return self._read_tables(parts)
+        self._refuse_keys_of_tables(formats)
+        if formats == {"libsvm"}:
+            from genbounds.data.library_formats import read_libsvm
+
+            found = read_libsvm([part.path for part in parts])
+        elif formats <= {"npz", "hdf5"}:
+            found = [read_arrays(k.path, k.label, k.features, k.format == "npz") for k in parts]
+        else:
+            raise GenboundsError(f"Save {self.path} and {self.test_path} in the same format.")
+        (x, labels), (test_x, test_labels) = found[0], found[-1]
+        if len(found) == 1:
+            return _Read(x, labels, len(labels))
+        if test_x[0].size != x[0].size or (x.ndim == test_x.ndim and x[0].shape != test_x[0].shape):
             raise GenboundsError(
-                f"A test input in {path} has the shape {test_x.shape[1:]}, and a training input "
-                f"{x.shape[1:]}. Name the same features in both."
+                f"A test input in {parts[1].path} has the shape {test_x.shape[1:]}, and a training "
+                f"input {x.shape[1:]}. Name the same features in both."
             )
-        if np.array_equal(test_x, x):
-            raise GenboundsError(f"The test set in {path} is the training set. Name another.")
         both = np.concatenate([labels.astype(str), test_labels.astype(str)])
-        return np.concatenate([x, test_x.reshape(-1, *x.shape[1:])]), both
+        return _Read(np.concatenate([x, test_x.reshape(-1, *x.shape[1:])]), both, len(labels))
 
-    def _read(self, written: str, label: str, features: list[str] | None) -> tuple[Array, Array]:
-        path = Path(written)
-        if path.suffix.lower() in TABLES:
-            return read_table(path, label, features, self.decimal)
-        if path.suffix.lower() in ARRAYS:
-            return read_arrays(path, label, features)
-        raise GenboundsError(
-            f"{path} is not a kind of file that genbounds reads. Save it as one of "
-            f"{', '.join(TABLES + ARRAYS)}."
+    def _refuse_keys_of_tables(self, formats: set[Format]) -> None:
+        given = {
+            "ignore": self.ignore,
+            "categories": self.categories,
+            "missing": self.missing == "drop",
+            "divisor": isinstance(self.divisor, dict),
+            "features": self.features and "libsvm" in formats,
+        }
+        if key := next((key for key, value in given.items() if value), None):
+            raise GenboundsError(f"That `{key}` is for named columns, and {self.path} has none.")
+
+    def _read_tables(self, parts: list[_Part]) -> _Read:
+        table = Table(
+            ignore=self.ignore or (),
+            categories=self.categories or {},
+            divisors=self.divisor if isinstance(self.divisor, dict) else {},
+            decimal=self.decimal,
+            drops_missing=self.missing == "drop",
         )
+        pool, *_ = [table.add(self._sheet(part), part.label, part.features) for part in parts]
+        return _Read(table.features(), np.array(table.labels, object), pool, table)
 
-    def _check_divisor(self, x: Array) -> None:
-        overflows = max(float(x.max()), -float(x.min())) > LARGEST * min(1, self.divisor)
-        if overflows or not SMALLEST <= self.divisor <= LARGEST:
+    def _sheet(self, part: _Part) -> Sheet:
+        from genbounds.data import delimited, library_formats
+
+        if part.format == "csv":
+            return delimited.read_delimited(part.path, part.label, self.header, self.delimiter)
+        read = library_formats.read_arff if part.format == "arff" else library_formats.read_parquet
+        return read(part.path)
+
+    def _checked_divisor(self, x: Array) -> float:
+        """That of all inputs. Those of single columns are applied already."""
+        divisor = 1.0 if isinstance(self.divisor, dict) else self.divisor
+        overflows = max(float(x.max()), -float(x.min())) > LARGEST * min(1, divisor)
+        if overflows or not SMALLEST <= divisor <= LARGEST:
             raise GenboundsError(
-                f"{self.path}: the divisor {self.divisor:g} takes its inputs out of float32's "
+                f"{self.path}: the divisor {self.divisor} takes its inputs out of float32's "
                 "range. Use one nearer to 1."
             )
+        return divisor
 
 
-def _as_number(label: str) -> float | None:
-    try:
-        number = float(label)
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None
-
-
-def _classes(path: Path, labels: Array) -> tuple[list[str], Array]:
-    """Classes in numerical order if all labels are numbers, or else in alphabetical order."""
-    written, codes = np.unique(labels, return_inverse=True)
-    if len(written) > MAX_CLASSES:
-        raise GenboundsError(
-            f"{path} has {len(written):,} different labels, and the limit is {MAX_CLASSES:,}. "
-            "Check that `label` names the column of classes."
+def _cautions(read: _Read, counts: dict[str, int]) -> Iterator[str]:
+    if single := [name for name, count in counts.items() if count == 1]:
+        others = f", as have {len(single) - 1:,} others" if single[1:] else ""
+        yield (
+            f"The class {single[0]!r} has one row only{others}. Look for a row of totals, a "
+            "misspelt label, or a `label` that holds measurements."
         )
-    texts = [str(label).strip() for label in written]
-    numbers = [_as_number(text) for text in texts]
-    if None in numbers:
-        names, merged = np.unique(list(map(folded, texts)), return_inverse=True)
-        if twins := sorted(set(names.tolist()) & {f"{name}." for name in names}):
-            raise GenboundsError(
-                f"{path} has the labels {twins[0]!r} and {twins[0][:-1]!r}, which differ only by a "
-                "full stop. Spell them alike, or clearly apart."
-            )
-    else:
-        values, merged = np.unique(np.array(numbers), return_inverse=True)
-        names = np.array([f"{value:.15g}" for value in values])
-    if len(names) < 2:
-        raise GenboundsError(
-            f"{path} has only one class. Check that `label` names the column of classes."
+    if repeats := count_repeats(read.x):
+        yield (
+            f"{repeats:,} of {len(read.x):,} rows repeat the inputs of an earlier one. If they are "
+            "copies, and no separate draws, no bound holds."
         )
-    return names.tolist(), merged[codes].astype(np.int64)
+    for column in read.table.columns if read.table else ():
+        yield from column.cautions()

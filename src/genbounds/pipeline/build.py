@@ -18,12 +18,10 @@ from genbounds.pipeline.published import reproduced_by
 from genbounds.pipeline.readable import FiguresSettings, ReportSettings, StudyPage, TablesSettings
 from genbounds.pipeline.run import Run, RunContext
 from genbounds.pipeline.settings.dotted import Variety
-from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.pipeline.study_runs import runs_of
 from genbounds.report.declarations import Figure, StudyFacts, Table
 from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
 
-MAX_RUNS = 100_000
 FAILED = (
     "The analysis {} failed on some or all runs, so the tables and figures lack those results. "
     "The logs say why; mend that and run again."
@@ -98,9 +96,6 @@ def build_plan(config: Loaded, finished_only: bool = False) -> Plan:
 
 
 def _gather(planner: Planner, name: str, variants: list[Variant], finished_only: bool) -> _Gathered:
-    first = variants[0].settings
-    if len(variants) * len(first.sizes) * len(first.seeds) > MAX_RUNS:
-        raise ConfigError(name, "sweep", f"that is over {MAX_RUNS:,} runs. Split the study.")
     found, variety = _Gathered(), Variety([variant.settings for variant in variants])
     for variant in variants:
         study, swept = variant.settings, variant.cells()
@@ -156,7 +151,9 @@ def _plan_study(
         figure.name: " ".join(caption_file(figure).read_text(encoding="utf-8").split())
         for figure in figures.values()
     }
-    config, warnings = resolved_study(variants), list(found.warnings)
+    told = planner.plan.notices.get(name, {})
+    warnings = [*found.warnings, *(text for text, is_warning in told.items() if is_warning)]
+    config = resolved_study(variants)
     return StudyPage(name, config, list(tables), sweep, listed, captions, cached, warnings)
 
 

@@ -99,7 +99,10 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
 
     part, job = add(None)
     with maker.about("data.path"):
-        size = maker.planner.size_of_file(source, job.key)
+        size, summary = maker.planner.read_file(source, job.key)
+    maker.tell(f"{data.path}: {summary.text}")
+    for caution in summary.cautions:
+        maker.tell(f"{data.path}: {caution}", is_warning=True)
     if data.shape and math.prod(data.shape) != size.inputs:
         message = f"it holds {math.prod(data.shape):,} numbers, and an example has {size.inputs:,}."
         raise maker.refusal("data.shape", f"{message} Correct it.")

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from genbounds.core.errors import GenboundsError
+from genbounds.data.formats import MAX_FILE_BYTES
 from genbounds.pipeline.logic import imported_names, source_files
-
-MAX_FILE_BYTES = 2**30
 
 Contents = dict[str, str]
 """The SHA-256 of a file, and then of each file that it imports, by absolute path."""

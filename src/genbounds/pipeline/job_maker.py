@@ -50,6 +50,10 @@ class JobMaker:
             path, contents = self.planner.user_file(file, name)
         return UserObject(path, name), contents
 
+    def tell(self, text: str, is_warning: bool = False) -> None:
+        """Before any training. A warning is on the study's page too."""
+        self.planner.plan.notices.setdefault(self._study_name, {})[text] = is_warning
+
     def refusal(self, key: str, message: str) -> ConfigError:
         return ConfigError(self._study_name, key, message)
 

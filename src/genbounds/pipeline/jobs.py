@@ -90,6 +90,8 @@ class Plan:
     """By path, inputs before the jobs that use them."""
     studies: dict[str, StudyJobs] = field(default_factory=dict)
     report: str = ""
+    notices: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """For each study, what the user is told, and whether that is a warning."""
 
     def resolve(self, path: str) -> Path:
         return Path(self.results_dir, path)

@@ -35,7 +35,10 @@ WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
         *("augment", "crop_padding", "image", "see_through"),
     ),
     TrainingSettings: ("first",),
-    UserFile: ("test_label", "test_features", "channels_last"),
+    UserFile: (
+        *("test_label", "test_features", "channels_last"),
+        *("format", "header", "delimiter", "ignore", "categories", "missing"),
+    ),
 }
 """Left out while they have the default. A new setting belongs here, with a default that means the
 old behaviour, so that keys stay as they were."""

@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
+
+from snakemake.utils import update_config
 
 from genbounds.core.atomic import write_text
 from genbounds.core.devices import NO_GPU, visible_gpus
@@ -16,30 +19,39 @@ from genbounds.core.errors import GenboundsError
 from genbounds.pipeline import history
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
-from genbounds.pipeline.config.load import Loaded, load, read_yaml
+from genbounds.pipeline.config.load import Loaded, load
+from genbounds.pipeline.config.reading import read_config
 from genbounds.pipeline.jobs import PLAN_VARIABLE, Plan, frozen_plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
 from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, warn
-from genbounds.store.layout import CACHE, workflow_root
+from genbounds.store.layout import CACHE, CONFIG_VARIABLE, workflow_root
 
 SALVAGING = "GENBOUNDS_SALVAGING"
 
 
-def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePlan:
+def plan_workflow(snakemake_workflow: Any) -> RulePlan:
     workflow = Workflow(snakemake_workflow)
     quote_interpreter()
     gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
     if workflow.is_cluster_job() or SALVAGING in os.environ:
         return RulePlan(frozen_plan())
     with _without_traceback():
-        for file in workflow.config_files():
-            read_yaml(file)  # Snakemake's reader lets a repeated key pass
-        plan = build_plan(loaded := load(config, workflow.config_files()))
+        plan = build_plan(loaded := _load_config(workflow))
     rules = RulePlan(plan)
     workflow.run_locally(rules.light_rules())
     workflow.around_execution(partial(_executing, plan, loaded, workflow))
     return rules
+
+
+def _load_config(workflow: Workflow) -> Loaded:
+    """From the files again, as Snakemake's reader lets a repeated key pass and misreads 064."""
+    named = os.environ.get(CONFIG_VARIABLE)
+    files = [*([Path(named)] if named else []), *workflow.config_files()]
+    config: dict[str, Any] = {}
+    for part in (*map(read_config, files), workflow.config_flags()):
+        update_config(config, part)
+    return load(config, files)
 
 
 @contextmanager
@@ -57,6 +69,7 @@ def _executing(
 ) -> Iterator[None]:
     with _without_traceback():
         _find_gpus(plan, workflow, execution)
+        _tell(plan)
         for reason in history.reasons_for_reruns(plan):
             warn(reason)
         if execution.dry_run:
@@ -78,6 +91,12 @@ def _executing(
             history.record_logic(plan)
     if plan.finished(plan.jobs[plan.report]):
         print(f"Results: {plan.page()}", file=sys.stderr)
+
+
+def _tell(plan: Plan) -> None:
+    told = {text: is_warning for study in plan.notices.values() for text, is_warning in study.items()}
+    for text, is_warning in told.items():
+        print(f"Warning: {text}" if is_warning else text, file=sys.stderr)
 
 
 def _report_what_finished(plan: Plan, config: Loaded) -> None:

@@ -1,6 +1,5 @@
 """Adds jobs to a plan. Equal jobs get equal keys, which is how studies share their work."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from genbounds.core.arrays import Shape
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
 from genbounds.data.front_ends.pretrained import backbone_files
-from genbounds.data.user_file import UserFile
+from genbounds.data.user_file import Summary, UserFile
 from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture
 from genbounds.pipeline import costs
@@ -52,7 +51,7 @@ class Planner:
         """``folders`` are where a user's files are looked for."""
         self.plan, self._folders = plan, folders
         self._contents: dict[tuple[str, str | None], Contents] = {}
-        self._sizes: dict[str, DataSize] = {}
+        self._read: dict[str, tuple[DataSize, Summary]] = {}
         self._facts: dict[str, ModelFacts] = {}
 
     def add(
@@ -137,19 +136,19 @@ class Planner:
                     write_text(note, msgspec.json.encode(self._facts[key]).decode())
         return self._facts[key]
 
-    def size_of_file(self, source: UserFile, key: str) -> DataSize:
+    def read_file(self, source: UserFile, key: str) -> tuple[DataSize, Summary]:
         """Reads the file, so that its faults show before any job starts; once for each key."""
-        if key not in self._sizes:
-            note = self.plan.resolve(f"{CACHE}/shapes/{key}.json")
+        if key not in self._read:
+            name = digest([key, module_digest(UserFile.__module__)])
+            note = self.plan.resolve(f"{CACHE}/shapes/{name}.json")
             try:
-                inputs, classes, test_size, pool_size, sides = json.loads(note.read_text())
-                size = DataSize(tuple(sides) or (inputs,), classes, test_size, pool_size)
-            except (OSError, ValueError, TypeError):
-                dataset = source.load()
+                found = msgspec.json.decode(note.read_bytes(), type=tuple[DataSize, Summary])
+            except (OSError, msgspec.DecodeError):
+                dataset, summary = source.summarised()
                 assert dataset.train is not None
                 counts = (len(dataset.class_names), len(dataset.test.y), len(dataset.train.y))
-                size = DataSize(dataset.test.shape, *counts)
+                found = DataSize(dataset.test.shape, *counts), summary
                 with suppress(GenboundsError):
-                    write_text(note, json.dumps([size.inputs, *counts, size.shape]))
-            self._sizes[key] = size
-        return self._sizes[key]
+                    write_text(note, msgspec.json.encode(found).decode())
+            self._read[key] = found
+        return self._read[key]

@@ -57,6 +57,10 @@ class Workflow:
         """``config`` does not tell where it came from, and users' paths are relative to that."""
         return [Path(file) for file in self._workflow.overwrite_configfiles or ()]
 
+    def config_flags(self) -> dict[str, Any]:
+        """What ``--config`` gives, which ``config`` has mixed with its reading of the files."""
+        return dict(self._workflow.config_settings.config)
+
     def limits(self, resource: str) -> bool:
         """Whether ``--resources`` names it."""
         return resource in self._workflow.global_resources

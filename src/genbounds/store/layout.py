@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+CONFIG_VARIABLE = "GENBOUNDS_CONFIG"
 CACHE = "cache"
 LOGS = "logs"
 PAGE = "index.html"

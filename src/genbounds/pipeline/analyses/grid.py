@@ -24,7 +24,7 @@ SELECTORS = {
 
 
 def _number(value: Any) -> Any:
-    """YAML reads 1e-3 as text."""
+    """A setting takes a number in quotes too."""
     try:
         return float(value) if isinstance(value, str) else value
     except ValueError:

@@ -1,4 +1,4 @@
-"""From YAML, or from what Snakemake made of it, to checked studies."""
+"""From the keys of a config to checked studies."""
 
 import os
 import re
@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
-from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.config.checkpoints import with_checkpoints
+from genbounds.pipeline.config.reading import read_config
 from genbounds.pipeline.config.study import Config
 from genbounds.pipeline.config.sweep import Variant, variants
 from genbounds.pipeline.settings.messages import ConfigError, explain
@@ -38,45 +37,6 @@ class Loaded:
         return Path(chosen or "~/.cache/genbounds").expanduser().absolute()
 
 
-class _StrictLoader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys, which would silently drop a study or a setting."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.load(path.read_bytes(), _StrictLoader)
-    except OSError as error:
-        raise GenboundsError(
-            f"Cannot read the config {path}: {error.strerror}. `genbounds init` writes one."
-        ) from error
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = (
-            "Indent with spaces, not tabs" if "\\t" in str(error.problem) else "Correct the YAML"
-        )
-        raise GenboundsError(
-            f"Bad config, {path}, line {line}: {error.problem}. {advice}."
-        ) from error
-    except yaml.YAMLError as error:
-        raise GenboundsError(
-            f"Bad config, {path}: it is not UTF-8 text. Save it as that."
-        ) from error
-    if not isinstance(content, dict):
-        raise GenboundsError(f"Bad config, {path}: it has no keys. `genbounds init` writes some.")
-    return content
-
-
 def load(raw: Mapping[str, Any], files: Sequence[Path] = ()) -> Loaded:
     """Check all of ``raw``, which came from ``files``. Without studies, the default ones run."""
     try:
@@ -86,7 +46,7 @@ def load(raw: Mapping[str, Any], files: Sequence[Path] = ()) -> Loaded:
     if "studies" in raw:
         studies = raw["studies"]
     else:
-        studies = read_yaml(workflow_root() / "config" / "config.yaml")["studies"]
+        studies = read_config(workflow_root() / "config" / "config.yaml")["studies"]
     if not isinstance(studies, Mapping) or not studies:
         raise ConfigError(None, "studies", "give at least one study, as `NAME: {data: ...}`.")
     named = dict(
@@ -99,7 +59,7 @@ def load(raw: Mapping[str, Any], files: Sequence[Path] = ()) -> Loaded:
 
 
 def load_file(path: Path | None) -> Loaded:
-    return load({}) if path is None else load(read_yaml(path), [path])
+    return load({}) if path is None else load(read_config(path), [path])
 
 
 def _check_names(names: Sequence[str]) -> None:

@@ -19,7 +19,7 @@ from genbounds.pipeline.settings.train import Sgd
 
 SECTIONS = ("data", "model", "train", "analyses")
 CASE = "case"
-MAX_VARIANTS = 100_000
+MAX_RUNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ def variants(name: str, raw: Any) -> list[Variant]:
     if not isinstance(raw, Mapping):
         raise ConfigError(name, "", "expected its settings: data, model, train, sizes and so on.")
     grid, cases = _grid(name, raw.get("sweep") or {}), _cases(name, raw.get("cases") or {})
+    lists = [cases, *grid.values(), raw.get("sizes"), raw.get("seeds")]
+    if (runs := math.prod(len(k) for k in lists if k and isinstance(k, list | dict))) > MAX_RUNS:
+        raise ConfigError(name, "sweep", f"{runs:,} runs are over {MAX_RUNS:,}. Split the study.")
     base = {key: value for key, value in raw.items() if key not in ("sweep", "cases")}
     found: dict[str, Variant] = {}
     for case, values in product(cases or [None], product(*grid.values())):
@@ -114,8 +117,6 @@ def _grid(name: str, sweep: Any) -> dict[str, list[Any]]:
         _check_dotted(name, f"sweep.{key}", key)
         if not isinstance(values, list) or not values:
             raise ConfigError(name, f"sweep.{key}", "give a list, as in {train.lr: [0.1, 0.2]}.")
-    if math.prod(map(len, sweep.values())) > MAX_VARIANTS:
-        raise ConfigError(name, "sweep", f"it has over {MAX_VARIANTS:,} combinations. Split it.")
     return dict(sorted(sweep.items()))
 
 

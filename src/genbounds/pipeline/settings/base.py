@@ -1,6 +1,7 @@
 """What all parts of the config share: no unknown keys, and numbers however YAML spells them."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -33,8 +34,8 @@ Item = TypeVar("Item", int, str)
 
 def distinct(values: list[Item]) -> list[Item]:
     """Sorted, as their order must not change a result."""
-    for value in values:
-        if values.count(value) > 1:
+    for value, count in Counter(values).items():
+        if count > 1:
             raise problem(f"{value!r} is listed twice. List it once.")
     return sorted(values)
 
@@ -61,6 +62,8 @@ class Settings(BaseModel):
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, Mapping) else ():
+            if not cls.model_fields:
+                raise problem("this takes no keys. Write {} in their place.", str(key))
             if key not in cls.model_fields:
                 raise problem(f"unknown key. {suggestion(key, cls.model_fields)}", str(key))
         return {} if given is None else given

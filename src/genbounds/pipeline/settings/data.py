@@ -2,9 +2,10 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from genbounds.data import public, synthetic, user_file
+from genbounds.data.formats import Format
 from genbounds.pipeline.settings.base import (
     Count,
     OpenShare,
@@ -91,17 +92,32 @@ class Images(Pooled):
 
 
 class UserFile(Pooled):
-    """Your own CSV, TSV, NPZ or HDF5 file."""
+    """Your own table or arrays."""
 
     name: Literal["file"]
     path: str
     """Relative to the working folder or, failing that, to the config."""
-    label: str
-    """The column or array that holds the classes."""
+    format: Format | None = None
+    """By default the one that the suffix names. `csv` is any delimited text."""
+    label: str | None = None
+    """The column or array that holds the classes. A column is named, or counted from 0, and -1 is
+    the last. LIBSVM needs none, and ARFF takes the last."""
+    header: bool | None = None
+    """`false` if no row of a text table names its columns."""
+    delimiter: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None
+    """Needed only if the first rows leave it open."""
     features: Annotated[list[str], Field(min_length=1)] | None = None
     """The inputs. By default a table's other columns, or a file's one other array."""
-    divisor: Positive = 1.0
-    """Inputs are divided by this, as by 255 for bytes. It must not be a statistic of the data."""
+    ignore: list[str] | None = None
+    """Columns to leave out, such as an id."""
+    categories: dict[str, list[str]] | None = None
+    """For a column, the words that each get a feature. With `[]`, or a list of columns, all that
+    occur. Needed only if numbers are among them, or if the file may lack some."""
+    missing: Literal["refuse", "drop"] = "refuse"
+    """For a row with a missing number or label. `drop` takes rows that miss a word too."""
+    divisor: Positive | dict[str, Positive] = 1.0
+    """Inputs are divided by this, as by 255 for bytes, or each named column by its own. It must
+    not be a statistic of the data."""
     decimal: Literal[".", ","] | None = None
     """A table's decimal mark. Needed only if its numbers leave that open."""
     test_fraction: OpenShare = 0.2
@@ -115,10 +131,25 @@ class UserFile(Pooled):
     shape: Annotated[list[Count], Field(min_length=1)] | None = None
     """Of one input, as `[3, 32, 32]`, where the file has flat rows."""
 
-    @field_validator("features", "test_features", mode="before")
+    @field_validator("features", "test_features", "ignore", mode="before")
     @classmethod
     def _one_or_more(cls, given: object) -> object:
         return [given] if isinstance(given, str) else given
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _columns_alone(cls, given: object) -> object:
+        given = [given] if isinstance(given, str) else given
+        return {str(name): [] for name in given} if isinstance(given, list) else given
+
+    @field_validator("divisor", mode="wrap")
+    @classmethod
+    def _one_message(cls, given: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return check(given)
+        except ValidationError:
+            remedy = "Give a number above 0, or one for each column, as in {mass: 1000}."
+            raise problem(f"{given!r} is not allowed. {remedy}") from None
 
     @model_validator(mode="after")
     def _one_test_set(self) -> Self:

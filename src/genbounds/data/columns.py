@@ -1,0 +1,117 @@
+"""One column of a table as features: its numbers, 0 and 1 for truth values, or one-hot words."""
+
+import re
+from array import array
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from genbounds.core.arrays import Array
+from genbounds.core.errors import GenboundsError
+from genbounds.data.names import folded
+from genbounds.data.numbers import is_number, number
+
+LARGEST = float(np.finfo(np.float32).max)
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+UNKNOWN = "?"
+ID_NAME = re.compile(r"(.*[ _.-])?id|index|unnamed: \d+|row ?(id|num(ber)?|names?)")
+MIN_FOR_NAMES = 20  # with fewer rows, distinct words may yet be categories
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().casefold() in MISSING
+
+
+def missing_value(place: str, name: str) -> GenboundsError:
+    return GenboundsError(
+        f"{place}, column {name!r}: the value is missing. Fill it in, or set `missing: drop` under "
+        "data to leave out such rows."
+    )
+
+
+class Column:
+    """It holds numbers or words, as its first cell does, unless its words are ``declared``. An
+    empty declaration takes the words that there are."""
+
+    def __init__(self, name: str, declared: Sequence[str] | None) -> None:
+        self.name, self._declared = name, declared
+        self._numbers, self._codes = array("f"), array("i")
+        self._words: dict[str, int] = {}
+        self._first_gap = self._first_word = ""
+
+    def add(self, text: str, mark: str, path: object, line: int) -> None:
+        if self._declared is None and not self._words:
+            value = number(text, mark)
+            if value is not None and abs(value) <= LARGEST:
+                self._numbers.append(value)
+                return
+        place = f"{path}, row {line}"
+        if is_missing(text):
+            text, self._first_gap = UNKNOWN, self._first_gap or place
+        else:
+            here = f"{place}, column {self.name!r}: {text!r}"
+            self._first_word = self._first_word or ("" if is_number(text) else here)
+            if self._declared is None and (self._numbers or is_number(text)):
+                raise self._not_a_number(self._first_word or here, mark, text)
+        if self._numbers:
+            raise missing_value(place, self.name)
+        if (code := self._words.get(text)) is None:
+            code = self._words[text] = len(self._words)
+        self._codes.append(code)
+
+    def _not_a_number(self, cell: str, mark: str, text: str) -> GenboundsError:
+        if self._first_gap and not self._first_word and number(text, mark) is not None:
+            return missing_value(self._first_gap, self.name)
+        return GenboundsError(
+            f"{cell} is not a float32 number with the decimal mark {mark!r}. Correct it, or list "
+            "the column under `ignore`, or under `categories` if its cells name kinds."
+        )
+
+    def _categories(self) -> tuple[list[str], Array]:
+        """In an order that no row's place decides, and each row's index; −1 for none of them."""
+        found = [folded(word) for word in self._words]
+        known = [*dict.fromkeys(map(folded, self._declared or ()))] or sorted(set(found))
+        places = {word: place for place, word in enumerate(known)}
+        return known, np.array([places.get(word, -1) for word in found])[np.asarray(self._codes)]
+
+    def width(self) -> int:
+        if not self._words:
+            return 1
+        known, indices = self._categories()
+        if known == [UNKNOWN]:
+            raise missing_value(self._first_gap, self.name)
+        if self._declared is None and len(known) > max(MIN_FOR_NAMES, len(indices) / 2):
+            raise GenboundsError(
+                f"{self._first_word} is one of {len(known):,} different words in {len(indices):,} "
+                "rows, so the column holds names. List it under `ignore`, or else `categories`."
+            )
+        return 1 if set(known) <= {"false", "true"} else len(known)
+
+    def features(self) -> Array:
+        if not self._words:
+            return np.frombuffer(self._numbers, np.float32)[:, None]
+        known, indices = self._categories()
+        if set(known) <= {"false", "true"}:
+            return np.asarray(np.array(known)[indices] == "true")[:, None] & (indices >= 0)[:, None]
+        return np.asarray(indices[:, None] == np.arange(len(known)))
+
+    def cautions(self) -> Iterator[str]:
+        if self._words:
+            known, indices = self._categories()
+            if others := int((indices < 0).sum()):
+                yield f"In {others:,} rows, the column {self.name!r} has none of its categories."
+            counts = np.bincount(indices[indices >= 0])
+            if not self._declared and (once := np.flatnonzero(counts == 1)).size:
+                yield (
+                    f"The column {self.name!r} has {known[once[0]]!r} in one row only, so there may "
+                    "be words that the file lacks. A certificate needs the set to be fixed "
+                    "beforehand: list it under `categories`."
+                )
+            return
+        values = np.frombuffer(self._numbers, np.float32)
+        counts_up = len(values) > 3 and (np.diff(values) == 1).all()
+        if counts_up or ID_NAME.fullmatch(folded(self.name)):
+            yield (
+                f"The column {self.name!r} looks like an id, which may give away the class. If it "
+                "is one, list it under `ignore`."
+            )

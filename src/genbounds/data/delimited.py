@@ -1,0 +1,119 @@
+"""Delimited text, as people and spreadsheets save it: perhaps under a title, and ragged."""
+
+import csv
+import io
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from genbounds.core.errors import GenboundsError
+from genbounds.core.text import decoded
+from genbounds.data.formats import content_of
+from genbounds.data.names import folded
+from genbounds.data.numbers import is_number
+from genbounds.data.sheet import Line, Sheet, as_position
+
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+HEADER_WITHIN = 50
+
+
+def _lines(path: Path, text: bytes, delimiter: str, after: int = 0) -> Iterator[Line]:
+    file, start, ended = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), 1, False
+
+    def physical() -> Iterator[str]:
+        nonlocal ended
+        yield from (" ".join(line.split()) for line in file) if delimiter == " " else file
+        ended = True
+
+    reader = csv.reader(physical(), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            if ended:
+                raise csv.Error("a quote is opened and never closed")
+            if reader.line_num > after and any(cell.strip() for cell in row):
+                yield reader.line_num, row
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise GenboundsError(f"{path}, row {start}: {error}. Look for an unclosed quote.") from error
+
+
+def _first_lines(path: Path, text: bytes, delimiter: str) -> list[Line]:
+    """A fault shows later, if this delimiter is the one."""
+    found = []
+    try:
+        for line, row in islice(_lines(path, text, delimiter), HEADER_WITHIN):
+            found.append((line, [cell.strip() for cell in row]))
+    except GenboundsError:
+        pass
+    return found
+
+
+def _width(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_data(header: Line, lines: list[Line], label: str) -> bool:
+    """Whether the row that would be the header may well be an example."""
+    (line, names), named = header, [*map(folded, header[1])]
+    above = [row for other, row in lines if other < line]
+    below = [row for other, row in lines if other > line and len(row) == len(names)]
+    if not below or names in ([str(k + first) for k in range(len(names))] for first in (0, 1)):
+        return False
+    column = named.index(folded(label)) if folded(label) in named else as_position(label, len(names))
+    if column is not None and any(row[column] == names[column] and row != names for row in below):
+        return True
+    kinds = [*map(is_number, names)]
+    if not any(kinds) or kinds != [*map(is_number, below[0])]:
+        return False
+    is_sure = folded(label) in named and as_position(label, len(names)) is None
+    return not is_sure or kinds in ([*map(is_number, row)] for row in above)
+
+
+def _with_header(
+    path: Path, firsts: dict[str, list[Line]], label: str, declared: bool
+) -> tuple[str, Line]:
+    """The widest of the first rows that name the label; a title above it is narrower."""
+
+    def rank(found: tuple[str, Line]) -> tuple[bool, bool, int, int]:
+        delimiter, (line, row) = found
+        has_label = _width(row) > 1 and folded(label) in map(folded, row)
+        if has_label and declared and is_number(label):  # then it may be a position
+            has_label = line == firsts[delimiter][0][0]
+        return _width(row) > 1 and delimiter != " ", has_label, _width(row), -line
+
+    candidates = [(delimiter, line) for delimiter, lines in firsts.items() for line in lines]
+    delimiter, header = max(candidates, key=rank)
+    if not declared and _is_data(header, firsts[delimiter], label):
+        raise GenboundsError(
+            f"{path} seems to have no header: row {header[0]} looks like an example. Set `header: "
+            "false` under data, and give `label` as a position from 0, or -1 for the last. If that "
+            "row does name the columns, set `header: true`."
+        )
+    return delimiter, header
+
+
+def _without_header(path: Path, firsts: dict[str, list[Line]]) -> tuple[str, Line]:
+    splitting = [k for k, lines in firsts.items() if all(len(row) > 1 for _, row in lines[:2])]
+    splitting = [k for k in splitting if k != " "] or splitting or list(firsts)[:1]
+    if len(splitting) > 1:
+        names = " or ".join(name for name, k in DELIMITERS.items() if k in splitting)
+        raise GenboundsError(f"{path} can be split in two ways. Set `delimiter` to {names}.")
+    first = firsts[splitting[0]][0][1]
+    width = len(first) - all(not row[-1] for _, row in firsts[splitting[0]])  # a closing delimiter
+    return splitting[0], (0, [*map(str, range(width))])
+
+
+def read_delimited(path: Path, label: str, header: bool | None, delimiter: str | None) -> Sheet:
+    """With ``header`` None there must be one, and a row that looks like an example is refused."""
+    text = decoded(content_of(path)).encode()  # a third of the memory that StringIO takes
+    tried = [DELIMITERS[delimiter]] if delimiter else DELIMITERS.values()
+    firsts = {k: lines for k in tried if (lines := _first_lines(path, text, k))}
+    if not firsts:
+        next(_lines(path, text, ","), None)
+        raise GenboundsError(f"{path} is empty.")
+    if header is False:
+        between, (line, names) = _without_header(path, firsts)
+    else:
+        between, (line, names) = _with_header(path, firsts, label, bool(header))
+    return Sheet(path, names, partial(_lines, path, text, between, line), between)

@@ -1,0 +1,117 @@
+"""Features and labels from the cells of one or two tables, which then share their categories."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from genbounds.core.arrays import Array
+from genbounds.core.errors import GenboundsError
+from genbounds.data.columns import Column, is_missing, missing_value
+from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.data.numbers import number
+from genbounds.data.sheet import Line, Sheet
+
+
+@dataclass
+class Table:
+    """The fields are the keys of a config."""
+
+    ignore: Sequence[str]
+    categories: Mapping[str, Sequence[str]]
+    divisors: Mapping[str, float]
+    decimal: str | None
+    drops_missing: bool
+    columns: list[Column] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    dropped: int = 0
+    _scales: list[float] = field(default_factory=list)
+
+    def add(self, sheet: Sheet, label: str, features: Sequence[str] | None) -> int:
+        """Returns the number of rows. By default a second sheet gives the first one's columns."""
+        label_column, ignored = sheet.column(label), {*map(sheet.column, self.ignore)}
+        listed = [sheet.column(name) for name in features or [k.name for k in self.columns]]
+        others = [k for k in range(len(sheet.names)) if k != label_column and k not in ignored]
+        chosen = [k for k in listed if k not in ignored] or [k for k in others if sheet.names[k]]
+        if not chosen or label_column in chosen:
+            raise GenboundsError(f"{sheet.path}: the features must be columns other than {label!r}.")
+        self._start(sheet, chosen)
+        # A first column with no name is the index that pandas and R write.
+        unnamed = [] if features else [k for k in others if k and not sheet.names[k]]
+        mark = self.decimal or _decimal_mark(sheet, chosen, _body(sheet, unnamed))
+        before, pairs = len(self.labels), list(zip(self.columns, chosen, strict=True))
+        spelt: dict[str, str] = {}  # so that equal labels share their memory
+        for line, row in _body(sheet, unnamed):
+            if self.drops_missing and any(is_missing(row[k]) for k in (label_column, *chosen)):
+                self.dropped += 1
+                continue
+            for column, k in pairs:
+                column.add(row[k], mark, sheet.path, line)
+            if (text := row[label_column].strip()) not in spelt:
+                if is_missing(text):
+                    raise missing_value(f"{sheet.path}, row {line}", sheet.names[label_column])
+                spelt[text] = text if (value := number(text, mark)) is None else repr(value)
+            self.labels.append(spelt[text])
+        if len(self.labels) == before:
+            rows = "rows without a missing value" if self.dropped else "rows"
+            raise GenboundsError(f"{sheet.path} has a header and no {rows} below it.")
+        return len(self.labels) - before
+
+    def _start(self, sheet: Sheet, chosen: list[int]) -> None:
+        if not self.columns:
+            declared = dict.fromkeys(sheet.words, ()) | dict(self.categories)
+            words = {sheet.column(name): known for name, known in declared.items()}
+            scales = {sheet.column(name): divisor for name, divisor in self.divisors.items()}
+            self.columns = [Column(sheet.names[k], words.get(k)) for k in chosen]
+            self._scales = [scales.get(k, 1.0) for k in chosen]
+        if len(chosen) != len(self.columns):
+            raise GenboundsError(
+                f"{sheet.path} gives {len(chosen)} columns, and the training set has "
+                f"{len(self.columns)}. Name the same features in both."
+            )
+
+    def features(self) -> Array:
+        ends = np.cumsum([0, *(column.width() for column in self.columns)]).tolist()
+        if len(self.labels) * ends[-1] > MAX_NUMBERS:
+            raise GenboundsError(
+                f"{len(self.labels):,} rows of {ends[-1]:,} features are over the limit of "
+                f"{MAX_NUMBERS:,} numbers. List the columns with many words under `ignore`."
+            )
+        x = np.empty((len(self.labels), ends[-1]), np.float32)
+        for k, (column, scale) in enumerate(zip(self.columns, self._scales, strict=True)):
+            with np.errstate(over="ignore"):
+                x[:, ends[k] : ends[k + 1]] = column.features() / np.float64(scale)
+        return x
+
+
+def _body(sheet: Sheet, unnamed: Sequence[int]) -> Iterator[Line]:
+    width = len(sheet.names)
+    for line, row in sheet.lines():
+        for column in (*unnamed, *range(width, len(row))):
+            if column < len(row) and row[column].strip():
+                raise GenboundsError(
+                    f"{sheet.path}, row {line}, column {column + 1}: {row[column]!r} is in a column "
+                    "with no name. Remove it, or list the columns to use under `features`."
+                )
+        yield line, row + [""] * (width - len(row))
+
+
+def _decimal_mark(sheet: Sheet, columns: list[int], body: Iterator[Line]) -> str:
+    """Settled by the first number that can be read in only one way."""
+    doubt = ""
+    for line, row in body:
+        for column in columns:
+            text = row[column]
+            if "." not in text and "," not in text:
+                continue
+            with_point, with_comma = number(text, "."), number(text, ",")
+            if (with_point is None) != (with_comma is None):
+                return "," if with_point is None else "."
+            if with_point != with_comma and ("," in text or sheet.delimiter == ";"):
+                doubt = doubt or f"row {line}, column {sheet.names[column]!r}: {text!r}"
+    if doubt:
+        raise GenboundsError(
+            f"{sheet.path}, {doubt} has either a decimal mark or a thousands separator. "
+            'Set `decimal: "."` or `decimal: ","` under data.'
+        )
+    return "."
