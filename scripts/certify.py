@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from genbounds.certificates.pac_bayes.rows import certificate_rows, curve_rows, diverged_row
 from genbounds.certificates.pac_bayes.settings import CertifySettings
+from genbounds.certificates.premises import with_cautions
 from genbounds.pipeline.running import running
 from genbounds.store.posterior import PosteriorFile, ScoresFile
-from genbounds.store.rows import RowsFile
+from genbounds.store.rows import CautionsFile, RowsFile
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -23,7 +24,18 @@ with running(snakemake, CertifySettings) as job:
         curve = curve_rows(posterior, rows[0])
     else:
         rows, curve = [diverged_row(file.seen(), claim, classes)], []
-    cells = [{**row.cells(), **job.planned.inputs, "claim": job.planned.path} for row in rows]
+    cautions = CautionsFile(snakemake.input.premises).load() if snakemake.input.premises else []
+    job.warn(cautions)
+    files = {role: job.planned.inputs[role] for role in ("posterior", "estimate")}
+    cells = [
+        {
+            **row.cells(),
+            **files,
+            "claim": job.planned.path,
+            "note": with_cautions(row.note, cautions),
+        }
+        for row in rows
+    ]
     RowsFile(snakemake.output.rows).save(
         {"certificates": cells, "posterior_curves": curve}, job.origin()
     )

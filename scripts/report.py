@@ -10,7 +10,7 @@ from genbounds.pipeline.readable import ReportSettings
 from genbounds.report.page import render_page, study_section
 from genbounds.report.provenance import write_provenance
 from genbounds.report.tables import Tables
-from genbounds.store.layout import PAGE
+from genbounds.store.layout import OUT_OF_DATE, PAGE
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -29,5 +29,6 @@ with publishing(snakemake, ReportSettings) as job:
             folder, tables, figures, study.captions, study.config, study.warnings
         )
         write_text(folder / PAGE, render_page(template, [sections[study.name]], up="../"))
+        (folder / OUT_OF_DATE).unlink(missing_ok=True)
     others = {page.parent.name for page in root.glob(f"*/{PAGE}")} - set(sections)
     write_text(root / PAGE, render_page(template, [*sections.values()], others=sorted(others)))

@@ -1,12 +1,15 @@
 """Gather the rows of a study's jobs into its tables."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from genbounds.core.atomic import write_text
 from genbounds.pipeline.analyses.registry import TABLES
 from genbounds.pipeline.publishing import publishing
 from genbounds.pipeline.readable import TablesSettings
 from genbounds.report.writing import write_tables
+from genbounds.store.layout import LISTING
 from genbounds.store.rows import RowsFile
 
 if TYPE_CHECKING:
@@ -14,7 +17,14 @@ if TYPE_CHECKING:
 
 with publishing(snakemake, TablesSettings) as job:
     settings = job.settings
-    results = ((run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs))
+    results = [(run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs)]
     declared = [TABLES[name] for name in settings.tables]
     folder = Path(snakemake.output.tables[0]).parent
     write_tables(folder, declared, results, settings.sweep, settings.facts, settings.listed)
+    # What `verify` holds the table of certificates to.
+    listing = [
+        (run, job.planned.inputs[str(n)])
+        for n, (run, rows) in enumerate(results)
+        if "certificates" in rows
+    ]
+    write_text(folder.parent / LISTING, json.dumps(listing))

@@ -36,11 +36,29 @@ rule monte_carlo:
         "../../scripts/monte_carlo.py"
 
 
+rule premises:
+    """Look for repeated examples, and for a prior that has seen the scored ones."""
+    input:
+        checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
+    output:
+        cautions=f"{CACHE}/premises/{{key}}.h5",
+    log:
+        f"{LOGS}/premises/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/premises.py"
+
+
 rule certify:
     """Apply the theorem. A new δ or theorem reruns only this."""
     input:
         posterior=plan.input("posterior"),
         estimate=plan.input("estimate"),
+        premises=plan.input("premises"),
     output:
         rows=f"{CACHE}/certify/{{key}}.h5",
     log:
@@ -56,6 +74,7 @@ rule hold_out:
     """Bound a trained network's error by its errors on the test set."""
     input:
         checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/hold_out/{{key}}.h5",

@@ -3,8 +3,9 @@
 import math
 import os
 import secrets
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 from genbounds.api.examples import as_inputs
 from genbounds.api.isolation import isolated
 from genbounds.certificates.pac_bayes.gaussian import Gaussian
+from genbounds.certificates.premises import CAUTION, with_cautions
 from genbounds.certificates.row import CertificateCells, CertificateRow
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
@@ -36,7 +38,13 @@ class Certified(Protocol):
     def entries(self) -> Entries: ...
 
 
-def terms_of(row: CertificateRow) -> dict[str, Any]:
+def warn_of(cautions: list[str]) -> None:
+    for caution in cautions:
+        warnings.warn(CAUTION + caution, stacklevel=4)  # the line that made the public call
+
+
+def terms_of(row: CertificateRow, cautions: list[str]) -> dict[str, Any]:
+    row = replace(row, note=with_cautions(row.note, cautions))
     return {**dict.fromkeys(CertificateCells.__annotations__), **row.cells()}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from genbounds.api.certificate import Certificate, terms_of
+from genbounds.api.certificate import Certificate, terms_of, warn_of
 from genbounds.api.examples import as_examples, as_inputs, check_unseen, count_classes
 from genbounds.api.isolation import isolated
 from genbounds.certificates.pac_bayes.fitting import fit_posterior
@@ -32,6 +32,7 @@ from genbounds.certificates.pac_bayes.settings import (
     Schedule,
     Surrogate,
 )
+from genbounds.certificates.premises import peeking_cautions, repeat_cautions
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError, NotCovered
@@ -210,6 +211,11 @@ def certify(
             "and keep whatever learns in a parameter or with register_buffer."
         )
 
+    prior = checkpoint.network.with_weights(checkpoint.initial)
+    cautions = list(repeat_cautions(sample.x, {"the test set": on_test.x} if on_test else {}))
+    cautions += peeking_cautions(prior, sample) if prior_data is None else []
+    warn_of(cautions)
+
     schedule = Schedule(objective, surrogate, tau, epochs, batch_size, lr, shared_variance, axes)
     mc_seed = seed if mc_seed is None else mc_seed
     with use_device(device) as place:
@@ -224,8 +230,7 @@ def certify(
         if on_test:
             sampler = sampler_for(network, on_test.x, place, mc_batch)
             row = replace(row, test_error=vote_errors(sampler, on_test.y, MIN_VOTERS, seed)[0])
-    terms = terms_of(row if prior_data is None else replace(row, prior="split"))
-    prior = checkpoint.network.with_weights(checkpoint.initial)
+    terms = terms_of(row if prior_data is None else replace(row, prior="split"), cautions)
     certified = _Stochastic(prior, posterior, estimate, sample, asdict(claim))
     gaussians = (network.weights, posterior.prior)
     return Certificate(terms["certificate"], terms["confidence"], terms, *gaussians, certified)

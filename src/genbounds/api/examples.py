@@ -8,6 +8,7 @@ from torch.utils import data
 
 from genbounds.core.arrays import Array, Examples, Predictor
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.repeats import count_shared
 from genbounds.networks.modules import as_array
 
 BATCH = 256
@@ -111,8 +112,7 @@ def count_classes(predict: Predictor, examples: Examples) -> int:
 def check_unseen(seen: Array, scored: Array, argument: str, who: str) -> None:
     if seen.ndim < 2 or seen.size != len(seen) * scored[0].size:
         raise GenboundsError(f"{argument} must hold inputs like those in x, one for each example.")
-    rows = [a.reshape(len(a), scored[0].size).astype(np.float32) + 0 for a in (seen, scored)]
-    if shared := len({row.tobytes() for row in rows[0]} & {row.tobytes() for row in rows[1]}):
+    if shared := count_shared(scored, seen):
         raise NotCovered(
             f"The {who} has seen {shared} of the examples in x. Split the data by position before "
             f"training the {who}; do not filter x by value, which would change its distribution. "

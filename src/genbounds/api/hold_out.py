@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from genbounds.api.certificate import Certificate, terms_of
+from genbounds.api.certificate import Certificate, terms_of, warn_of
 from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, check_unseen, count_classes
 from genbounds.api.isolation import isolated
 from genbounds.certificates.hold_out import HoldOutClaim, blueprint_of, predictor_row
+from genbounds.certificates.premises import repeat_cautions
 from genbounds.core.arrays import Array, Examples, chunks
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.networks.calling import call
@@ -150,6 +151,7 @@ def hold_out_bound(
         noisy = not np.array_equal(first, again, equal_nan=True)
     claim = HoldOutClaim(delta, candidates, classes, noisy)
     torch.manual_seed(seed)
-    terms = terms_of(predictor_row(score, test, claim))
+    warn_of(cautions := list(repeat_cautions(test.x, {})))
+    terms = terms_of(predictor_row(score, test, claim), cautions)
     certified = _HeldOut(held, test, asdict(claim))
     return Certificate(terms["certificate"], terms["confidence"], terms, _certified=certified)

@@ -7,8 +7,10 @@ from typing import Any, get_args
 import pandas as pd
 from torch import nn
 
+from genbounds.api.certificate import warn_of
 from genbounds.api.examples import as_examples, count_classes
 from genbounds.api.isolation import isolated
+from genbounds.certificates.premises import peeking_cautions, repeat_cautions, with_cautions
 from genbounds.core.errors import GenboundsError
 from genbounds.core.margins import error_rate
 from genbounds.measures.bounds import BoundSettings, MarginRule, Measure, bound_rows
@@ -85,6 +87,10 @@ def margin_bounds(
     check_own_memory(model, initial)
     for examples in (sample, on_test or sample):
         count_classes(checkpoint.network.predictor(), examples)
+    cautions = list(repeat_cautions(sample.x, {}))
+    if checkpoint.initial:
+        cautions += peeking_cautions(checkpoint.network.with_weights(checkpoint.initial), sample)
+    warn_of(cautions)
     measurement = measure(checkpoint, sample, on_test)
     # The theorem's reference weights must not depend on the data, as that array might.
     settings = BoundSettings(rules, gamma, None if unvouched else delta)
@@ -97,5 +103,8 @@ def margin_bounds(
         else:
             chosen = {bound: MEASURES[bound]}
         rows += bound_rows(chosen, measurement, settings)
+    for row in rows:
+        if row.get("guarantee") is not None:
+            row["note"] = with_cautions(row.get("note") or "", cautions)
     table = pd.DataFrame([{"m": len(sample.y), **row} for row in rows])
     return table.assign(test_error=error_rate(measurement.test_margins)) if on_test else table

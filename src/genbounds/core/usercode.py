@@ -11,13 +11,15 @@ from types import ModuleType
 from typing import Any
 
 from genbounds.core.errors import GenboundsError
+from genbounds.core.user_imports import importing_as_script, note_declared
 
 
 @contextmanager
 def _reporting_errors_in(path: Path) -> Iterator[None]:
-    """Report an exception as one line that points into the user's file."""
+    """Around the user's code. An exception becomes one line that points into the file."""
     try:
-        yield
+        with importing_as_script(path):
+            yield
     except GenboundsError:
         raise
     except Exception as error:
@@ -46,17 +48,10 @@ def _load_object(path: Path, name: str) -> Any:
     module = ModuleType(f"genbounds_user_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    # Cached bytecode is trusted by time stamp and size, so it could hide an edit.
-    before = sys.dont_write_bytecode
-    sys.dont_write_bytecode = True
-    try:
-        with _reporting_errors_in(path):
-            exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)
-            return getattr(module, name)
-    finally:
-        sys.dont_write_bytecode = before
+    with _reporting_errors_in(path):
+        exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)
+        note_declared(path, getattr(module, "DEPENDS_ON", ()))
+        return getattr(module, name)
 
 
 def accepted(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:

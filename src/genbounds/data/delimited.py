@@ -35,7 +35,9 @@ def _lines(path: Path, text: bytes, delimiter: str, after: int = 0) -> Iterator[
                 yield reader.line_num, row
             start = reader.line_num + 1
     except csv.Error as error:
-        raise GenboundsError(f"{path}, row {start}: {error}. Look for an unclosed quote.") from error
+        raise GenboundsError(
+            f"{path}, row {start}: {error}. Look for an unclosed quote."
+        ) from error
 
 
 def _first_lines(path: Path, text: bytes, delimiter: str) -> list[Line]:
@@ -60,7 +62,9 @@ def _is_data(header: Line, lines: list[Line], label: str) -> bool:
     below = [row for other, row in lines if other > line and len(row) == len(names)]
     if not below or names in ([str(k + first) for k in range(len(names))] for first in (0, 1)):
         return False
-    column = named.index(folded(label)) if folded(label) in named else as_position(label, len(names))
+    column = (
+        named.index(folded(label)) if folded(label) in named else as_position(label, len(names))
+    )
     if column is not None and any(row[column] == names[column] and row != names for row in below):
         return True
     kinds = [*map(is_number, names)]

@@ -64,5 +64,12 @@ def content_of(path: Path) -> bytes:
                 )
             file.seek(0)
             return bytes(file.read())
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+    ) as error:
         raise GenboundsError(f"{path} cannot be unpacked ({error}). Fetch it again.") from error

@@ -34,7 +34,9 @@ class Table:
         others = [k for k in range(len(sheet.names)) if k != label_column and k not in ignored]
         chosen = [k for k in listed if k not in ignored] or [k for k in others if sheet.names[k]]
         if not chosen or label_column in chosen:
-            raise GenboundsError(f"{sheet.path}: the features must be columns other than {label!r}.")
+            raise GenboundsError(
+                f"{sheet.path}: the features must be columns other than {label!r}."
+            )
         self._start(sheet, chosen)
         # A first column with no name is the index that pandas and R write.
         unnamed = [] if features else [k for k in others if k and not sheet.names[k]]

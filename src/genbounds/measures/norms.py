@@ -11,6 +11,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.measures.layer_norms import LayerNorms, applied, step_norms
 from genbounds.measures.levels import Levels, levelled
 from genbounds.networks.layers import Dense
+from genbounds.networks.module_architecture import ModuleArchitecture
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.steps import Fixed, Learned, Merge, Step
 
@@ -101,6 +102,8 @@ def measure_norms(checkpoint: Checkpoint, sample: Examples) -> Norms:
         at_start = architecture.steps(initial) if initial else steps
         if steps != at_start:
             raise NotCovered("its steps depend on the values of its weights")
+        if isinstance(architecture, ModuleArchitecture):
+            architecture.check_steps(final, sample.x, steps)
     except NotCovered as reason:
         return replace(of_any_model, uncovered=str(reason))
     return _with_steps(of_any_model, steps, at_start, sample.flat.shape[1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from genbounds.core.arrays import Weights
 from genbounds.core.errors import GenboundsError
-from genbounds.networks.network import Architecture, Checkpoint, Network, Status
+from genbounds.networks.network import Architecture, Checkpoint, Network, Status, barely_moved
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class WeightsFile:
     def checkpoint(self, architecture: Architecture, initial: Weights) -> Checkpoint:
         final = self.weights_for(Network(architecture, architecture.initial_weights(0)))
         names = architecture.parameter_names()
-        if initial and all(np.array_equal(final[name], initial[name]) for name in names):
+        if initial and barely_moved(final, initial, names):
             raise GenboundsError(
-                f"{self.path} equals its initial weights, which then are no prior. state_dict() "
-                "shares its memory with the model, so save the initial ones before training."
+                f"{self.path} equals its initial weights, up to rounding, so they are no prior. "
+                "state_dict() shares its memory with the model, so save them before training."
             )
         finite = all(np.isfinite(final[name]).all() for name in names)
         status: Status = "converged" if finite else "diverged"

@@ -4,16 +4,19 @@ Planning makes these too, so each method loads torch for itself.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from genbounds.core.arrays import Predictor, Shape, Weights
+from genbounds.core.arrays import Array, Predictor, Shape, Weights
 from genbounds.core.streams import torch_seed
 from genbounds.networks.layers import Layer
 from genbounds.networks.steps import Step
 
 if TYPE_CHECKING:
     from torch import nn
+
+REAL_ROWS = 64
 
 
 class ModuleArchitecture(ABC):
@@ -45,6 +48,14 @@ class ModuleArchitecture(ABC):
         from genbounds.networks.tracing import steps_of
 
         return steps_of(load(self.module(), weights, "cpu"), self.input_shape)
+
+    def check_steps(self, weights: Weights, x: Array, steps: Sequence[Step]) -> None:
+        from genbounds.networks.modules import load
+        from genbounds.networks.tracing import check_described
+
+        x = x[:REAL_ROWS].reshape(-1, *self.input_shape)
+        logits = self.predictor(weights, "cpu")(x)
+        check_described(load(self.module(), weights, "cpu"), x, logits, steps)
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
         from genbounds.networks.modules import load, predict

@@ -4,9 +4,11 @@ Weights are NumPy arrays, and torch is loaded only where a module is needed, so 
 start quickly.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
+
+import numpy as np
 
 from genbounds.core.arrays import Predictor, Shape, Weights
 from genbounds.networks.layers import Layer
@@ -89,3 +91,8 @@ class Checkpoint:
     @property
     def diverged(self) -> bool:
         return self.status == "diverged"
+
+
+def barely_moved(final: Weights, initial: Weights, names: Iterable[str]) -> bool:
+    """Whether they are the same weights, but for a cast to half precision or a trace of noise."""
+    return all(np.allclose(initial[name], final[name], rtol=2**-8, atol=1e-5) for name in names)

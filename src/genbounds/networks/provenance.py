@@ -12,7 +12,7 @@ from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import as_array
-from genbounds.networks.network import Checkpoint
+from genbounds.networks.network import Checkpoint, barely_moved
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +67,10 @@ def check_moved(checkpoint: Checkpoint) -> None:
         return
     final, architecture = checkpoint.network.weights, checkpoint.network.architecture
     same = {k for k in architecture.parameter_names() if np.array_equal(final[k], initial[k])}
-    if same.issuperset(architecture.parameter_names()):
-        raise GenboundsError(f"The initial weights equal the trained ones. {COPY_FIRST}")
+    if barely_moved(final, initial, architecture.parameter_names()):
+        raise GenboundsError(
+            f"The initial weights equal the trained ones, up to rounding. {COPY_FIRST}"
+        )
     # A bias before a normalisation has no gradient, and so proves nothing.
     if idle := [
         k for k in stochastic_names(architecture.module()) if k in same and final[k].ndim > 1

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from genbounds.core.arrays import Shape
+from genbounds.core.arrays import Array, Shape
 from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call, operation_name
 from genbounds.networks.layers import Layer
@@ -98,8 +98,8 @@ def _leave(running: list[str], *_: object) -> None:
 
 
 @torch.no_grad()
-def _record(module: nn.Module, input_shape: Shape, rows: int) -> list[Step]:
-    x = as_input(module, np.random.default_rng(rows).random((rows, *input_shape)))
+def _record(module: nn.Module, inputs: Array) -> list[Step]:
+    x = as_input(module, inputs)
     recorder = _Recorder(module, x)
     with ExitStack() as hooks:
         for name, part in module.named_modules():
@@ -159,7 +159,8 @@ def _same_weights(first: Step, second: Step) -> bool:
 
 def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
     """In evaluation mode, on the CPU. Raises NotCovered, with the layer and the reason."""
-    steps, again = (_record(module.cpu(), input_shape, rows) for rows in PROBE_ROWS)
+    probes = (np.random.default_rng(rows).random((rows, *input_shape)) for rows in PROBE_ROWS)
+    steps, again = (_record(module.cpu(), x) for x in probes)
     if steps != again or not all(map(_same_weights, steps, again)):
         raise NotCovered("what it computes differs from one batch to the next")
     if not any(isinstance(step, Learned) for step in steps):
@@ -170,3 +171,15 @@ def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
 def describe(module: nn.Module, input_shape: Shape) -> list[Layer]:
     """The module as a ReLU chain on inputs of this shape. Raises NotCovered if it is none."""
     return relu_chain(steps_of(module, input_shape))
+
+
+def check_described(module: nn.Module, x: Array, logits: Array, steps: Sequence[Step]) -> None:
+    """Raises NotCovered unless the module takes those steps on real inputs too, and gives these
+    logits by them. It may act otherwise on a large batch, or while it is watched."""
+    found = _record(module.cpu(), x)
+    if found != list(steps) or not all(map(_same_weights, found, steps)):
+        raise NotCovered("on the data it takes other steps than on trial inputs")
+    with torch.no_grad(), _Recorder(module, watched := as_input(module, x)):
+        seen = call(module, watched).logits.numpy()
+    if not np.allclose(seen, logits, rtol=1e-3, atol=1e-3 * np.abs(seen).max()):
+        raise NotCovered("its traced layers do not reproduce its logits on the data")

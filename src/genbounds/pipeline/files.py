@@ -2,15 +2,19 @@
 
 import ast
 import hashlib
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from genbounds.core.errors import GenboundsError
 from genbounds.data.formats import MAX_FILE_BYTES
 from genbounds.pipeline.logic import imported_names, source_files
 
+NATIVELY_READ = (".safetensors", ".h5", ".hdf5", ".parquet")
+
 Contents = dict[str, str]
-"""The SHA-256 of a file, and then of each file that it imports, by absolute path."""
+"""The SHA-256 of a file, and then of each file that it imports or reads, by absolute path."""
 
 
 def check_file_size(path: Path) -> None:
@@ -61,3 +65,14 @@ def code_contents(path: Path, name: str) -> Contents:
             for dotted in imported_names(_parse(file)):
                 waiting += [*source_files(path.parent, dotted), *source_files(file.parent, dotted)]
     return contents
+
+
+def natively_read(files: Sequence[str], arguments: Mapping[str, Any]) -> Iterator[str]:
+    """Python does not see these being opened, so any that the code or its arguments name count."""
+    for file in (Path(file) for file in files if file.endswith(".py")):
+        constants = (
+            node.value for node in ast.walk(_parse(file)) if isinstance(node, ast.Constant)
+        )
+        for text in (*constants, *arguments.values()):
+            if isinstance(text, str) and text.endswith(NATIVELY_READ):
+                yield from filter(os.path.isfile, (text, str(file.parent / text)))

@@ -44,7 +44,13 @@ class JobMaker:
         return self.planner.add(stage, self.label, form, inputs, cost, kind=kind, files=files)
 
     def own_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
-        """What ``file.py:name`` names, and the files that it consists of."""
+        """What ``file.py:name`` names, and the files that loading it uses."""
+        code, named = self.located_code(key, written)
+        with self.about(key):
+            return code, self.planner.trials.of(code, named).contents
+
+    def located_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
+        """The same without running it, and so with only the files that its text imports."""
         file, _, name = written.rpartition(":")
         with self.about(key):
             path, contents = self.planner.user_file(file, name)

@@ -103,13 +103,17 @@ class Plan:
         """The jobs that a run would start."""
         waiting, found = [self.report], {}
         for study in self.studies.values():
-            waiting += [study.tables, study.figures]
+            waiting += [study.tables, study.figures, *self.kept(study)]
         while waiting:
             job = self.jobs[waiting.pop()]
             if job.path not in found and not self.finished(job):
                 found[job.path] = job
                 waiting += job.inputs.values()
         return list(found.values())
+
+    def kept(self, study: StudyJobs) -> list[str]:
+        """The cached files that its tables rest on. A download is needed only to make others."""
+        return [path for path in study.cached if self.jobs[path].stage != "fetch"]
 
     def finished(self, job: Job) -> bool:
         whole = all(self.resolve(path).exists() for path in (job.path, *job.outputs))

@@ -16,7 +16,7 @@ from snakemake.utils import update_config
 from genbounds.core.atomic import write_text
 from genbounds.core.devices import NO_GPU, visible_gpus
 from genbounds.core.errors import GenboundsError
-from genbounds.pipeline import history
+from genbounds.pipeline import history, outdated
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
 from genbounds.pipeline.config.load import Loaded, load
@@ -41,6 +41,7 @@ def plan_workflow(snakemake_workflow: Any) -> RulePlan:
     rules = RulePlan(plan)
     workflow.run_locally(rules.light_rules())
     workflow.around_execution(partial(_executing, plan, loaded, workflow))
+    workflow.before_report(partial(_check_up_to_date, plan))
     return rules
 
 
@@ -72,12 +73,17 @@ def _executing(
         _tell(plan)
         for reason in history.reasons_for_reruns(plan):
             warn(reason)
+        if outdated.made_from_lost_files(plan):
+            warn("Some cached files are missing. What was made from them is made again too.")
         if execution.dry_run:
             _drop_overwritten_stamps(plan)
             yield
             return
         rival = f"Another workflow is writing some of the same files in {plan.results_dir}."
         with claim(plan, lambda: warn(f"{rival} Waiting for it to end.")):
+            for job in reversed(outdated.made_from_lost_files(plan)):
+                plan.resolve(job.path).unlink(missing_ok=True)
+            outdated.mark(plan)
             _drop_overwritten_stamps(plan)
             history.record_planned(plan)
             _freeze(plan)
@@ -93,8 +99,19 @@ def _executing(
         print(f"Results: {plan.page()}", file=sys.stderr)
 
 
+def _check_up_to_date(plan: Plan) -> None:
+    with _without_traceback():
+        if pending := plan.pending():
+            raise GenboundsError(
+                f"The results are not those of this config: {len(pending)} jobs are still to run. "
+                "Run it without --report first, or add --report-after-run."
+            )
+
+
 def _tell(plan: Plan) -> None:
-    told = {text: is_warning for study in plan.notices.values() for text, is_warning in study.items()}
+    told = {
+        text: is_warning for study in plan.notices.values() for text, is_warning in study.items()
+    }
     for text, is_warning in told.items():
         print(f"Warning: {text}" if is_warning else text, file=sys.stderr)
 

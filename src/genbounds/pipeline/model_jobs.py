@@ -31,7 +31,7 @@ def plan_model(
     model, outputs, contents = study.model, _outputs(maker, study, size.classes), None
     architecture: Architecture
     if isinstance(model, OwnModel):
-        code, contents = maker.own_code("model.name", model.name)
+        code, contents = maker.located_code("model.name", model.name)
         architecture = own.OwnModel(
             code.path,
             code.object,
@@ -42,12 +42,11 @@ def plan_model(
         )
     else:
         architecture = model.architecture(size.inputs, outputs, shape)
-    part = Part("model", hashed_form(architecture), contents)
     with maker.about("model"):
         if isinstance(architecture, ModuleArchitecture):
-            facts = maker.planner.facts_of(
-                architecture, [part.settings, [*(contents or {}).values()]]
-            )
+            tried = maker.planner.trials.of(architecture, contents or {})
+            assert tried.facts is not None
+            facts, contents = tried.facts, tried.contents or None
         else:
             facts = chain_facts(architecture, outputs)
         one_logit_will_do = study.checkpoints and size.classes == 2
@@ -60,7 +59,7 @@ def plan_model(
     if facts.parameters > MAX_PARAMETERS and contents is None:
         message = f"{facts.parameters:,} parameters are over the limit of {MAX_PARAMETERS:,}."
         raise maker.refusal("model.hidden", f"{message} Use narrower or fewer layers.")
-    return PlannedModel(part, architecture, facts)
+    return PlannedModel(Part("model", hashed_form(architecture), contents), architecture, facts)
 
 
 def _outputs(maker: JobMaker, study: Experiment, classes: int) -> int:

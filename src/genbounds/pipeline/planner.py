@@ -13,13 +13,11 @@ from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
 from genbounds.data.front_ends.pretrained import backbone_files
 from genbounds.data.user_file import Summary, UserFile
-from genbounds.networks.facts import ModelFacts
-from genbounds.networks.network import Architecture
 from genbounds.pipeline import costs
 from genbounds.pipeline.files import Contents, check_file_size, code_contents, content_hash, locate
 from genbounds.pipeline.jobs import Cost, Job, Plan, stamp_path
 from genbounds.pipeline.logic import ANY_KIND, digest, module_digest, revision
-from genbounds.pipeline.probe import probe
+from genbounds.pipeline.trials import Trials
 from genbounds.store.layout import CACHE, cached_path
 
 LONG_STAGES = ("train", "posterior")
@@ -52,7 +50,7 @@ class Planner:
         self.plan, self._folders = plan, folders
         self._contents: dict[tuple[str, str | None], Contents] = {}
         self._read: dict[str, tuple[DataSize, Summary]] = {}
-        self._facts: dict[str, ModelFacts] = {}
+        self.trials = Trials(plan.resolve(f"{CACHE}/shapes"))
 
     def add(
         self,
@@ -123,18 +121,6 @@ class Planner:
             files = backbone_files(model, next(filter(Path.is_dir, places), None), revision)
             self._contents[key] = {str(file): content_hash(file) for file in files}
         return self._contents[key]
-
-    def facts_of(self, architecture: Architecture, identity: object) -> ModelFacts:
-        """Runs the model once for each ``identity``, which holds its settings and its code."""
-        if (key := digest([identity, module_digest(probe.__module__)])) not in self._facts:
-            note = self.plan.resolve(f"{CACHE}/shapes/{key}.json")
-            try:
-                self._facts[key] = msgspec.json.decode(note.read_bytes(), type=ModelFacts)
-            except (OSError, msgspec.DecodeError):
-                self._facts[key] = probe(architecture)
-                with suppress(GenboundsError):
-                    write_text(note, msgspec.json.encode(self._facts[key]).decode())
-        return self._facts[key]
 
     def read_file(self, source: UserFile, key: str) -> tuple[DataSize, Summary]:
         """Reads the file, so that its faults show before any job starts; once for each key."""

@@ -1,37 +1,59 @@
-"""Try a model out before any job starts. A process of its own keeps torch out of planning."""
+"""Try a user's code or a model out before any job starts, and see which files it uses. A process
+of its own keeps torch out of planning."""
 
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
 
 from genbounds.core.errors import GenboundsError
+from genbounds.core.user_imports import files_used
+from genbounds.core.usercode import UserObject
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture, Network
 
+CODE = "code"
 
-def probe(architecture: Architecture) -> ModelFacts:
+
+@dataclass(frozen=True)
+class Trial:
+    files: list[str]
+    facts: ModelFacts | None = None
+
+
+def probe(subject: Architecture | UserObject) -> Trial:
+    """A model is run, and any other object is only loaded."""
     with TemporaryDirectory() as folder:
         answer = Path(folder, "answer.json")  # and not stdout, to which the user's code may print
-        command = [sys.executable, "-P", "-m", __name__, architecture.name, str(answer)]
-        done = subprocess.run(command, input=msgspec.json.encode(architecture), capture_output=True)
+        kind = getattr(subject, "name", CODE)
+        command = [sys.executable, "-P", "-m", __name__, kind, str(answer)]
+        done = subprocess.run(command, input=msgspec.json.encode(subject), capture_output=True)
         if not answer.exists():
             last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise GenboundsError(f"trying the model out ended its process. {last_words}")
-        found: ModelFacts | str = msgspec.json.decode(answer.read_bytes(), type=ModelFacts | str)
+            raise GenboundsError(f"trying it out ended its process. {last_words}")
+        found: Trial | str = msgspec.json.decode(answer.read_bytes(), type=Trial | str)
     if isinstance(found, str):
         raise GenboundsError(found)
     return found
 
 
-def _answer(architecture: Architecture) -> ModelFacts | str:
+def _facts(architecture: Architecture) -> ModelFacts:
     from genbounds.networks.inspection import inspect
 
+    return inspect(Network(architecture, architecture.initial_weights(0)))
+
+
+def _answer(kind: str, given: bytes) -> Trial | str:
     try:
-        return inspect(Network(architecture, architecture.initial_weights(0)))
+        if kind == CODE:
+            msgspec.json.decode(given, type=UserObject).load()
+            return Trial(files_used())
+        facts = _facts(msgspec.json.decode(given, type=ARCHITECTURES[kind]))
+        return Trial(files_used(), facts)
     except GenboundsError as error:
         return str(error)
     except Exception as error:
@@ -39,5 +61,5 @@ def _answer(architecture: Architecture) -> ModelFacts | str:
 
 
 if __name__ == "__main__":
-    given = msgspec.json.decode(sys.stdin.buffer.read(), type=ARCHITECTURES[sys.argv[1]])
-    Path(sys.argv[2]).write_bytes(msgspec.json.encode(_answer(given)))
+    outcome = _answer(sys.argv[1], sys.stdin.buffer.read())
+    Path(sys.argv[2]).write_bytes(msgspec.json.encode(outcome))

@@ -121,6 +121,10 @@ class Run(JobMaker):
         """Whether the training examples are independent draws from the data's distribution."""
         return not (isinstance(self.study.data, Pooled) and self.study.data.replacement)
 
+    @property
+    def has_own_data(self) -> bool:
+        return isinstance(self.study.data, UserFile)
+
     def analysis(self, kind: type[Kind]) -> Kind | None:
         """The settings of another analysis of this run."""
         return next((found for found in self.context.analyses if isinstance(found, kind)), None)

@@ -4,7 +4,7 @@ state. A job reads its settings from the plan and never from the config, which m
 import logging
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,7 @@ from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError
 from genbounds.core.locks import lock
 from genbounds.core.runtime import Runtime
+from genbounds.core.user_imports import files_used
 from genbounds.pipeline.files import content_hash
 from genbounds.pipeline.jobs import Job, Plan, frozen_plan
 from genbounds.pipeline.logic import revision
@@ -67,9 +68,14 @@ class RunningJob(Generic[Settings]):
     def has(self, role: str) -> bool:
         return role in self.planned.settings
 
+    def warn(self, cautions: Iterable[str]) -> None:
+        for caution in cautions:
+            log.warning(f"Warning, {self.planned.label}: {caution}")
+
     def origin(self) -> Origin:
         """For a result that is about to be saved under the job's key, which must still be true."""
         check_unchanged(self.planned)
+        _check_declared(self.planned)
         return Origin(
             stage=self.planned.stage,
             settings=self.planned.settings,
@@ -91,6 +97,16 @@ def check_unchanged(job: Job) -> None:
         for path, expected in contents.items():
             if content_hash(Path(path)) != expected:
                 raise GenboundsError(f"{path} has changed {remedy}")
+
+
+def _check_declared(job: Job) -> None:
+    """A file that the trial did not see being read is in no key."""
+    known = {Path(path).resolve() for contents in job.files.values() for path in contents}
+    if unknown := [path for path in files_used() if Path(path).resolve() not in known]:
+        raise GenboundsError(
+            f"Your code used {unknown[0]}, and a change to that would go unnoticed. Declare it at "
+            f"the top of the file that the config names: DEPENDS_ON = {unknown!r}"
+        )
 
 
 @contextmanager

@@ -91,6 +91,16 @@ class Workflow:
 
         self._workflow.execute = wrapped
 
+    def before_report(self, check: Callable[[], None]) -> None:
+        """``--report`` packs whatever files there are, and no hook comes before it."""
+        create = self._workflow.create_report
+
+        def wrapped(*arguments: Any, **named: Any) -> Any:
+            check()
+            return create(*arguments, **named)
+
+        self._workflow.create_report = wrapped
+
     def _let_keys_decide(self, local: bool) -> None:
         """These have flags, but plain ``snakemake`` must be right without any."""
         workflow = self._workflow

@@ -5,8 +5,10 @@ from pathlib import Path
 CONFIG_VARIABLE = "GENBOUNDS_CONFIG"
 CACHE = "cache"
 LOGS = "logs"
+OUT_OF_DATE = "OUT-OF-DATE.txt"
 PAGE = "index.html"
 STAMPS = ".stamps"
+LISTING = f"{STAMPS}/certificates.json"
 PROVENANCE_FILES = ("provenance/config.yaml", "provenance/versions.json", "provenance/jobs.csv")
 RESERVED_NAMES = (CACHE, LOGS, PAGE, "README.md")
 

@@ -17,3 +17,13 @@ class RowsFile(Stored):
 
     def load(self) -> RowsByTable:
         return dict(self.json("rows"))
+
+
+class CautionsFile(Stored):
+    """``cautions``, as JSON: what the notes of a run's certificates must say."""
+
+    def save(self, cautions: Sequence[str], origin: Origin) -> None:
+        self.write({"cautions": json_array(cautions)}, {}, origin)
+
+    def load(self) -> list[str]:
+        return list(self.json("cautions"))

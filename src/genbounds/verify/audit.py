@@ -11,7 +11,7 @@ import numpy as np
 from genbounds.core.errors import GenboundsError
 from genbounds.core.rounding import rounded
 from genbounds.verify.evidence import Auditor, Evidence, Finding
-from genbounds.verify.find import Found, find_rows
+from genbounds.verify.find import Fault, Found, find_rows
 from genbounds.verify.formulas import FIRST_ORDER, THEOREMS
 from genbounds.verify.hold_out import audit_prior_mean, audit_test_set
 from genbounds.verify.pac_bayes import audit_pac_bayes
@@ -46,8 +46,12 @@ def verdicts_on_files(target: Path, draws: int) -> Iterator[Verdict]:
     return (_verdict(found, draws) for found in find_rows(target))
 
 
-def _verdict(found: Found, draws: int) -> Verdict:
+def _verdict(found: Found | Fault, draws: int) -> Verdict:
+    if isinstance(found, Fault):
+        return Verdict("STALE" if found.is_stale else "MISMATCH", f"{found.place}: {found.text}")
     row, place = found.row, found.place
+    if found.faults:
+        return Verdict("MISMATCH", f"{place}: {'; '.join(found.faults)}")
     if row["rigorous"].lower() != "true":
         return Verdict("skipped", f"{place}: no certificate ({row.get('note')})")
     try:
@@ -62,7 +66,8 @@ def _verdict(found: Found, draws: int) -> Verdict:
         reason = "its terms hold, but the network was not recorded, so no error was counted again"
         return Verdict("skipped", f"{stated}; {reason}")
     fresh = f"fresh draws give {rounded(finding.fresh_certificate, up=True)}"
-    return Verdict("ok", "; ".join([stated, fresh, *evidence.remarks]))
+    cautions = ["its note has a caution"] if "Caution:" in row.get("note", "") else []
+    return Verdict("ok", "; ".join([stated, fresh, *evidence.remarks, *cautions]))
 
 
 def summary(verdicts: list[Verdict]) -> str:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from genbounds.core.arrays import Examples, Weights
+from genbounds.core.repeats import count_shared
 from genbounds.store.blueprint import WithBlueprint
 from genbounds.store.certificate import CertificateFile, HoldOutFile
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
@@ -58,6 +59,10 @@ class Evidence:
             yield f"candidate_nats does not pay for the {declared} declared choices"
         if self.number("n") != self.n:
             yield f"n is {self.row['n']}, and the prior left {self.n} examples unseen"
+        if "classes" in self.claim:
+            is_vacuous = self.number("certificate") >= 1 - 1 / self.claim["classes"]
+            if self.row["vacuous"].lower() != str(is_vacuous).lower():
+                yield f"vacuous should be {is_vacuous}"
         if not (0 <= self.number("mc_error") <= 1 and self.number("candidate_nats") >= 0):
             yield "mc_error or candidate_nats is out of range"
 
@@ -96,15 +101,27 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
     dataset = file.input("dataset", DatasetFile) if "dataset" in file.inputs() else None
     sample = file.input("sample", SampleFile).load(dataset.path if dataset else None)
     scored, estimate = sample.take(slice(seen, None)), Stored(results_dir / row["estimate"])
-    evidence = Evidence(row, claimed.settings()["claim"], scored, state, file, estimate)
+    claim = claimed.settings()["claim"] | {"classes": claimed.settings()["classes"]}
+    evidence = Evidence(row, claim, scored, state, file, estimate)
     if dataset:
         evidence.check_features(dataset)
     if row["prior"] != ("split" if seen else "initialisation"):
         evidence.faults.append(f"the prior saw {seen} examples, and is called {row['prior']!r}")
-    if claimed.inputs() != {name: row[name] for name in ("posterior", "estimate")}:
+    if any(claimed.inputs()[name] != row[name] for name in ("posterior", "estimate")):
         evidence.faults.append("the claim is about another posterior")
     if start.inputs()["sample"] != file.inputs()["sample"]:
         evidence.faults.append("the prior and the posterior come from different samples")
+    if estimate.inputs()["posterior"] != row["posterior"]:
+        evidence.faults.append("the errors were counted for another posterior")
+    drawn = file.input("sample", SampleFile)
+    if "indices" in drawn and len(np.unique(drawn.array("indices"))) < len(sample.y):
+        evidence.faults.append(
+            "the sample takes a row twice, so the scored ones are no fresh draws"
+        )
+    elif seen and count_shared(scored.x, sample.x[:seen]) and "Caution:" not in row["note"]:
+        evidence.remarks.append("some scored inputs are among the prior's")
+        if "indices" not in drawn:  # synthetic inputs never repeat by chance
+            evidence.faults.append(evidence.remarks.pop())
     return evidence
 
 

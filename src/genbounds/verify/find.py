@@ -1,15 +1,22 @@
 """The rows that a path refers to."""
 
 import csv
-from collections.abc import Callable, Iterator
+import io
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
+
 from genbounds.core.errors import GenboundsError
+from genbounds.core.text import decoded
 from genbounds.store.certificate import CertificateFile
-from genbounds.store.layout import CACHE
+from genbounds.store.layout import CACHE, OUT_OF_DATE, PROVENANCE_FILES
+from genbounds.verify.choices import Choices
 from genbounds.verify.evidence import Evidence, cached_evidence, saved_evidence
+from genbounds.verify.table import StoredRows
 
 TABLE = "tables/certificates.csv"
 
@@ -18,9 +25,19 @@ class Found(NamedTuple):
     place: str
     row: dict[str, str]
     evidence: Callable[[], Evidence]
+    faults: Sequence[str] = ()
+    """In how it stands to the stored rows and to the config."""
 
 
-def find_rows(target: Path) -> list[Found]:
+class Fault(NamedTuple):
+    """Of a whole table."""
+
+    place: str
+    text: str
+    is_stale: bool = False
+
+
+def find_rows(target: Path) -> list[Found | Fault]:
     """``target`` is a results folder, a study's folder, its table, a posterior file or a saved
     certificate."""
     target = target.resolve()
@@ -39,7 +56,11 @@ def find_rows(target: Path) -> list[Found]:
         tables = sorted([*target.glob(TABLE), *target.glob(f"*/{TABLE}")])
     rows = [found for table in tables for found in _rows(root, table)]
     if target.is_file() and target.suffix != ".csv":
-        rows = [found for found in rows if root / found.row["posterior"] == target]
+        rows = [
+            found
+            for found in rows
+            if isinstance(found, Found) and root / found.row["posterior"] == target
+        ]
     if not rows:
         raise GenboundsError(
             f"No certificate belongs to {target}. Run a study with pac_bayes first."
@@ -52,11 +73,34 @@ def _saved(file: CertificateFile) -> Found:
     return Found(file.path.name, row, partial(saved_evidence, file, row))
 
 
-def _rows(root: Path, table: Path) -> Iterator[Found]:
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.DictReader(file, restval="")
-        if not {"certificate", "posterior", "rigorous"} <= set(reader.fieldnames or ()):
-            raise GenboundsError(f"{table} is not a table of certificates.")
-        for row in reader:
-            place = f"{table.parents[1].name}, line {reader.line_num}"
-            yield Found(place, row, partial(cached_evidence, root, row))
+def _unpaid(choices: Choices, row: dict[str, str]) -> Iterator[str]:
+    try:
+        if (owed := choices.owed_by(row)) is None:
+            yield "the study's config has no run with these settings"
+        elif not float(row["candidate_nats"]) >= math.log(owed) - 1e-9:
+            yield f"the config makes {owed:,} choices, and candidate_nats pays for fewer"
+    except (KeyError, ValueError) as error:
+        yield f"its choices cannot be counted from the config ({error})"
+
+
+def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
+    study = table.parents[1]
+    reader = csv.DictReader(io.StringIO(decoded(table.read_bytes())), restkey="", restval="")
+    if not {"certificate", "posterior", "rigorous"} <= set(reader.fieldnames or ()):
+        raise GenboundsError(f"{table} is not a table of certificates.")
+    if (study / OUT_OF_DATE).exists() or not (study / PROVENANCE_FILES[0]).exists():
+        yield Fault(study.name, "its last run did not finish. Run it again", is_stale=True)
+        return
+    try:
+        stored, choices = StoredRows(root, study), Choices(study)
+    except (GenboundsError, KeyError, ValueError, yaml.YAMLError) as error:
+        yield Fault(study.name, f"it cannot be checked: {error}")
+        return
+    for row in reader:
+        faults = ["it has too many cells"] if row.pop("", None) else []
+        faults += stored.faults(row)
+        if row["rigorous"].lower() == "true":
+            faults += _unpaid(choices, row)
+        place = f"{study.name}, line {reader.line_num}"
+        yield Found(place, row, partial(cached_evidence, root, row), faults)
+    yield from (Fault(study.name, text) for text in stored.missing())

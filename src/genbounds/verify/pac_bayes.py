@@ -51,6 +51,11 @@ def _premises(evidence: Evidence, file: PosteriorFile, claimed: Counts) -> Itera
         yield "a variance is not positive"
     if not evidence.number("theorem_nats") >= math.log(len(claim["theorems"])) - 1e-9:
         yield "theorem_nats does not pay for the declared theorems"
+    if evidence.row["theorem"].removesuffix(formulas.FIRST_ORDER) not in claim["theorems"]:
+        yield f"the theorem {evidence.row['theorem']} was not declared"
+    nats = evidence.number("candidate_nats") - math.log(claim["delta_mc"])
+    if not math.isclose(evidence.number("mc_error_bound"), claimed.upper(nats), abs_tol=1e-8):
+        yield f"mc_error_bound should be {claimed.upper(nats):.9f}"
     yield from evidence.delta_faults(claim["delta"], claim["delta_mc"])
     if not evidence.number("delta_mc") > 0:
         yield "the Monte Carlo estimate has no share of δ"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from genbounds.certificates.premises import CAUTION
 from genbounds.certificates.row import CertificateCells
 from genbounds.core.rounding import rounded
 from genbounds.report.declarations import Figure, Graded, Quantity, Table, columns_of
@@ -48,6 +49,18 @@ def _graded(tables: "Tables") -> Iterator[Graded]:
     )
 
 
+def _warnings(tables: "Tables") -> Iterator[str]:
+    rows = tables["certificates"].dropna(subset="note")
+    doubtful = rows[rows["note"].str.contains(CAUTION)]
+    if len(doubtful):
+        first = doubtful.iloc[0]
+        yield (
+            f"{len(doubtful)} of {len(tables['certificates'])} certificates carry a caution in their "
+            f"note. At m = {first.m:,} and seed {first.seed}, {first.note.split(CAUTION)[1].strip()}"
+        )
+    yield from _unpaid_choice(tables)
+
+
 def _unpaid_choice(tables: "Tables") -> Iterator[str]:
     # Diverged runs count too, as which ones diverge depends on the data.
     rows = tables["certificates"]
@@ -74,6 +87,8 @@ def _claims(variant: "VariantTables") -> Iterator[str]:
             claim = f"the estimated bound on the {whose} error is {bound}, at ε = {row.epsilon:.3g}"
         sentence = f"At m = {row.m:,} and seed {row.seed}, {claim} ({row.theorem}); "
         sentence += f"its test error is {rounded(row.test_error, 3)}."
+        if CAUTION in str(row.note):
+            sentence += f" {row.note[row.note.index(CAUTION) :]}"
         if row.vacuous:
             sentence += " The bound is vacuous: guessing does as well."
         yield sentence if row.rigorous else f"{sentence} It is {row.note}."
@@ -85,7 +100,7 @@ CERTIFICATES = Table(
     position=30,
     quantities=_quantities,
     graded=_graded,
-    warnings=_unpaid_choice,
+    warnings=_warnings,
     claims=_claims,
 )
 CERTIFICATES_FIGURE = Figure(

@@ -25,6 +25,8 @@ class HoldOut(Analysis):
         run.require_covered_model("analyses.hold_out")
         claim = HoldOutClaim(self.delta, self.candidates, run.size.classes, run.facts.is_random)
         inputs = {"checkpoint": run.checkpoint, "dataset": run.dataset}
+        if run.has_own_data:
+            inputs["sample"] = run.sample  # to look for test examples in it
         return [
             run.add("hold_out", claim, inputs, run.scoring_cost(run.size.test_size), [run.model])
         ]

@@ -21,6 +21,7 @@ from genbounds.certificates.pac_bayes.settings import (
     Surrogate,
 )
 from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES
+from genbounds.certificates.premises import MAX_TRIED, PremiseSettings
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
 from genbounds.pipeline.analyses.grid import grid_size
@@ -28,6 +29,7 @@ from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count, Distinct, OpenShare, Positive, problem
+from genbounds.pipeline.settings.model import Trainable
 from genbounds.report.declarations import Figure, Table, columns_of
 
 Theorem = Literal["maurer", "dziugaite_roy", "mcallester", "catoni"]
@@ -160,9 +162,19 @@ class PacBayes(Analysis):
             CertifySettings(
                 Claim(self.delta, self.delta_mc, self.theorem, choices), run.size.classes
             ),
-            {"posterior": posterior, "estimate": estimate},
+            {"posterior": posterior, "estimate": estimate} | self._premises(run, start, seen),
         )
         return Stages(posterior, certified)
+
+    def _premises(self, run: Run, start: Job, seen: int) -> dict[str, Job]:
+        """Only what the user brings can break them."""
+        model = run.study.model
+        given_prior = bool(run.entry or (isinstance(model, Trainable) and model.weights))
+        if not (given_prior or run.has_own_data):
+            return {}
+        settings, cost = PremiseSettings(seen, given_prior), run.scoring_cost(MAX_TRIED)
+        inputs = run.trained_and_data | {"checkpoint": start}
+        return {"premises": run.add("premises", settings, inputs, cost, [run.model])}
 
     def sampled_parts(self, run: Run) -> list[Part]:
         """A chain's posterior holds its layers, and any other needs the model's code."""

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from genbounds.report.tables import Tables, VariantTables
 
 MAX_NAMED = 8
+UNFITTED = 0.2  # a training error above this is no fit
 
 
 def _errors(tables: "Tables") -> Iterator[Quantity]:
@@ -48,7 +49,14 @@ def _failed_runs(tables: "Tables") -> Iterator[str]:
 
 
 def _test_error(variant: "VariantTables") -> Iterator[str]:
-    means = variant.converged("runs").groupby("m")["test_error"].mean()
+    runs = variant.converged("runs")
+    if len(unfitted := runs[runs["train_error"] > UNFITTED]):
+        yield (
+            f"{len(unfitted)} of {len(runs)} runs met their stopping rule and did not fit their "
+            f"data: the training error is up to {unfitted['train_error'].max():.3f}. They count as "
+            "converged, and enter the slopes."
+        )
+    means = runs.groupby("m")["test_error"].mean()
     ends = " and ".join(f"{means[m]:.3f} at m = {m:,}" for m in sorted({*means.index[[0, -1]]}))
     fit = variant.slopes().loc["test_error"]
     if math.isnan(fit.slope):

@@ -73,7 +73,9 @@ def _check_thousands(node: yaml.SequenceNode) -> None:
         touches = right.start_mark.index == left.end_mark.index + 1
         if touches and left.tag == right.tag == f"{TAG}int" and re.fullmatch(r"0\d\d", right.value):
             written = f"{left.value},{right.value}"
-            problem = f"{written} is two numbers in a list; for one, write {written.replace(',', '')}"
+            problem = (
+                f"{written} is two numbers in a list; for one, write {written.replace(',', '')}"
+            )
             raise _fault(problem, left.start_mark)
 
 

@@ -1,0 +1,47 @@
+"""Results that lie in a folder and are no longer those of its config."""
+
+from genbounds.core.atomic import write_text
+from genbounds.pipeline.jobs import Job, Plan
+from genbounds.store.layout import OUT_OF_DATE, PAGE
+
+EXACT_STAGES = (
+    "fetch",
+    "dataset",
+    "sample",
+    "s_prime",
+    "initialise",
+    "import_checkpoint",
+    "features",
+)
+"""These give the same file again, so what was made from a lost one is still right."""
+NOTICE = (
+    "Out of date: a later run, with other settings, files or code, has not finished. These results "
+    "are those of the run before it."
+)
+BANNER = f'<body>\n<p class="warning"><strong>{NOTICE}</strong></p>'
+
+
+def made_from_lost_files(plan: Plan) -> list[Job]:
+    """A posterior that is fitted again may differ, and its old estimate would then be false."""
+    changing, found = set(), []
+    for job in plan.jobs.values():
+        if not plan.resolve(job.path).exists():
+            if job.stage not in EXACT_STAGES:
+                changing.add(job.path)
+        elif not changing.isdisjoint(job.inputs.values()):
+            changing.add(job.path)
+            found.append(job)
+    return found
+
+
+def mark(plan: Plan) -> None:
+    """Before a run, so that the mark stays if it fails or is killed."""
+    for name, study in plan.studies.items():
+        jobs = (plan.jobs[study.tables], plan.jobs[study.figures])
+        if plan.resolve(f"{name}/tables").is_dir() and not all(map(plan.finished, jobs)):
+            write_text(plan.resolve(f"{name}/{OUT_OF_DATE}"), f"{NOTICE}\n")
+            # So that the pages are written again, also if the config is changed back.
+            plan.resolve(plan.jobs[plan.report].current_marker()).unlink(missing_ok=True)
+            for page in map(plan.resolve, (PAGE, f"{name}/{PAGE}")):
+                if page.exists() and BANNER not in (text := page.read_text(encoding="utf-8")):
+                    write_text(page, text.replace("<body>", BANNER, 1))

@@ -1,0 +1,70 @@
+"""The number of choices that a row must pay for, counted a second time, from the study's config."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from genbounds.store.layout import PROVENANCE_FILES
+
+Flat = dict[str, Any]
+"""Settings by their dotted names."""
+SECTIONS = ("data", "model", "train", "analyses")
+GRID = "analyses.pac_bayes.grid."
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _outside(settings: Flat, keys: list[str]) -> Flat:
+    within = tuple(f"{key}." for key in keys)
+    return {name: value for name, value in settings.items() if not f"{name}.".startswith(within)}
+
+
+def _is_spelt(cell: str, value: Any) -> bool:
+    try:
+        return bool(json.loads(cell.lower() if isinstance(value, bool) else cell) == value)
+    except ValueError:
+        return value in (cell, cell.removeprefix("'"))
+
+
+class Choices:
+    def __init__(self, study_folder: Path) -> None:
+        config = yaml.safe_load((study_folder / PROVENANCE_FILES[0]).read_bytes())
+        (self._study,) = config["studies"].values()
+        sweep, cases = self._study.get("sweep") or {}, self._study.get("cases") or {None: {}}
+        self._variants: list[tuple[Flat, Flat]] = []
+        for (case, changes), *values in product(cases.items(), *sweep.values()):
+            swept = dict(zip(sweep, values, strict=True))
+            sections = {k: v for k, v in (self._study | changes).items() if k in SECTIONS}
+            settings = _outside(dict(_flat(sections)), list(swept)) | dict(_flat(swept))
+            self._variants.append((swept if case is None else swept | {"case": case}, settings))
+        self._others: dict[tuple[str, ...], int] = {}
+
+    def owed_by(self, row: Mapping[str, str]) -> int | None:
+        """None if the config has no such run."""
+        for columns, settings in self._variants:
+            if all(_is_spelt(row.get(name, ""), value) for name, value in columns.items()):
+                if not row["posterior"]:
+                    return int(settings["analyses.hold_out.candidates"])
+                return int(settings["analyses.pac_bayes.candidates"]) * self._grid_size(settings)
+        return None
+
+    def _grid_size(self, settings: Flat) -> int:
+        grid = {k.removeprefix(GRID): v for k, v in settings.items() if k.startswith(GRID)}
+        if not grid:
+            return 1
+        if (keys := tuple(grid)) not in self._others:
+            rests = (_outside(other, list(grid)) for _, other in self._variants)
+            self._others[keys] = len({json.dumps(rest, sort_keys=True) for rest in rests})
+        lists = {"sizes": self._study["sizes"], "seeds": self._study["seeds"]} | grid
+        return math.prod(map(len, lists.values())) * self._others[keys]
