@@ -3,7 +3,7 @@
 import copy
 import json
 import math
-from types import SimpleNamespace
+from types import MethodType, SimpleNamespace
 
 import h5py
 import numpy as np
@@ -162,3 +162,69 @@ def test_the_audit_refuses_shared_draws_that_are_counted_for_each_example(tmp_pa
         file.attrs["estimate"] = json.dumps(made)
     (verdict,) = verdicts_on_files(tmp_path / "certificate.h5", 100)
     assert "shared a draw" in verdict.text
+
+
+def test_repeated_examples_are_warned_of_and_noted():
+    model, initial, x, y = trained(chain(nn.ReLU()), 20)
+    x, y, words = x.repeat(5, 1), y.repeat(5), "of the 100 scored inputs, 80 repeat an earlier one"
+    for note in (
+        lambda: genbounds.certify(model, initial, x, y, **QUICK).terms["note"],
+        lambda: genbounds.hold_out_bound(model, x, y).terms["note"],
+        lambda: genbounds.margin_bounds(model, initial, x, y, bounds=["bartlett17"])["note"][0],
+    ):
+        with pytest.warns(UserWarning, match=words) as caught:
+            assert words in note()
+        assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    "disguise", [torch.Tensor.half, torch.Tensor.bfloat16, lambda w: w + 1e-6 * torch.randn_like(w)]
+)
+def test_the_trained_weights_in_disguise_are_no_prior(disguise):
+    model, _, x, y = trained(chain(nn.ReLU()), 50)
+    initial = {name: disguise(value) for name, value in model.state_dict().items()}
+    with pytest.raises(genbounds.GenboundsError, match="equal the trained ones, up to rounding"):
+        genbounds.certify(model, initial, x, y)
+
+
+def test_a_prior_that_fits_already_is_warned_of_unless_its_data_is_given(recwarn):
+    model, partly_trained, x, y = trained(trained(chain(nn.ReLU()), 200)[0], 200)
+    assert not genbounds.certify(model, partly_trained, x, y, prior_data=x + 1, **QUICK).terms[
+        "note"
+    ]
+    assert not recwarn
+    with pytest.warns(UserWarning, match="the initial weights err on only"):
+        found = genbounds.certify(model, partly_trained, x, y, **QUICK)
+    assert "If they were trained on these" in found.terms["note"]
+
+
+def _in_call(model):
+    scaled = {"__call__": lambda self, x: 1e7 * nn.Module.__call__(self, x)}
+    model.__class__ = type("Scaled", (nn.Sequential,), scaled)
+
+
+def _on_instance(model):
+    model.forward = MethodType(lambda self, x: 1e7 * nn.Sequential.forward(self, x), model)
+
+
+def _by_branch(condition):
+    def forward(self, x):
+        return nn.Sequential.forward(self, x) * (1e7 if condition(x) else 1)
+
+    return lambda model: setattr(
+        model, "__class__", type("Odd", (nn.Sequential,), {"forward": forward})
+    )
+
+
+@pytest.mark.parametrize(
+    "scale", [_in_call, _on_instance, _by_branch(torch.is_tensor), _by_branch(lambda x: len(x) > 9)]
+)
+def test_logits_that_are_scaled_out_of_sight_do_not_shrink_a_bound(scale):
+    model, *rest = trained(chain(nn.ReLU()), 50)
+    (plain,) = genbounds.margin_bounds(model, *rest, bounds=["bartlett17"]).itertuples()
+    scale(model)
+    (row,) = genbounds.margin_bounds(model, *rest, bounds=["bartlett17"]).itertuples()
+    if row.note:
+        assert not np.isfinite(np.array([row.value, row.guarantee], float)).any()
+    else:
+        assert row.value == pytest.approx(plain.value, rel=1e-4)

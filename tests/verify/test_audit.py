@@ -9,7 +9,9 @@ import pytest
 from support import Project, tiny
 
 from genbounds.verify.audit import audit
+from genbounds.verify.choices import Choices
 from genbounds.verify.evidence import cached_evidence
+from genbounds.verify.find import Fault, find_rows
 
 QUICK = {"epochs": 5, "mc_draws": 20_000}
 ENTROPY = {"optimizer": "entropy_sgld", "batch_size": 16, "stop": {"epochs": 6}, "snapshots": [3]}
@@ -178,3 +180,72 @@ def test_changed_files_are_a_mismatch(ran, tmp_path):
     with h5py.File(copy.results / row["posterior"], "r+") as file:
         file["prior/mean/0.weight"][:] = file["posterior/mean/0.weight"]
     assert "the prior's mean is not" in faults(copy.results, row)
+
+
+def failures(project, changed_rows, study="s"):
+    with (project.results / study / "tables" / "certificates.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(changed_rows[0]))
+        writer.writeheader()
+        writer.writerows(changed_rows)
+    # The comparison with the stored rows and the config, which draws nothing.
+    found = find_rows(project.results / study)
+    return "; ".join(k.text if isinstance(k, Fault) else "".join(k.faults) for k in found).strip(
+        "; "
+    )
+
+
+def test_any_one_altered_cell_fails(ran, tmp_path):
+    copy, table, rng = ran.copy_to(tmp_path), rows(ran), np.random.default_rng(0)
+    assert not failures(copy, table)
+    for column in table[0]:
+        for _ in range(2):
+            line = rng.integers(len(table))
+            cell = table[line][column]
+            others = sorted(
+                {"", "0.01", "True", f"{cell}1e1", *(row[column] for row in table)} - {cell}
+            )
+            altered = table[line] | {column: rng.choice(others)}
+            assert failures(copy, [*table[:line], altered, *table[line + 1 :]]), (line, altered)
+
+
+def test_rows_that_are_lost_doubled_swapped_or_cut_fail(ran, tmp_path):
+    copy, table = ran.copy_to(tmp_path), rows(ran)
+    assert "row of m = 600 and seed 0 is missing" in failures(copy, table[1:])
+    assert "in the table twice" in failures(copy, [*table, table[0]])
+    swap = {"plain": "split", "split": "plain"}
+    assert "case is" in failures(
+        copy, [k | {"case": swap.get(k["case"], k["case"])} for k in table]
+    )
+    assert not failures(copy, table[::-1])
+    failures(copy, table)
+    path = copy.results / "s" / "tables" / "certificates.csv"
+    path.write_text(path.read_text()[:-150])
+    assert "MISMATCH" in copy.genbounds("verify", "results/s", "--draws", "999", ok=False)
+
+
+def test_the_choices_are_counted_again_from_the_config(ran, tmp_path):
+    copy, table = ran.copy_to(tmp_path), rows(ran)
+    choices = Choices(copy.results / "s")
+    assert [choices.owed_by(row) for row in table] == [1] * 5 + [6] * 2
+    config = copy.results / "s" / "provenance" / "config.yaml"
+    config.write_text(config.read_text().replace("candidates: 1", "candidates: 2"))
+    assert "the config makes 12 choices" in failures(copy, table)
+
+
+def test_a_theorem_that_was_not_declared_or_not_paid_for_in_full_is_a_mismatch(ran):
+    row = rows(ran)[0]
+    assert "was not declared" in faults(ran.results, row | {"theorem": "mcallester"})
+    assert "vacuous should be" in faults(ran.results, row | {"vacuous": "?"})
+    assert "mc_error_bound should be" in faults(ran.results, row | {"mc_error_bound": "0"})
+    row = ran.table("certificates", "file").fillna("").astype(str).to_dict("records")[0]
+    evidence = cached_evidence(ran.results, row)
+    evidence.claim["theorems"].append("maurer")
+    owed = float(row["union_nats"]) + np.log(2)
+    assert f"costs {owed:.6f} nats" in audit(evidence, 999, np.random.default_rng(0)).faults[0]
+
+
+def test_scored_rows_that_are_the_priors_are_a_mismatch(ran, tmp_path):
+    copy, row = ran.copy_to(tmp_path), rows(ran)[2]
+    with h5py.File(copy.input_of(row["posterior"], "sample").path, "r+") as file:
+        file["x"][300:], file["y"][300:] = file["x"][:300], file["y"][:300]
+    assert "among the prior's" in faults(copy.results, row)

@@ -103,8 +103,8 @@ class Column:
             counts = np.bincount(indices[indices >= 0])
             if not self._declared and (once := np.flatnonzero(counts == 1)).size:
                 yield (
-                    f"The column {self.name!r} has {known[once[0]]!r} in one row only, so there may "
-                    "be words that the file lacks. A certificate needs the set to be fixed "
+                    f"The column {self.name!r} has {known[once[0]]!r} in one row only, so there "
+                    "may be words that the file lacks. A certificate needs the set to be fixed "
                     "beforehand: list it under `categories`."
                 )
             return

@@ -92,8 +92,8 @@ def _body(sheet: Sheet, unnamed: Sequence[int]) -> Iterator[Line]:
         for column in (*unnamed, *range(width, len(row))):
             if column < len(row) and row[column].strip():
                 raise GenboundsError(
-                    f"{sheet.path}, row {line}, column {column + 1}: {row[column]!r} is in a column "
-                    "with no name. Remove it, or list the columns to use under `features`."
+                    f"{sheet.path}, row {line}, column {column + 1}: {row[column]!r} is in a "
+                    "column with no name. Remove it, or list the columns to use under `features`."
                 )
         yield line, row + [""] * (width - len(row))
 

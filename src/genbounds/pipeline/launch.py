@@ -27,14 +27,14 @@ from genbounds.pipeline.rules import RulePlan
 from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, warn
 from genbounds.store.layout import CACHE, CONFIG_VARIABLE, workflow_root
 
-SALVAGING = "GENBOUNDS_SALVAGING"
+FROZEN = "GENBOUNDS_FROZEN"
 
 
 def plan_workflow(snakemake_workflow: Any) -> RulePlan:
     workflow = Workflow(snakemake_workflow)
     quote_interpreter()
     gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
-    if workflow.is_cluster_job() or SALVAGING in os.environ:
+    if workflow.is_cluster_job() or FROZEN in os.environ:
         return RulePlan(frozen_plan())
     with _without_traceback():
         plan = build_plan(loaded := _load_config(workflow))
@@ -87,6 +87,9 @@ def _executing(
             _drop_overwritten_stamps(plan)
             history.record_planned(plan)
             _freeze(plan)
+            # Apart, as Snakemake would make anew all that follows from a file that it makes.
+            if lost := outdated.to_restore(plan):
+                _run_frozen(*(str(plan.resolve(job.path)) for job in lost))
             workflow.pass_to_jobs(PLAN_VARIABLE)
             try:
                 yield
@@ -117,18 +120,24 @@ def _tell(plan: Plan) -> None:
 
 
 def _report_what_finished(plan: Plan, config: Loaded) -> None:
-    """A second, local workflow makes the tables and the page without the failed analyses."""
+    """Makes the tables and the page without the failed analyses."""
     rest = build_plan(config, finished_only=True)
     if not rest.studies or rest.report == plan.report:
         return
     _drop_overwritten_stamps(rest)
     _freeze(rest)
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
-    command += ["--cores", "1", "--profile", "none", "--rerun-triggers", "mtime"]
-    command += ["--nolock", "--ignore-incomplete", "--keep-going"]
-    done = subprocess.run(command, env=os.environ | {SALVAGING: "1"}, capture_output=True)
-    if not done.returncode:
+    if _run_frozen():
         warn(f"Some jobs failed. The results of the others: {rest.page()}")
+
+
+def _run_frozen(*targets: str) -> bool:
+    """A second, local workflow on the frozen plan. Returns whether it succeeded."""
+    command = [sys.executable, "-m", "snakemake", *targets]
+    command += ["--snakefile", str(workflow_root() / "Snakefile"), "--cores", "1"]
+    command += ["--profile", "none", "--rerun-triggers", "mtime"]
+    command += ["--nolock", "--ignore-incomplete", "--keep-going"]
+    done = subprocess.run(command, env=os.environ | {FROZEN: "1"}, capture_output=True)
+    return not done.returncode
 
 
 def _find_gpus(plan: Plan, workflow: Workflow, execution: Execution) -> None:

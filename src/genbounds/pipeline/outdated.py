@@ -4,21 +4,20 @@ from genbounds.core.atomic import write_text
 from genbounds.pipeline.jobs import Job, Plan
 from genbounds.store.layout import OUT_OF_DATE, PAGE
 
-EXACT_STAGES = (
-    "fetch",
-    "dataset",
-    "sample",
-    "s_prime",
-    "initialise",
-    "import_checkpoint",
-    "features",
-)
+EXACT_STAGES = ("fetch", "dataset", "sample", "s_prime", "initialise", "import_checkpoint")
 """These give the same file again, so what was made from a lost one is still right."""
 NOTICE = (
     "Out of date: a later run, with other settings, files or code, has not finished. These results "
     "are those of the run before it."
 )
 BANNER = f'<body>\n<p class="warning"><strong>{NOTICE}</strong></p>'
+
+
+def to_restore(plan: Plan) -> list[Job]:
+    """Lost files of those stages, from which others were made. A download can stay lost."""
+    made = [job for job in plan.jobs.values() if plan.resolve(job.path).exists()]
+    sources = {path for job in made for path in job.inputs.values()} - {job.path for job in made}
+    return [job for path in sorted(sources) if (job := plan.jobs[path]).stage in EXACT_STAGES[1:]]
 
 
 def made_from_lost_files(plan: Plan) -> list[Job]:

@@ -97,12 +97,7 @@ class RulePlan:
 
     def targets(self) -> list[str]:
         jobs = [job for job in self._plan.jobs.values() if job.outputs]
-        readable = [self.path(path) for job in jobs for path in (*job.outputs, job.path)]
-        # Snakemake would leave a lost file lost, if all that is made from it is there.
-        pending = self._plan.pending()
-        asked_for = {path for job in pending for path in job.inputs.values()}
-        lost = (job.path for job in pending if not job.outputs and job.path not in asked_for)
-        return [*readable, *map(self.path, lost)]
+        return [self.path(path) for job in jobs for path in (*job.outputs, job.path)]
 
     def light_rules(self) -> list[str]:
         """Those that need no cluster job."""

@@ -114,14 +114,12 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
     if estimate.inputs()["posterior"] != row["posterior"]:
         evidence.faults.append("the errors were counted for another posterior")
     drawn = file.input("sample", SampleFile)
-    if "indices" in drawn and len(np.unique(drawn.array("indices"))) < len(sample.y):
-        evidence.faults.append(
-            "the sample takes a row twice, so the scored ones are no fresh draws"
-        )
-    elif seen and count_shared(scored.x, sample.x[:seen]) and "Caution:" not in row["note"]:
-        evidence.remarks.append("some scored inputs are among the prior's")
-        if "indices" not in drawn:  # synthetic inputs never repeat by chance
-            evidence.faults.append(evidence.remarks.pop())
+    # A file's inputs may repeat by chance, and synthetic ones never do.
+    if "indices" in drawn:
+        if len(np.unique(drawn.array("indices"))) < len(sample.y):
+            evidence.faults.append("the sample takes a row twice")
+    elif seen and count_shared(scored.x, sample.x[:seen]):
+        evidence.faults.append("some scored inputs are among the prior's")
     return evidence
 
 

@@ -31,7 +31,7 @@ def _same(cell: str, stored: Any) -> bool:
 def _unlisted(root: Path, study: Path) -> Iterator[tuple[dict[str, Any], str]]:
     """An older folder names its files, and these know their run's size and seed."""
     for path in json.loads((study / STAMPS / "used.json").read_text(encoding="utf-8")):
-        if path.startswith((f"{CACHE}/certify/", f"{CACHE}/private_certify/")):
+        if path.startswith((f"{CACHE}/certify/", f"{CACHE}/private_bound/")):
             file = RowsFile(root / path)
             while "sample" not in file.inputs():
                 file = file.input(next(iter(file.inputs())), RowsFile)

@@ -54,9 +54,10 @@ def _warnings(tables: "Tables") -> Iterator[str]:
     doubtful = rows[rows["note"].str.contains(CAUTION)]
     if len(doubtful):
         first = doubtful.iloc[0]
+        count, said = len(tables["certificates"]), first.note.split(CAUTION)[1].strip()
         yield (
-            f"{len(doubtful)} of {len(tables['certificates'])} certificates carry a caution in their "
-            f"note. At m = {first.m:,} and seed {first.seed}, {first.note.split(CAUTION)[1].strip()}"
+            f"{len(doubtful)} of {count} certificates carry a caution in their note. At m = "
+            f"{first.m:,} and seed {first.seed}, {said}"
         )
     yield from _unpaid_choice(tables)
 

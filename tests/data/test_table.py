@@ -1,0 +1,191 @@
+"""Tables as people have them: without a header, with words and gaps, and in other formats."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from library_support import FILE_LABELS, FILE_ROWS, FILE_X, read_rows
+
+from genbounds.core.errors import GenboundsError
+from genbounds.data import formats
+from genbounds.data.user_file import UserFile
+
+FRAME = pd.DataFrame(FILE_X, columns=["a", "b"]).assign(Saison=FILE_LABELS)
+NUMBERS = "5,0.1,0/6,0.2,1/2,0.3,0/7,0.4,1/8,0.5,0/7,0.6,1/8,0.7,0/9,0.8,1"
+WORDS = "1.5,2.5,u/3.5,4.5,v/5.5,6.5,u/7.5,8.5,v"
+HUES = "size,hue,y/1,red,0/2,blue,1/3,red,0/5,blue,1"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(rows, name="d.csv"):
+        (tmp_path / name).write_text(rows.replace("/", "\n") + "\n")
+        return tmp_path / name
+
+    return save
+
+
+def summary(path, label="y", **settings):
+    return UserFile(str(path), label, test_fraction=0.4, **settings).summarised()[1]
+
+
+@pytest.mark.parametrize(
+    ("rows", "label"),
+    [
+        *((NUMBERS, label) for label in ("2", "-1", "0", "7")),
+        *((WORDS, label) for label in ("class", "u", "v", "-1")),
+        ("p,x,s/e,x,y/p,b,s", "0"),
+    ],
+)
+def test_an_example_is_never_taken_for_the_header(saved, rows, label):
+    with pytest.raises(GenboundsError, match="no header.*Set `header: false`"):
+        read_rows(saved(rows), label)
+
+
+@pytest.mark.parametrize("between", [",", ";", "\t", "  ", ", "])
+@pytest.mark.parametrize("label", ["2", "-1"])
+def test_without_a_header_columns_go_by_position(saved, between, label):
+    found = summary(saved(NUMBERS.replace(",", between), "d.data"), label, header=False)
+    assert found.text == "8 rows, 2 features, 2 classes: 0 (4), 1 (4)."
+
+
+@pytest.mark.parametrize(
+    ("header", "label", "settings"),
+    [
+        ("0,1,2", "2", {}),
+        ("2018,2019,2020", "2020", {}),
+        ("400,410,kind", "kind", {}),
+        ("a,b,c", "2", {}),
+        ("a,b,c", "-1", {}),
+        ("4,3,2", "2", {"header": True}),
+    ],
+)
+def test_headers_of_numbers_and_labels_by_position(saved, header, label, settings):
+    assert summary(saved(f"{header}/{NUMBERS}"), label, **settings).text.startswith("8 rows, 2 f")
+
+
+def test_two_possible_delimiters_are_settled_by_a_key(saved):
+    path = saved("1,5;u/2,5;v/3,5;u")
+    with pytest.raises(GenboundsError, match="Set `delimiter` to comma or semicolon"):
+        read_rows(path, "-1", header=False)
+    found = read_rows(path, "-1", header=False, delimiter="semicolon")
+    assert found == [([1.5], "u"), ([2.5], "v"), ([3.5], "u")]
+
+
+def test_words_are_one_hot_and_truth_values_one_feature(saved):
+    assert read_rows(saved(HUES), "y") == [
+        ([1, 0, 1], "0"),
+        ([2, 1, 0], "1"),
+        ([3, 0, 1], "0"),
+        ([5, 1, 0], "1"),
+    ]
+    truths = saved(HUES.replace("red", "True").replace("blue", "FALSE"))
+    assert [x for x, _ in read_rows(truths, "y")] == [[1, 1], [2, 0], [3, 1], [5, 0]]
+
+
+def test_declared_categories_are_the_features_whatever_the_file_holds(saved):
+    path = saved(HUES.replace("blue", "5"))
+    with pytest.raises(GenboundsError, match="'red' is not a float32 number.*`categories`"):
+        read_rows(path, "y")
+    assert read_rows(path, "y", categories={"hue": []})[0] == ([1, 0, 1], "0")
+    declared = {"categories": {"hue": ["Red", "green"]}}
+    assert [x[1:] for x, _ in read_rows(path, "y", **declared)] == [[1, 0], [0, 0]] * 2
+    assert "In 2 rows, the column 'hue' has none" in summary(path, **declared).cautions[0]
+
+
+def test_a_test_file_shares_the_categories_in_any_order_of_columns(saved):
+    test = saved("y,hue,size/1,blue,9/0,red,8", "test.csv")
+    dataset = UserFile(str(saved(HUES)), "y", test_path=str(test)).load()
+    assert dataset.test.x.tolist() == [[9, 1, 0], [8, 0, 1]]
+
+
+@pytest.mark.parametrize("gap", ["", "?", "NA"])
+def test_rows_with_a_missing_value_are_dropped_and_counted(saved, gap):
+    path = saved(f"a,y/1,0/{gap},1/3,0/4,1/6,1")
+    with pytest.raises(GenboundsError, match="row 3, column 'a'.*`missing: drop`"):
+        read_rows(path, "y")
+    assert [x for x, _ in read_rows(path, "y", missing="drop")] == [[1], [3], [4], [6]]
+    assert summary(path, missing="drop").text.endswith("for a missing value: 1.")
+
+
+def test_a_missing_word_is_a_category_unless_such_rows_are_dropped(saved):
+    path = saved(f"{HUES}/7,?,0/8,,1")
+    assert summary(path).text.startswith("6 rows, 4 features from 2 columns")
+    assert summary(path, missing="drop").text.startswith("4 rows, 3 features")
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("y,a/p,1/q,2/p,4/q,3/Total,10", "The class 'total' has one row only."),
+        ("y,a/0.1,1/0.2,2/0.3,4", "has one row only, as have 2 others"),
+        ("id,a,y/1,5,0/2,5,0/7,5,1/4,5,1", "'id' looks like an id"),
+        ("Unnamed: 0,a,y/1,5,0/2,5,0/7,5,1/4,5,1", "'Unnamed: 0' looks like an id"),
+        ("k,a,y/1,5,0/2,5,0/3,5,1/4,5,1", "'k' looks like an id"),
+        ("a,y/1,0/1,0/3,1/1,1", "2 of 4 rows repeat"),
+        (f"{HUES}/9,green,1", "'green' in one row only"),
+    ],
+)
+def test_what_is_suspect_is_named(saved, rows, words):
+    (caution,) = summary(saved(rows)).cautions
+    assert words in caution
+
+
+def test_a_column_of_names_is_refused_until_it_is_ignored(saved):
+    path = saved("name,a,y/" + "/".join(f"n{k},{k * k},{k % 2}" for k in range(30)))
+    with pytest.raises(GenboundsError, match="holds names. List it under `ignore`"):
+        summary(path)
+    found = summary(path, ignore=["0"])
+    assert (found.text[:19], found.cautions) == ("30 rows, 1 features", [])
+
+
+def test_each_column_may_have_its_divisor(saved):
+    path = saved("a,b,y/50,1e6,0/25,3e6,1/100,2e6,1")
+    found = read_rows(path, "y", divisor={"a": 50, "1": 1e6})
+    assert [x for x, _ in found] == [[0.5, 3], [1, 1], [2, 2]]
+
+
+@pytest.mark.parametrize("name", ["d.csv.gz", "d.csv.bz2", "d.csv.xz", "d.csv.zip", "d.parquet"])
+def test_what_pandas_writes(tmp_path, name):
+    (FRAME.to_parquet if name.endswith("parquet") else FRAME.to_csv)(tmp_path / name)
+    assert read_rows(tmp_path / name) == FILE_ROWS
+
+
+def test_arff_with_nominal_digits_and_a_gap(saved):
+    head = (
+        "% a comment/@relation r/@attribute a numeric/@attribute k {1,2}/@attribute c {u,v}/@data"
+    )
+    path = saved(f"{head}/0.5,1,u/?,1,u/1.5,2,v/2.5,2,u", "d.arff")
+    expected = [([0.5, 1, 0], "u"), ([1.5, 0, 1], "v"), ([2.5, 0, 1], "u")]
+    assert read_rows(path, None, missing="drop") == expected
+
+
+def test_libsvm_with_no_suffix_and_a_narrower_test_file(saved):
+    train, test = saved("+1 1:0.5 3:2/-1 2:1", "train"), saved("-1 1:4", "test")
+    with pytest.raises(GenboundsError, match="Set `format`"):
+        UserFile(str(train), None).load()
+    dataset = UserFile(str(train), None, format="libsvm", test_path=str(test)).load()
+    assert dataset.train.x.tolist() == [[0.5, 0, 2], [0, 1, 0]]
+    assert (dataset.test.x.tolist(), dataset.class_names) == ([[4, 0, 0]], ["-1", "1"])
+
+
+@pytest.mark.parametrize("name", ["d.arff", "d.parquet", "d.svm", "d.csv.gz", "d.csv.zip", "d.csv"])
+def test_other_bytes_get_a_message(tmp_path, name):
+    (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(300))
+    with pytest.raises(GenboundsError, match=name):
+        read_rows(tmp_path / name)
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 999)
+    for suffix, library in (("gz", gzip), ("bz2", bz2), ("xz", lzma)):
+        (tmp_path / f"d.csv.{suffix}").write_bytes(library.compress(bytes(1000)))
+    with zipfile.ZipFile(tmp_path / "d.csv.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("d.csv", bytes(1000))
+    for path in tmp_path.iterdir():
+        with pytest.raises(GenboundsError, match="unpacks to over"):
+            read_rows(path)
