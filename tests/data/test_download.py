@@ -111,3 +111,12 @@ def test_the_real_mnist_through_the_workflow(project):
     assert len(set(project.input_of(true.checkpoint, "sample").array("indices"))) == 2000
     labels = project.input_of(true.checkpoint, "dataset").array("train/y")
     assert labels[:5].tolist() == [1, 0, 0, 0, 1]  # the digits 5, 0, 4, 1, 9
+
+
+@pytest.mark.parametrize("folder", ["", "MNIST", "mnist/raw"])
+def test_files_are_found_under_their_other_names(tmp_path, folder):
+    (path := tmp_path / folder / "train-images.idx3-ubyte").parent.mkdir(
+        parents=True, exist_ok=True
+    )
+    path.touch()
+    assert candidates(MNIST, tmp_path, FILES["train/x"]) == [path]

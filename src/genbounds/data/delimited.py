@@ -55,12 +55,17 @@ def _width(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
+def _counts_up(row: list[str]) -> bool:
+    """As the header does that pandas gives to unnamed columns."""
+    return any(row == [str(k + first) for k in range(len(row))] for first in (0, 1))
+
+
 def _is_data(header: Line, lines: list[Line], label: str) -> bool:
     """Whether the row that would be the header may well be an example."""
     (line, names), named = header, [*map(folded, header[1])]
     above = [row for other, row in lines if other < line]
     below = [row for other, row in lines if other > line and len(row) == len(names)]
-    if not below or names in ([str(k + first) for k in range(len(names))] for first in (0, 1)):
+    if not below or _counts_up(names):
         return False
     column = (
         named.index(folded(label)) if folded(label) in named else as_position(label, len(names))
@@ -82,8 +87,9 @@ def _with_header(
     def rank(found: tuple[str, Line]) -> tuple[bool, bool, int, int]:
         delimiter, (line, row) = found
         has_label = _width(row) > 1 and folded(label) in map(folded, row)
-        if has_label and declared and is_number(label):  # then it may be a position
-            has_label = line == firsts[delimiter][0][0]
+        if has_label and as_position(label, len(row)) is not None and not _counts_up(row):
+            # Under a row as wide, it is a value that happens to equal the label's position.
+            has_label = all(_width(k) < _width(row) for n, k in firsts[delimiter] if n < line)
         return _width(row) > 1 and delimiter != " ", has_label, _width(row), -line
 
     candidates = [(delimiter, line) for delimiter, lines in firsts.items() for line in lines]
