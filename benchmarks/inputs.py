@@ -1,4 +1,4 @@
-"""The time and peak memory of ten times the rows of a table, and of ten times the runs of a sweep."""
+"""The time and peak memory of ten times the rows of a table, and the runs of a sweep."""
 
 import timing  # isort: skip
 import gzip

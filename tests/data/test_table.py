@@ -42,7 +42,7 @@ def summary(path, label="y", **settings):
     ],
 )
 def test_an_example_is_never_taken_for_the_header(saved, rows, label):
-    with pytest.raises(GenboundsError, match="no header.*Set `header: false`"):
+    with pytest.raises(GenboundsError, match=r"no header.*Set `header: false`"):
         read_rows(saved(rows), label)
 
 
@@ -89,7 +89,7 @@ def test_words_are_one_hot_and_truth_values_one_feature(saved):
 
 def test_declared_categories_are_the_features_whatever_the_file_holds(saved):
     path = saved(HUES.replace("blue", "5"))
-    with pytest.raises(GenboundsError, match="'red' is not a float32 number.*`categories`"):
+    with pytest.raises(GenboundsError, match=r"'red' is not a float32 number.*`categories`"):
         read_rows(path, "y")
     assert read_rows(path, "y", categories={"hue": []})[0] == ([1, 0, 1], "0")
     declared = {"categories": {"hue": ["Red", "green"]}}
@@ -106,7 +106,7 @@ def test_a_test_file_shares_the_categories_in_any_order_of_columns(saved):
 @pytest.mark.parametrize("gap", ["", "?", "NA"])
 def test_rows_with_a_missing_value_are_dropped_and_counted(saved, gap):
     path = saved(f"a,y/1,0/{gap},1/3,0/4,1/6,1")
-    with pytest.raises(GenboundsError, match="row 3, column 'a'.*`missing: drop`"):
+    with pytest.raises(GenboundsError, match=r"row 3, column 'a'.*`missing: drop`"):
         read_rows(path, "y")
     assert [x for x, _ in read_rows(path, "y", missing="drop")] == [[1], [3], [4], [6]]
     assert summary(path, missing="drop").text.endswith("for a missing value: 1.")
@@ -137,7 +137,7 @@ def test_what_is_suspect_is_named(saved, rows, words):
 
 def test_a_column_of_names_is_refused_until_it_is_ignored(saved):
     path = saved("name,a,y/" + "/".join(f"n{k},{k * k},{k % 2}" for k in range(30)))
-    with pytest.raises(GenboundsError, match="holds names. List it under `ignore`"):
+    with pytest.raises(GenboundsError, match=r"holds names. List it under `ignore`"):
         summary(path)
     found = summary(path, ignore=["0"])
     assert (found.text[:19], found.cautions) == ("30 rows, 1 features", [])

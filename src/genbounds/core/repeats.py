@@ -9,7 +9,7 @@ from genbounds.core.arrays import Array
 
 def _fingerprints(x: Array) -> list[bytes]:
     # Adding zero turns −0 into 0.
-    return [hashlib.sha1(np.ravel(row).astype(np.float32) + 0).digest() for row in x]
+    return [hashlib.sha1((row.astype(np.float32) + 0).tobytes()).digest() for row in x]
 
 
 def count_repeats(x: Array) -> int:

@@ -92,7 +92,7 @@ class Column:
             return np.frombuffer(self._numbers, np.float32)[:, None]
         known, indices = self._categories()
         if set(known) <= {"false", "true"}:
-            return np.asarray(np.array(known)[indices] == "true")[:, None] & (indices >= 0)[:, None]
+            return np.asarray((np.array(known)[indices] == "true") & (indices >= 0))[:, None]
         return np.asarray(indices[:, None] == np.arange(len(known)))
 
     def cautions(self) -> Iterator[str]:

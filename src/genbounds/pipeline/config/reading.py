@@ -112,7 +112,7 @@ def _parsed(text: str) -> Any:
     if (node := loader.get_single_node()) is None:
         return None
     _as_meant(node, (), {})
-    return loader.construct_document(node)  # type: ignore[no-untyped-call]
+    return loader.construct_document(node)
 
 
 def read_config(path: Path) -> dict[str, Any]:
