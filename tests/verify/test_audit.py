@@ -237,7 +237,7 @@ def test_a_theorem_that_was_not_declared_or_not_paid_for_in_full_is_a_mismatch(r
     assert "was not declared" in faults(ran.results, row | {"theorem": "mcallester"})
     assert "vacuous should be" in faults(ran.results, row | {"vacuous": "?"})
     assert "mc_error_bound should be" in faults(ran.results, row | {"mc_error_bound": "0"})
-    row = ran.table("certificates", "file").fillna("").astype(str).to_dict("records")[0]
+    row = find_rows(ran.results / "file")[0].row
     evidence = cached_evidence(ran.results, row)
     evidence.claim["theorems"].append("maurer")
     owed = float(row["union_nats"]) + np.log(2)

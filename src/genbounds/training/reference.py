@@ -88,7 +88,9 @@ class ReferenceTrainer:
         return loss
 
     def logits(self, rows: slice) -> Array:
-        return predict(self._module, self._x[rows], self._recipe.see_through, self._may_change_input)
+        return predict(
+            self._module, self._x[rows], self._recipe.see_through, self._may_change_input
+        )
 
     def weights(self) -> Weights:
         return weights_of(self._module)

@@ -59,10 +59,6 @@ class Evidence:
             yield f"candidate_nats does not pay for the {declared} declared choices"
         if self.number("n") != self.n:
             yield f"n is {self.row['n']}, and the prior left {self.n} examples unseen"
-        if "classes" in self.claim:
-            is_vacuous = self.number("certificate") >= 1 - 1 / self.claim["classes"]
-            if self.row["vacuous"].lower() != str(is_vacuous).lower():
-                yield f"vacuous should be {is_vacuous}"
         if not (0 <= self.number("mc_error") <= 1 and self.number("candidate_nats") >= 0):
             yield "mc_error or candidate_nats is out of range"
 
@@ -79,6 +75,10 @@ class Evidence:
             yield f"the union bound costs {owed_nats:.6f} nats, not {self.row['union_nats']}"
         if not -1e-10 <= self.number("certificate") - bound <= 1e-6:
             yield f"its terms give the certificate {bound:.9f}, not {self.row['certificate']}"
+        if "classes" in self.claim:
+            is_vacuous = self.number("certificate") >= 1 - 1 / self.claim["classes"]
+            if self.row["vacuous"].lower() != str(is_vacuous).lower():
+                yield f"vacuous should be {is_vacuous}"
 
 
 class Auditor(Protocol):
