@@ -7,7 +7,7 @@ INSTALLED := .venv/installed
 .PHONY: run test lint test-slurm test-slow test-example docs accept
 
 run: $(INSTALLED)
-	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES) --quiet rules
+	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES)
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -38,4 +38,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "genbounds needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@

@@ -6,7 +6,7 @@ from genbounds.pipeline.launch import plan_workflow
 
 # The plan knows every job by its key, a hash of all that determines the result. A rule asks it for
 # the job's inputs and resources; an input that a job does not need is an empty list.
-plan = plan_workflow(workflow)
+plan = plan_workflow(workflow, config)
 CACHE = plan.path("cache")
 LOGS = plan.path("logs")
 

@@ -17,6 +17,7 @@ dependencies:
   - pydantic>=2.8,<3
   - pytorch>=2.11,<3
   - pyyaml>=6
+  - rich>=13.8
   - safetensors>=0.4
   - scipy>=1.13
   - seaborn>=0.13

@@ -1,13 +1,16 @@
 """Draw a study's figures from its tables."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from genbounds.core.atomic import write_text
 from genbounds.pipeline.analyses.registry import FIGURES, TABLES
 from genbounds.pipeline.publishing import publishing
 from genbounds.pipeline.readable import FiguresSettings
 from genbounds.report.figures.writing import write_figures
 from genbounds.report.tables import Tables
+from genbounds.store.layout import SHOWN_FIGURES
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -17,4 +20,6 @@ with publishing(snakemake, FiguresSettings) as job:
     declared = [TABLES[name] for name in settings.tables]
     tables = Tables(folder.with_name("tables"), declared, settings.sweep, settings.listed)
     files = [(run, job.file(str(n))) for n, run in enumerate(settings.runs)]
-    write_figures(folder, [FIGURES[name] for name in settings.figures], tables, files)
+    style = next(iter(job.planned.files.get("style", ())), settings.style)
+    shown = write_figures(folder, [FIGURES[k] for k in settings.figures], tables, files, style)
+    write_text(folder.parent / SHOWN_FIGURES, json.dumps(shown))

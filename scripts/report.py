@@ -1,7 +1,10 @@
 """Write the page for all studies, and each study's own page and provenance."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from genbounds.core.atomic import write_text
 from genbounds.pipeline.analyses.registry import FIGURES, TABLES
@@ -9,8 +12,9 @@ from genbounds.pipeline.publishing import publishing
 from genbounds.pipeline.readable import ReportSettings
 from genbounds.report.page import render_page, study_section
 from genbounds.report.provenance import write_provenance
+from genbounds.report.summary import summary_of
 from genbounds.report.tables import Tables
-from genbounds.store.layout import OUT_OF_DATE, PAGE
+from genbounds.store.layout import OUT_OF_DATE, PAGE, SHOWN_FIGURES, SUMMARY
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -24,9 +28,13 @@ with publishing(snakemake, ReportSettings) as job:
         tables = Tables(
             folder / "tables", [TABLES[name] for name in study.tables], study.sweep, study.listed
         )
-        figures = [FIGURES[name] for name in study.captions]
+        shown = json.loads((folder / SHOWN_FIGURES).read_text(encoding="utf-8"))
+        captions = {name: f"{study.captions[name]} {end}" for name, end in shown.items()}
+        summary = summary_of(tables, study.config, study.warnings)
+        write_text(folder / SUMMARY, msgspec.json.encode(summary).decode())
+        figures = [FIGURES[name] for name in shown]
         sections[study.name] = study_section(
-            folder, tables, figures, study.captions, study.config, study.warnings
+            folder, tables, figures, captions, study.config, summary
         )
         write_text(folder / PAGE, render_page(template, [sections[study.name]], up="../"))
         (folder / OUT_OF_DATE).unlink(missing_ok=True)

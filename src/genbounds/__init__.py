@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from genbounds import optim
+    from genbounds import figures, optim
     from genbounds.api.certificate import Certificate
     from genbounds.api.certify import certify
     from genbounds.api.hold_out import hold_out_bound
@@ -18,6 +18,7 @@ __all__ = [
     "GenboundsError",
     "NotCovered",
     "certify",
+    "figures",
     "hold_out_bound",
     "margin_bounds",
     "optim",
@@ -37,8 +38,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "optim":
-        return import_module("genbounds.optim")
+    if name in ("figures", "optim"):
+        return import_module(f"genbounds.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'genbounds' has no attribute {name!r}")
     return getattr(import_module(f"genbounds.{_MODULES[name]}"), name)

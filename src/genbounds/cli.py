@@ -1,6 +1,8 @@
 """The ``genbounds`` command. Each subcommand imports what it needs, so that --help is quick."""
 
+import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +11,12 @@ import typer
 
 from genbounds import __version__
 from genbounds.core.errors import GenboundsError, suggestion
-from genbounds.store.layout import CONFIG_VARIABLE, workflow_root
+from genbounds.store.layout import (
+    CHANGES_VARIABLE,
+    CONFIG_VARIABLE,
+    DISPLAY_VARIABLE,
+    workflow_root,
+)
 
 app = typer.Typer(
     help="Does this generalization bound explain why my network generalizes?",
@@ -22,6 +29,17 @@ app = typer.Typer(
 ConfigArgument = Annotated[
     Path | None, typer.Argument(help="A config file. Without one, the default config.")
 ]
+StudyOption = Annotated[
+    list[str] | None, typer.Option("--study", metavar="NAME", help="Only this study. Repeatable.")
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a setting, as train.lr=0.1. Repeatable."
+    ),
+]
+PLAIN_FLAG = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*|--(dry-?run|logger.*|debug.*|list.*|lint|touch)")
+"""With these, Snakemake's own output is what the user is after."""
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 OWN_CONFIG = Path("genbounds.yaml")
 
@@ -68,6 +86,11 @@ def run(
     profile: Annotated[
         str | None, typer.Option(help="A Snakemake profile; slurm is the shipped one.")
     ] = None,
+    study: StudyOption = None,
+    settings: SetOption = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Show Snakemake's own output, and every job's.")
+    ] = False,
 ) -> None:
     """Run the workflow in this folder. Other flags, such as --dry-run, go to Snakemake."""
     config, flags = split_config(context.args)
@@ -75,6 +98,13 @@ def run(
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
     if config is not None:
         os.environ[CONFIG_VARIABLE] = str(config)  # so that Snakemake's own reader never sees it
+    if study or settings:
+        os.environ[CHANGES_VARIABLE] = json.dumps(
+            {"studies": study or [], "settings": settings or []}
+        )
+    if not (verbose or any(map(PLAIN_FLAG.fullmatch, flags))):
+        os.environ[DISPLAY_VARIABLE] = "1"
+        flags = [*flags, "--logger", "genbounds"]
     if profile == "slurm" and not Path(profile).is_dir():
         profile = str(workflow_root() / "workflow" / "profiles" / "slurm")
     if profile is not None:
@@ -103,14 +133,17 @@ def init(
 
 
 @app.command()
-def status(config: ConfigArgument = None) -> None:
+def status(
+    config: ConfigArgument = None, study: StudyOption = None, settings: SetOption = None
+) -> None:
     """Show what is finished, running, resumable or missing in each study, and the disk used."""
     from genbounds.pipeline.build import build_plan
+    from genbounds.pipeline.config.changes import Changes
     from genbounds.pipeline.config.load import load_file
     from genbounds.pipeline.status import status_text
 
     _mention_own_config(config, "status")
-    typer.echo(status_text(build_plan(load_file(config))))
+    typer.echo(status_text(build_plan(load_file(config, Changes(study or [], settings or [])))))
 
 
 @app.command()

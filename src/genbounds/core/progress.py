@@ -1,6 +1,7 @@
 """Progress of long jobs: a bar on a terminal, and occasional lines in the log."""
 
 import logging
+import os
 import sys
 import time
 from types import TracebackType
@@ -26,7 +27,7 @@ class Progress:
             unit=unit,
             delay=QUIET_SECONDS,
             leave=False,
-            disable=not sys.stderr.isatty(),
+            disable=not sys.stderr.isatty() or "GENBOUNDS_DISPLAY" in os.environ,
         )
 
     def __enter__(self) -> "Progress":

@@ -1,6 +1,7 @@
 """The table of built-in measures. Their terms omit constants and logarithms: no guarantees.
 
-To add a measure, write its formula here and name it in ``MEASURES``.
+To add a measure, write its formula here and name it in ``MEASURES``. The page shows the
+two paragraphs of its docstring, the formula and the source.
 """
 
 import math
@@ -60,9 +61,10 @@ def _homogeneous_chain(norms: Norms, from_initial: bool = False) -> Levels:
 
 
 def bartlett17(norms: Norms) -> float:
-    """ρ · ∏ sₖ · (Σ (‖Δₖ‖₂,₁/sₖ)^(2/3))^(3/2), with the initial weights as reference matrices.
+    """ρ · ∏ sₖ · (Σ (‖Δₖ‖₂,₁/sₖ)^(2/3))^(3/2)
 
-    Bartlett, Foster and Telgarsky (2017), Theorem 1.1, arXiv:1706.08498.
+    Bartlett, Foster and Telgarsky (2017), Theorem 1.1, arXiv:1706.08498, with the initial weights as
+    reference matrices.
     """
     chain = norms.chain(from_initial=True)
     spectral, distances = zip(*((k.spectral, k.distance_21) for k in chain.matrices), strict=True)
@@ -70,9 +72,10 @@ def bartlett17(norms: Norms) -> float:
 
 
 def neyshabur18(norms: Norms) -> float:
-    """d√h · ∏ sₖ · √(Σ ‖Δₖ‖_F² / sₖ²), with distances from the initial weights for their norms.
+    """d√h · ∏ sₖ · √(Σ ‖Δₖ‖_F² / sₖ²)
 
-    Neyshabur, Bhojanapalli and Srebro (2018), Theorem 1, arXiv:1707.09564.
+    Neyshabur, Bhojanapalli and Srebro (2018), Theorem 1, arXiv:1707.09564, with distances from the
+    initial weights for their norms.
     """
     layers, lipschitz = norms.matrices, norms.chain(from_initial=True).lipschitz
     if norms.skip:
@@ -84,7 +87,7 @@ def neyshabur18(norms: Norms) -> float:
 
 
 def neyshabur19(norms: Norms) -> float:
-    """‖W₂‖_F (‖Δ₁‖_F + ‖Z₁‖₂).
+    """‖W₂‖_F (‖Δ₁‖_F + ‖Z₁‖₂)
 
     Neyshabur, Li, Bhojanapalli, LeCun and Srebro (2019), Theorem 2, arXiv:1805.12076.
     """
@@ -96,28 +99,37 @@ def neyshabur19(norms: Norms) -> float:
 
 
 def golowich18(norms: Norms) -> float:
-    """√d · ∏ ‖Wₖ‖_F. Golowich, Rakhlin and Shamir (2018), Theorem 1, arXiv:1712.06541."""
+    """√d · ∏ ‖Wₖ‖_F
+
+    Golowich, Rakhlin and Shamir (2018), Theorem 1, arXiv:1712.06541.
+    """
     layers, lipschitz = norms.matrices, _homogeneous_chain(norms).lipschitz
     return lipschitz * math.sqrt(len(layers)) * math.prod(k.frobenius for k in layers)
 
 
 def path_norm(norms: Norms) -> float:
-    """√(Σ over paths of ∏ w²). Neyshabur, Tomioka and Srebro (2015), §4, arXiv:1503.00036."""
+    """√(Σ over paths of ∏ w²)
+
+    Neyshabur, Tomioka and Srebro (2015), §4, arXiv:1503.00036.
+    """
     return _homogeneous_chain(norms).lipschitz * norms.path_norm
 
 
 def parameter_count(norms: Norms) -> float:
+    """the number of parameters
+
+    A rule of thumb, and no theorem.
+    """
     if not norms.parameters:
         raise NotCovered(norms.uncovered)
     return norms.parameters
 
 
 def vc_dimension(norms: Norms) -> float:
-    """The upper bound of Bartlett, Harvey, Liaw and Mehrabian (2019) for ReLU networks.
+    """d + (Σᵢ Pᵢ) log₂(4eR log₂(2eR)), with Pᵢ the parameters up to layer i and R = Σᵢ i·unitsᵢ
 
-    L + (Σᵢ Wᵢ) log₂(4eR log₂(2eR)), where Wᵢ counts the parameters up to layer i,
-    R = Σᵢ i·kᵢ, and layer i has kᵢ units. Two logits count as one output, their difference.
-    Theorem 6 of arXiv:1703.02930.
+    Bartlett, Harvey, Liaw and Mehrabian (2019), Theorem 6, arXiv:1703.02930. Two logits count as one
+    output, their difference.
     """
     layers = norms.chain().matrices
     if norms.not_relu:

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.registry import by_name
 from genbounds.pipeline.analyses.runs import PUBLISHED, Runs
 from genbounds.pipeline.config.load import Loaded
 from genbounds.pipeline.config.sweep import Variant, resolved_study
+from genbounds.pipeline.files import Contents
 from genbounds.pipeline.jobs import Cost, Job, JobOptions, Plan, StudyJobs
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import Planner, Readable
@@ -18,6 +20,7 @@ from genbounds.pipeline.published import reproduced_by
 from genbounds.pipeline.readable import FiguresSettings, ReportSettings, StudyPage, TablesSettings
 from genbounds.pipeline.run import Run, RunContext
 from genbounds.pipeline.settings.dotted import Variety
+from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.pipeline.study_runs import runs_of
 from genbounds.report.declarations import Figure, StudyFacts, Table
 from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
@@ -29,6 +32,26 @@ FAILED = (
 
 Result = tuple[dict[str, Any], Job]
 """A job, after the columns that name its run."""
+
+
+class _Style(NamedTuple):
+    name: str | None
+    files: dict[str, Contents]
+
+
+def _style(planner: Planner, written: str | None) -> _Style:
+    if written is None:
+        return _Style(None, {})
+    from matplotlib.style import available
+
+    if written in (*available, "default"):
+        return _Style(written, {})
+    try:
+        return _Style(None, {"style": planner.user_file(written)[1]})
+    except GenboundsError as error:
+        raise ConfigError(
+            None, "figures.style", f"it is no style of Matplotlib, and {error}"
+        ) from error
 
 
 class _Untrained(Exception):
@@ -73,10 +96,11 @@ def build_plan(config: Loaded, finished_only: bool = False) -> Plan:
     shared = config.options.model_dump(include={"device", "checkpoint_seconds", "mirrors"})
     plan = Plan(str(config.results_dir), JobOptions(**shared, data_dir=str(config.data_dir)))
     planner, pages = Planner(plan, config.folders), []
+    style = _style(planner, config.options.figures.style)
     for name, variants in config.studies.items():
         with suppress(_Untrained):
             found = _gather(planner, name, variants, finished_only)
-            pages.append(_plan_study(planner, name, variants, found))
+            pages.append(_plan_study(planner, name, variants, found, style))
 
     inputs: dict[str, Job] = {}
     for name, study in plan.studies.items():
@@ -113,7 +137,7 @@ def _gather(planner: Planner, name: str, variants: list[Variant], finished_only:
 
 
 def _plan_study(
-    planner: Planner, name: str, variants: list[Variant], found: _Gathered
+    planner: Planner, name: str, variants: list[Variant], found: _Gathered, style: _Style
 ) -> StudyPage:
     tables, figures = by_name(found.tables.values()), by_name(found.figures.values())
     sweep, listed = list(variants[0].cells()), list(variants[0].listed)
@@ -138,9 +162,10 @@ def _plan_study(
     figure_job = planner.add(
         "figures",
         name,
-        hashed_form(FiguresSettings(list(figures), list(tables), sweep, listed, runs)),
+        hashed_form(FiguresSettings(list(figures), list(tables), sweep, listed, runs, style.name)),
         inputs | {"tables": table_job},
         cost,
+        files=style.files,
         modules=tuple(sorted(found.modules | drawings)),
         readable=Readable(name, files),
     )

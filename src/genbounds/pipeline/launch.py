@@ -1,12 +1,13 @@
 """What the Snakefile calls: check the config, plan its jobs, and guard Snakemake's run."""
 
 import gc
+import json
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,42 +18,60 @@ from genbounds.core.atomic import write_text
 from genbounds.core.devices import NO_GPU, visible_gpus
 from genbounds.core.errors import GenboundsError
 from genbounds.pipeline import history, outdated
+from genbounds.pipeline.answers import show_answers
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
+from genbounds.pipeline.config.changes import Changes
 from genbounds.pipeline.config.load import Loaded, load
 from genbounds.pipeline.config.reading import read_config
 from genbounds.pipeline.jobs import PLAN_VARIABLE, Plan, frozen_plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
-from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, warn
-from genbounds.store.layout import CACHE, CONFIG_VARIABLE, workflow_root
+from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, to_log
+from genbounds.pipeline.terminal import Display, say
+from genbounds.store.layout import (
+    CACHE,
+    CHANGES_VARIABLE,
+    CONFIG_VARIABLE,
+    DISPLAY_VARIABLE,
+    workflow_root,
+)
 
 FROZEN = "GENBOUNDS_FROZEN"
+STOPPED = "Stopped. What finished is kept, and the same command will resume from here."
 
 
-def plan_workflow(snakemake_workflow: Any) -> RulePlan:
+def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePlan:
     workflow = Workflow(snakemake_workflow)
     quote_interpreter()
     gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
     if workflow.is_cluster_job() or FROZEN in os.environ:
         return RulePlan(frozen_plan())
     with _without_traceback():
-        plan = build_plan(loaded := _load_config(workflow))
+        plan = build_plan(loaded := _load_config(workflow, config))
     rules = RulePlan(plan)
     workflow.run_locally(rules.light_rules())
     workflow.around_execution(partial(_executing, plan, loaded, workflow))
+    workflow.name_jobs({job.key: job.label for job in plan.jobs.values()})
     workflow.before_report(partial(_check_up_to_date, plan))
     return rules
 
 
-def _load_config(workflow: Workflow) -> Loaded:
+def _load_config(workflow: Workflow, given: Mapping[str, Any]) -> Loaded:
     """From the files again, as Snakemake's reader lets a repeated key pass and misreads 064."""
-    named = os.environ.get(CONFIG_VARIABLE)
+    if workflow.prefix():
+        raise GenboundsError(
+            "As a module, genbounds takes no `prefix:`, since its jobs find their files by the plan. "
+            "Remove it, and set results_dir in the module's config."
+        )
+    if given != workflow.config_from_command():  # a Snakefile made it, as for a module
+        return load(given, workflow.config_files())
+    named, changes = os.environ.get(CONFIG_VARIABLE), os.environ.get(CHANGES_VARIABLE)
     files = [*([Path(named)] if named else []), *workflow.config_files()]
     config: dict[str, Any] = {}
     for part in (*map(read_config, files), workflow.config_flags()):
         update_config(config, part)
-    return load(config, files)
+    return load(config, files, Changes(**json.loads(changes)) if changes else None)
 
 
 @contextmanager
@@ -70,6 +89,9 @@ def _executing(
 ) -> Iterator[None]:
     with _without_traceback():
         _find_gpus(plan, workflow, execution)
+        if DISPLAY_VARIABLE in os.environ:
+            source = os.environ.get(CONFIG_VARIABLE, "the default config")
+            say(f"Read {source}: {', '.join(plan.studies)}.")
         _tell(plan)
         for reason in history.reasons_for_reruns(plan):
             warn(reason)
@@ -91,15 +113,30 @@ def _executing(
             if lost := outdated.to_restore(plan):
                 _run_frozen(*(str(plan.resolve(job.path)) for job in lost))
             workflow.pass_to_jobs(PLAN_VARIABLE)
+            display = Display(plan) if DISPLAY_VARIABLE in os.environ else None
             try:
-                yield
-            except Exception:
+                with display.showing() if display else nullcontext():
+                    yield
+            except (Exception, KeyboardInterrupt) as error:
+                if isinstance(error, KeyboardInterrupt) or workflow.was_stopped():
+                    warn(STOPPED)
+                    raise
                 if workflow.jobs_failed():
                     _report_what_finished(plan, config)
+                if display:
+                    display.explain_failure(error)
                 raise
             history.record_logic(plan)
-    if plan.finished(plan.jobs[plan.report]):
+    if plan.finished(plan.jobs[plan.report]) and display:
+        show_answers(plan)
+    elif plan.finished(plan.jobs[plan.report]):
         print(f"Results: {plan.page()}", file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    to_log(message)
+    if DISPLAY_VARIABLE in os.environ:
+        say(message, "yellow")
 
 
 def _check_up_to_date(plan: Plan) -> None:

@@ -25,6 +25,8 @@ class FiguresSettings:
     listed: list[str]
     runs: list[dict[str, Any]]
     """As for the tables."""
+    style: str | None
+    """The name of one that Matplotlib has. A file is among the job's files."""
 
 
 @dataclass(frozen=True)

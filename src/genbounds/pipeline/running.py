@@ -2,6 +2,7 @@
 state. A job reads its settings from the plan and never from the config, which may have changed."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +21,7 @@ from genbounds.core.user_imports import files_used
 from genbounds.pipeline.files import content_hash
 from genbounds.pipeline.jobs import Job, Plan, frozen_plan
 from genbounds.pipeline.logic import revision
-from genbounds.store.layout import lock_path, resume_path
+from genbounds.store.layout import DISPLAY_VARIABLE, lock_path, resume_path
 from genbounds.store.origin import Origin, peak_memory_mb, versions
 from genbounds.store.resume import ResumeFile
 
@@ -146,7 +147,8 @@ def _logging_to(log_file: Path, job: Job) -> Iterator[None]:
     """A failure ends the process, with one line if it is the user's to mend."""
     log_file.parent.mkdir(parents=True, exist_ok=True)
     terminal, file = logging.StreamHandler(), logging.FileHandler(log_file, encoding="utf-8")
-    terminal.setLevel(logging.INFO)
+    # Under a display of progress, the workflow reads the log and speaks for the job.
+    terminal.setLevel(logging.CRITICAL if DISPLAY_VARIABLE in os.environ else logging.INFO)
     log.setLevel(logging.DEBUG)
     log.addHandler(terminal)
     log.addHandler(file)
@@ -155,8 +157,8 @@ def _logging_to(log_file: Path, job: Job) -> Iterator[None]:
     try:
         yield
     except GenboundsError as error:
-        log.error(f"{job.label}: {error}")
+        log.error(f"Error: {job.label}: {error}")
         sys.exit(1)
     except Exception:
-        log.exception(f"{job.label}: the stage {job.stage} failed")
+        log.exception(f"Error: {job.label}: the stage {job.stage} failed")
         sys.exit(1)

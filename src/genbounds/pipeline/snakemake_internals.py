@@ -4,9 +4,10 @@ Check this file and its test first when upgrading Snakemake.
 """
 
 import inspect
+import logging
 import shlex
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +33,7 @@ def quote_interpreter() -> None:
         sys.executable = _QuotedInCommands(sys.executable)
 
 
-def warn(message: str) -> None:
+def to_log(message: str) -> None:
     """Through Snakemake's logger, so that its own log file has the message too."""
     logger.warning(message)
 
@@ -61,6 +62,30 @@ class Workflow:
         """What ``--config`` gives, which ``config`` has mixed with its reading of the files."""
         return dict(self._workflow.config_settings.config)
 
+    def config_from_command(self) -> dict[str, Any]:
+        """Snakemake's own reading of ``--configfile`` and ``--config``."""
+        return dict(self._workflow.config_settings.overwrite_config)
+
+    def prefix(self) -> str | None:
+        """Of the ``module`` statement that includes this workflow, which no variable tells."""
+        found: str | None = self._workflow.modifier.path_modifier.prefix
+        return found
+
+    def name_jobs(self, labels: Mapping[str, str]) -> None:
+        """By their keys. The directive ``message`` would replace the rest of a job's lines."""
+
+        def with_run(record: logging.LogRecord) -> bool:
+            wildcards = getattr(record, "wildcards", None)
+            if isinstance(wildcards, dict) and wildcards.get("key") in labels:
+                record.wildcards = wildcards | {"run": labels[wildcards["key"]]}
+            return True
+
+        logger.addFilter(with_run)
+
+    def was_stopped(self) -> bool:
+        scheduler = self._workflow.scheduler
+        return bool(scheduler and scheduler._user_kill)
+
     def limits(self, resource: str) -> bool:
         """Whether ``--resources`` names it."""
         return resource in self._workflow.global_resources
@@ -68,7 +93,7 @@ class Workflow:
     def jobs_failed(self) -> bool:
         """``onerror`` cannot tell that from an interruption."""
         scheduler = self._workflow.scheduler
-        return bool(scheduler and scheduler.failed and not scheduler._user_kill)
+        return bool(scheduler and scheduler.failed and not self.was_stopped())
 
     def run_locally(self, rules: Iterable[str]) -> None:
         """The directive ``localrules`` takes fixed names only, and these depend on the study."""

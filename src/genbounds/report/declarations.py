@@ -58,6 +58,33 @@ class Derived(NamedTuple):
     """Those after them."""
 
 
+class Brief(NamedTuple):
+    """A short table for a paper, the page and the terminal. Its cells are text."""
+
+    heads: Sequence[str]
+    groups: Mapping[str, Sequence[Sequence[str]]]
+    """The rows of each variant, by its label."""
+    caption: str
+    left: int = 0
+    """So many leading columns hold words."""
+
+
+class Term(NamedTuple):
+    """An entry of the page's glossary."""
+
+    name: str
+    claim: str
+    formula: str = ""
+    source: str = ""
+
+
+class Breakdown(NamedTuple):
+    """A bound, as the total after each of the things that it pays for."""
+
+    title: str
+    totals: Sequence[tuple[str, float]]
+
+
 def _nothing(_: object) -> tuple[()]:
     return ()
 
@@ -83,6 +110,12 @@ class Table:
     """Sentences about a variant that hold whether or not training converged."""
     findings: Callable[["VariantTables"], Iterable[str]] = _nothing
     """Sentences about a variant of which some run converged."""
+    answer: Callable[["VariantTables"], Iterable[str]] = _nothing
+    """A sentence or two for the top of the page and for the terminal."""
+    brief: Callable[["Tables"], Brief] | None = None
+    """By default, the means of its first numeric columns."""
+    terms: Callable[["Tables"], Iterable[Term]] = _nothing
+    breakdowns: Callable[["VariantTables"], Iterable[Breakdown]] = _nothing
 
 
 def columns_of(row_type: type) -> tuple[str, ...]:
@@ -105,6 +138,8 @@ class Figure:
     """Each one's label."""
     caption: str = ""
     """The name of a file in ``workflow/report``, if it is not the figure's own."""
+    main: bool = False
+    """Whether it can be one of the two that stand for a study."""
 
     @property
     def drawing(self) -> str:

@@ -1,10 +1,13 @@
 """Tables as LaTeX, for the booktabs package."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from genbounds.core.arrays import Row
 from genbounds.core.rounding import shown
+from genbounds.report.declarations import Brief
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +18,52 @@ ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
     | {"[": "{[}", "*": "{*}"}  # at the start of a row, they would belong to the \\ before it
+    | {"′": "$'$", "γ": r"$\gamma$", "δ": r"$\delta$", "τ": r"$\tau$", "ε": r"$\varepsilon$"}
+    | {"−": "$-$", "–": "--", "×": r"$\times$", "≤": r"$\le$"}
 )
+NUMBER = re.compile(r"([-+]?[\d,]+(?:\.\d+)?)(?:e(-?\d+))?")
+HEAD_LETTERS, TEXT_LETTERS, LABEL_LETTERS = 10, 24, 60  # on one line, so that a table fits a page
+
+
+def _stacked(text: str, letters: int, side: str) -> str:
+    lines = [
+        line.translate(ESCAPES)
+        for line in textwrap.wrap(text, letters, break_long_words=letters > HEAD_LETTERS)
+    ]
+    joined = r" \\ ".join(lines)
+    place = "b" if letters == HEAD_LETTERS else "t"
+    return (
+        rf"\begin{{tabular}}[{place}]{{@{{}}{side}@{{}}}}{joined}\end{{tabular}}"
+        if lines[1:]
+        else joined
+    )
+
+
+def _cell(text: str, side: str) -> str:
+    if not (number := NUMBER.fullmatch(text)):
+        return _stacked(text, TEXT_LETTERS, side)
+    power = rf"\cdot10^{{{number[2]}}}" if number[2] else ""
+    return f"${number[1].replace(',', '{,}')}{power}$"
+
+
+def latex_brief(brief: Brief) -> str:
+    """A ``tabular`` in small type. Each variant's label stands above its rows."""
+    sides = "l" * brief.left + "r" * (len(brief.heads) - brief.left)
+    heads = (
+        _stacked(head, HEAD_LETTERS, side) for head, side in zip(brief.heads, sides, strict=True)
+    )
+    lines = [
+        f"% {' '.join(brief.caption.split())}",
+        r"{\footnotesize\setlength{\tabcolsep}{3.5pt}%",
+    ]
+    lines += [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", " & ".join(heads) + r" \\"]
+    for label, rows in brief.groups.items():
+        lines.append(r"\midrule")
+        if label:
+            title = _stacked(label, LABEL_LETTERS, "l")
+            lines.append(rf"\multicolumn{{{len(sides)}}}{{l}}{{\itshape {title}}} \\")
+        lines += [" & ".join(map(_cell, row, sides)) + r" \\" for row in rows]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", ""])
 
 
 def latex_table(header: Sequence[str], rows: Sequence[Row]) -> str:

@@ -10,12 +10,14 @@ import pandas as pd
 import yaml
 
 from genbounds.core.rounding import shown
+from genbounds.report.briefs import brief_of, fixed
 from genbounds.report.declarations import Figure
+from genbounds.report.summary import Summary
 from genbounds.report.tables import Tables, VariantTables
 
 MAX_ROWS = 200
 MAX_VARIANTS = 16
-MAX_UNFOLDED = 5  # the findings of more variants would bury the figures
+MAX_TAKEN_APART = 4
 
 Section = dict[str, Any]
 """What the template shows of a study."""
@@ -44,14 +46,30 @@ def _table(name: str, frame: pd.DataFrame) -> dict[str, Any]:
     return {"name": name, "columns": columns, "rows": cells, "total": len(frame)}
 
 
+def _breakdowns(tables: Tables) -> Iterator[dict[str, Any]]:
+    for label in tables.variants[:MAX_TAKEN_APART]:
+        variant = VariantTables(tables, label)
+        for title, totals in (
+            found for table in tables.declared for found in table.breakdowns(variant)
+        ):
+            ends = [100 * total / totals[-1][1] for _, total in totals]
+            steps = [
+                {"text": text, "total": fixed(total, 4, up=True), "start": start, "end": end}
+                for (text, total), start, end in zip(totals, [0, *ends], ends, strict=False)
+            ]
+            yield {"title": f"{label}: {title}" if label else title, "steps": steps}
+
+
 def study_section(
     folder: Path,
     tables: Tables,
     figures: Sequence[Figure],
     captions: Mapping[str, str],
     config: Mapping[str, Any],
-    warnings: Sequence[str] = (),
+    summary: Summary,
 ) -> Section:
+    """The ``figures`` are those worth showing."""
+
     def embedded(figure: Figure) -> dict[str, Any]:
         image = (folder / "figures" / f"{figure.name}.png").read_bytes()
         return {
@@ -59,22 +77,29 @@ def study_section(
             "title": figure.title,
             "caption": captions[figure.name],
             "image": base64.b64encode(image).decode(),
-            "table": _table(figure.table, tables[figure.table]),
         }
 
-    beside_figures = {figure.table for figure in figures}
-    others = [table.name for table in tables.declared if table.name not in beside_figures]
+    # Of the bounds at several margins, one is enough.
+    of_each_kind = {
+        figure.drawn_by.split("_")[0]: figure for figure in figures[::-1] if figure.main
+    }
+    main = [figure for figure in figures if figure in of_each_kind.values()][:2] or figures[:1]
     return {
         "name": folder.name,
         "description": config["description"],
-        "runs": len(tables["runs"]),
-        "warnings": [*warnings, *(text for k in tables.declared for text in k.warnings(tables))],
+        "summary": summary,
         "findings": findings(tables),
         "verdicts": dict(entry for table in tables.declared for entry in table.summary(tables)),
-        "folded": len(tables.variants) > MAX_UNFOLDED,
         "variants": len(tables.variants),
-        "figures": list(map(embedded, figures)),
-        "tables": [_table(name, tables[name]) for name in others],
+        "main_figures": list(map(embedded, main)),
+        "figures": [embedded(figure) for figure in figures if figure not in main],
+        "breakdowns": list(_breakdowns(tables)),
+        "terms": [term for table in tables.declared for term in table.terms(tables)],
+        "tables": [
+            _table(table.name, tables[table.name])
+            | {"brief": brief_of(table, tables) if table.latex else None}
+            for table in tables.declared
+        ],
         "config": yaml.safe_dump(
             config, sort_keys=False, allow_unicode=True, default_flow_style=None
         ),

@@ -12,6 +12,7 @@ import pandas as pd
 
 from genbounds.core.arrays import Row
 from genbounds.report.declarations import Table
+from genbounds.report.wording import MIN_RUNS, MIN_SIZES
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 RUN = ["variant", "m", "seed"]
@@ -54,18 +55,25 @@ class Tables:
 
     def __init__(
         self,
-        folder: Path,
+        source: Path | Mapping[str, pd.DataFrame],
         declared: Iterable[Table],
         sweep: Sequence[str],
         listed: Sequence[str] = (),
     ) -> None:
-        """``listed`` are those of the swept columns that come from a manifest."""
+        """``source`` is their folder. ``listed`` are the swept columns that come from a manifest."""
         self.sweep, self.listed = list(sweep), list(listed)
         self.declared = sorted(declared, key=lambda table: table.position)
-        self._frames = {t.name: self._read(folder / f"{t.name}.csv") for t in self.declared}
+        self._frames = {
+            name: self._read(
+                source / f"{name}.csv"
+                if isinstance(source, Path)
+                else io.StringIO(source[name].to_csv(index=False))
+            )
+            for name in (table.name for table in self.declared)
+        }
         self.variants: list[str] = list(self["runs"]["variant"].unique())
 
-    def _read(self, path: Path) -> pd.DataFrame:
+    def _read(self, path: Path | io.StringIO) -> pd.DataFrame:
         frame = pd.read_csv(
             path,
             dtype=dict.fromkeys([*self.sweep, "bound", "quantity", "note"], str),
@@ -122,5 +130,7 @@ class VariantTables:
         return self._own(self.tables.final(name))
 
     def slopes(self) -> pd.DataFrame:
-        """By quantity."""
-        return self._own(self.tables["slopes"]).set_index("quantity")
+        """By quantity. Where the runs are too few for a verdict, without an interval."""
+        fits = self._own(self.tables["slopes"]).set_index("quantity")
+        enough = (fits["points"] >= MIN_RUNS) & (self.converged("runs")["m"].nunique() >= MIN_SIZES)
+        return fits.assign(**{end: fits[end].where(enough) for end in ("ci_low", "ci_high")})

@@ -1,10 +1,18 @@
 """Phrases for findings, which follow the numbers whichever way they fall."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+MIN_RUNS, MIN_SIZES = 4, 3  # for a verdict on a trend in m
+MIN_GRADED = 8  # runs, for a verdict of the scorecard
+
+
+def joined(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
 def at_largest(rows: "DataFrame") -> Any:
@@ -24,9 +32,11 @@ def trend(fit: Any) -> str:
         return "has no slope in m"
     if math.isnan(fit.ci_low):
         way = "is higher" if fit.slope > 0 else "is lower" if fit.slope < 0 else "is the same"
-        return f"{way} at the larger size (slope {fit.slope:+.2f}, from two runs)"
+        return f"{way} at larger m (too few runs and sizes for a trend)"
     if fit.ci_low > 0:
         way = "grows with m"
     else:
         way = "falls with m" if fit.ci_high < 0 else "shows no clear trend in m"
+    if f"{fit.ci_low:.2f}" == f"{fit.ci_high:.2f}":
+        return f"{way} (slope {fit.slope:+.2f})"
     return f"{way} (slope {fit.slope:+.2f}, 95% interval {fit.ci_low:+.2f} to {fit.ci_high:+.2f})"

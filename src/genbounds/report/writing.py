@@ -6,8 +6,9 @@ from pathlib import Path
 from genbounds.core.arrays import Row
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
+from genbounds.report.briefs import brief_of
 from genbounds.report.declarations import StudyFacts, Table
-from genbounds.report.latex import latex_table
+from genbounds.report.latex import latex_brief
 from genbounds.report.tables import Tables, csv_text
 from genbounds.store.rows import RowsByTable
 
@@ -34,6 +35,9 @@ def write_tables(
     for table in declared:
         if table.derive is not None:
             _write(folder, table, *table.derive(tables, facts))
+    tables = Tables(folder, declared, sweep, listed)
+    for table in (table for table in declared if table.latex):
+        write_text(folder / f"{table.name}.tex", latex_brief(brief_of(table, tables)))
 
 
 def _write(
@@ -49,5 +53,3 @@ def _write(
             f"{table.name}.csv got the column {min(undeclared)!r}, which it does not declare."
         )
     write_text(folder / f"{table.name}.csv", csv_text(header, rows))
-    if table.latex:
-        write_text(folder / f"{table.name}.tex", latex_table(header, rows))

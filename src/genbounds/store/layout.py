@@ -3,12 +3,16 @@
 from pathlib import Path
 
 CONFIG_VARIABLE = "GENBOUNDS_CONFIG"
+CHANGES_VARIABLE = "GENBOUNDS_CHANGES"
+DISPLAY_VARIABLE = "GENBOUNDS_DISPLAY"
 CACHE = "cache"
 LOGS = "logs"
 OUT_OF_DATE = "OUT-OF-DATE.txt"
 PAGE = "index.html"
 STAMPS = ".stamps"
 LISTING = f"{STAMPS}/certificates.json"
+SHOWN_FIGURES = f"{STAMPS}/shown.json"
+SUMMARY = f"{STAMPS}/summary.json"
 PROVENANCE_FILES = ("provenance/config.yaml", "provenance/versions.json", "provenance/jobs.csv")
 RESERVED_NAMES = (CACHE, LOGS, PAGE, "README.md")
 

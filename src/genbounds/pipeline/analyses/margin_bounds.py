@@ -1,14 +1,11 @@
 """Norm-based margin bounds, built in or the user's own."""
 
-import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field, field_validator
 
 from genbounds.core.errors import suggestion
-from genbounds.core.rounding import rounded
-from genbounds.measures.bounds import BoundRow, BoundSettings, MarginRule, bound_quantity
+from genbounds.measures.bounds import BoundRow, BoundSettings, MarginRule
 from genbounds.measures.terms import MEASURES
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.job_maker import Part
@@ -16,77 +13,31 @@ from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import OWN_CODE, Distinct, OpenShare, Positive, problem
-from genbounds.report.declarations import TRAINED, Figure, Graded, Quantity, Table, columns_of
-from genbounds.report.wording import at_largest, first_of_largest, trend
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables, VariantTables
-
-
-def _quantities(tables: "Tables") -> Iterator[Quantity]:
-    rows = tables.converged("bounds")
-    yield Quantity(rows, [*map(bound_quantity, rows["bound"], rows["margin_rule"])], rows["value"])
-    rows = rows[rows["margin_rule"] == "target"]
-    yield Quantity(rows, [f"{bound}_times_b" for bound in rows["bound"]], rows["value_times_b"])
-    rows = tables["bounds"][tables["bounds"]["bound"] == "vc_dimension"]
-    yield Quantity(rows, "vc_capacity", (rows["value"] ** 2 * rows["m"]).round(), sloped=False)
-
-
-def _graded(tables: "Tables") -> Iterator[Graded]:
-    run = ["variant", "m", "seed"]
-    rows = tables["bounds"].merge(tables["runs"][[*run, "test_error"]], on=run)
-    names = list(map(bound_quantity, rows["bound"], rows["margin_rule"]))
-    yield Graded(rows, names, rows["value"], False, TRAINED, rows["test_error"])
-    names = [f"{name}_guarantee" for name in names]
-    yield Graded(rows, names, rows["guarantee"], True, TRAINED, rows["test_error"])
-
-
-def _findings(variant: "VariantTables") -> Iterator[str]:
-    bounds, fits = variant.converged("bounds"), variant.slopes()
-    error_falls = fits.loc["test_error"].ci_high < 0
-    valued = bounds.dropna(subset="value")
-    for bound, of_bound in bounds.groupby("bound", sort=False):
-        rules = set(valued.loc[valued["bound"] == bound, "margin_rule"])
-        rule = next((r for r in ("target", "none", "median", "best") if r in rules), None)
-        if rule is None:
-            yield f"{bound} has no value: {of_bound['note'].iloc[0]}."
-            continue
-        fit = fits.loc[bound_quantity(bound, rule)]
-        last = at_largest(valued[(valued["bound"] == bound) & (valued["margin_rule"] == rule)])
-        sentence = bound if rule == "none" else f"At the {rule} margin, {bound}"
-        if not math.isnan(fit.slope):
-            sentence += f" {trend(fit)}, and"
-        sentence += f" is {rounded(last.value, 3)} at m = {last.m:,.0f}."
-        if error_falls and fit.ci_low > 0:
-            sentence += " It moves against the test error, so it does not explain it."
-        elif error_falls and fit.ci_high < 0:
-            sentence += " It moves the same way as the test error."
-        yield sentence
-    if not (guaranteed := bounds.dropna(subset="guarantee")).empty:
-        best = first_of_largest(guaranteed)["guarantee"].min()  # holds for all γ at once
-        yield (
-            "Those terms omit constants and are not guarantees. With its constants, bartlett17 is "
-            f"{rounded(best, 3, up=True)} for the largest size's first seed"
-            f"{', which is vacuous' if best >= 1 else ''}."
-        )
-
+from genbounds.report import about_bounds
+from genbounds.report.declarations import Figure, Table, columns_of
 
 BOUNDS = Table(
     "bounds",
     columns_of(BoundRow),
     position=10,
-    quantities=_quantities,
-    graded=_graded,
-    findings=_findings,
+    quantities=about_bounds.quantities,
+    graded=about_bounds.graded,
+    findings=about_bounds.findings,
+    answer=about_bounds.answer,
+    brief=about_bounds.brief,
+    terms=about_bounds.terms,
 )
 BY_RULE = {
-    "target": Figure("bounds", "Bounds", "bounds", position=40, drawn_by="growth:bounds"),
+    "target": Figure(
+        "bounds", "Bounds", "bounds", position=40, drawn_by="growth:bounds", main=True
+    ),
     "median": Figure(
         "bounds_median",
         "Bounds at the median margin",
         "bounds",
         position=50,
         drawn_by="growth:bounds_median",
+        main=True,
     ),
     "best": Figure(
         "bounds_best",
@@ -160,6 +111,8 @@ class MarginBounds(Analysis):
 
     def figures_for(self, run: Run) -> list[Figure]:
         rules: set[str] = set(self.margin_rules)
+        if not (self.gamma or run.study.train.stop.margin):
+            rules.discard("target")
         if not all(bound in MEASURES and MEASURES[bound].takes_margin for bound in self.bounds):
             rules.add("target")  # its figure also shows the bounds that take no margin
         return [BY_RULE[rule] for rule in rules]

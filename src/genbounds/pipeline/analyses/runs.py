@@ -8,12 +8,23 @@ from genbounds.measures.measurement import CurveRow, NormsRow, RunRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report.declarations import Derived, Figure, Quantity, StudyFacts, Table, columns_of
+from genbounds.report.briefs import averaged, even, listed
+from genbounds.report.declarations import (
+    Brief,
+    Derived,
+    Figure,
+    Quantity,
+    StudyFacts,
+    Table,
+    Term,
+    columns_of,
+)
 from genbounds.report.wording import trend
 
 if TYPE_CHECKING:
     from genbounds.report.tables import Tables, VariantTables
 
+BOUND_QUANTITIES = ("certificate", "private_bound", "hold_out")
 MAX_NAMED = 8
 UNFITTED = 0.2  # a training error above this is no fit
 
@@ -65,6 +76,55 @@ def _test_error(variant: "VariantTables") -> Iterator[str]:
         yield f"The test error {trend(fit)}: it is {ends}."
 
 
+def _answer(variant: "VariantTables") -> Iterator[str]:
+    means = variant.converged("runs").groupby("m")["test_error"].mean()
+    if means.empty:
+        yield "No run converged."
+    elif len(means) == 1:
+        yield f"With {means.index[0]:,} training examples, the test error is {means.iloc[0]:.3f}."
+    else:
+        yield (
+            f"From {means.index[0]:,} to {means.index[-1]:,} training examples, the test error goes "
+            f"from {means.iloc[0]:.3f} to {means.iloc[-1]:.3f}."
+        )
+
+
+def _brief(tables: "Tables") -> Brief:
+    heads = {"train_error": "Training error", "test_error": "Test error", "epochs": "Epochs"}
+    heads |= {"median_margin": "Median margin", "distance_from_init": "Distance from start"}
+    return averaged(tables.converged("runs"), heads, "The networks that converged.")
+
+
+def _slopes_brief(tables: "Tables") -> Brief:
+    heads = {"quantity": "Quantity", "slope": "Slope in m", "ci_low": "95% from", "ci_high": "to"}
+    rows = tables["slopes"].dropna(subset="slope")
+    return listed(rows, heads | {"points": "Runs"}, "Slopes of log value on log m.")
+
+
+def _published_brief(tables: "Tables") -> Brief:
+    rows, heads = tables["published"], {"quantity": "Quantity", "m": "m"}
+    cells = {
+        column: [
+            even([value], up=quantity in BOUND_QUANTITIES)[0]
+            for quantity, value in zip(rows["quantity"], rows[column].astype(float), strict=True)
+        ]
+        for column in ("published", "obtained")
+    }
+    heads |= {"published": "Published", "obtained": "Obtained"}
+    return listed(rows.assign(**cells), heads, "Obtained figures are means over seeds.")
+
+
+def _terms(tables: "Tables") -> Iterator[Term]:
+    yield Term("m", "The number of training examples. A seed fixes them and the initial weights.")
+    yield Term(
+        "Generalization gap",
+        "The test error, on new examples, less the training error. A bound explains generalization "
+        "if it is small, and moves as the gap does.",
+    )
+    if tables["runs"]["m"].nunique() > 1:
+        yield Term("Slope", "The power of m that fits best: −0.5 halves with four times the data.")
+
+
 def _slopes(tables: "Tables", facts: StudyFacts) -> Derived:
     from genbounds.report.slopes import slope_rows  # planning must not load pandas
 
@@ -79,7 +139,11 @@ def _published(tables: "Tables", facts: StudyFacts) -> Derived:
 
 SLOPE_COLUMNS = ("quantity", "slope", "ci_low", "ci_high", "intercept", "points", "note")
 PUBLISHED = Table(
-    "published", ("quantity", "published", "obtained", "source"), position=990, derive=_published
+    "published",
+    ("quantity", "published", "obtained", "source"),
+    position=990,
+    derive=_published,
+    brief=_published_brief,
 )
 """For a study whose settings are those of a published experiment."""
 
@@ -106,10 +170,13 @@ class Runs(Analysis):
             quantities=_errors,
             warnings=_failed_runs,
             findings=_test_error,
+            answer=_answer,
+            brief=_brief,
+            terms=_terms,
         ),
         Table("norms", columns_of(NormsRow), position=50, quantities=_norms),
         Table("curves", columns_of(CurveRow), position=55, latex=False),
-        Table("slopes", SLOPE_COLUMNS, position=980, derive=_slopes),
+        Table("slopes", SLOPE_COLUMNS, position=980, derive=_slopes, brief=_slopes_brief),
     )
     figures = (TEST_ERROR, NORMS, THERMAL_NOISE, CURVES)
 

@@ -13,7 +13,8 @@ from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count
 from genbounds.pipeline.settings.data import Hyperspheres, Synthetic
-from genbounds.report.declarations import Figure, Quantity, Table, columns_of
+from genbounds.report.briefs import averaged
+from genbounds.report.declarations import Brief, Figure, Quantity, Table, Term, columns_of
 from genbounds.report.wording import at_largest
 
 if TYPE_CHECKING:
@@ -35,6 +36,45 @@ def _findings(variant: "VariantTables") -> Iterator[str]:
         yield _about_trained(at_largest(rows))
     if not (certified := rows.dropna(subset="certificate")).empty:
         yield _about_stochastic(at_largest(certified))
+
+
+def _answer(variant: "VariantTables") -> Iterator[str]:
+    if (rows := variant.converged("s_prime")).empty:
+        return
+    last = at_largest(rows)
+    gap, error = last.uniform_convergence_lower_bound, last.s_prime_error
+    start = (
+        f"On S′, a mirror image of the training set, the error at m = {last.m:,.0f} is {error:.3f}"
+    )
+    if gap < CLEAR_GAP:
+        yield f"{start}: not clearly more than on test data, so uniform convergence does not fail."
+    else:
+        yield f"{start}. So no bound by uniform convergence can be below about {gap:.2f}."
+
+
+def _brief(tables: "Tables") -> Brief:
+    heads = {"test_error": "Test error", "s_prime_error": "Error on S′"}
+    heads |= {"uniform_convergence_lower_bound": "Least uniform bound"}
+    heads |= {
+        "stochastic_test_error": "Stochastic: test",
+        "stochastic_s_prime_error": "Stochastic: S′",
+    }
+    return averaged(tables.converged("s_prime"), heads, "Errors on test data and on S′.")
+
+
+def _terms(tables: "Tables") -> Iterator[Term]:
+    yield Term(
+        "Uniform convergence",
+        "Bounding the gap for all networks that training may give and all typical training sets at "
+        "once. Norm bounds and the VC dimension work this way.",
+    )
+    yield Term(
+        "S′",
+        "The training set, mirrored so that it is as typical a sample as the set itself. A uniform "
+        "bound must also hold for the trained network on S′.",
+        "any such bound ≥ error on S′ − test error",
+        "Nagarajan and Kolter (2019), §3, arXiv:1902.04742.",
+    )
 
 
 def _about_trained(last: Any) -> str:
@@ -62,10 +102,22 @@ def _about_stochastic(last: Any) -> str:
 
 
 TABLE = Table(
-    "s_prime", columns_of(SPrimeRow), position=20, quantities=_quantities, findings=_findings
+    "s_prime",
+    columns_of(SPrimeRow),
+    position=20,
+    quantities=_quantities,
+    findings=_findings,
+    answer=_answer,
+    brief=_brief,
+    terms=_terms,
 )
 ERRORS = Figure(
-    "s_prime", "Test error and error on S′", "s_prime", position=70, drawn_by="mirror:s_prime"
+    "s_prime",
+    "Test error and error on S′",
+    "s_prime",
+    position=70,
+    drawn_by="mirror:s_prime",
+    main=True,
 )
 STOCHASTIC = Figure(
     "stochastic_s_prime",
@@ -82,7 +134,7 @@ MAP = Figure(
     drawn_by="mirror:s_prime_map",
 )
 SLICES = Figure(
-    "slices", "The decision boundary", "s_prime", position=100, drawn_by="mirror:slices"
+    "slices", "The decision boundary", "s_prime", position=100, drawn_by="mirror:slices", main=True
 )
 
 

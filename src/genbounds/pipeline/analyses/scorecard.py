@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report.declarations import Derived, Figure, StudyFacts, Table
+from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table, Term
 
 if TYPE_CHECKING:
     from genbounds.report.tables import Tables
@@ -39,15 +39,41 @@ def _summary(tables: "Tables") -> Iterable[tuple[str, list[str]]]:
     return verdicts(tables).items()
 
 
+def _brief(tables: "Tables") -> Brief:
+    from genbounds.report.verdicts import scorecard_brief  # it loads pandas
+
+    return scorecard_brief(tables)
+
+
+def _terms(tables: "Tables") -> Iterator[Term]:
+    claim = "1 if the bound orders all runs as their generalization gap does, and −1 if in reverse."
+    yield Term("Rank correlation (Kendall's τ)", claim)
+
+
 class Scorecard(Analysis):
     """Grades every bound of the study in `scorecard.csv`. Give several `sizes`, and sweep
     `model.hidden` and `data.label_noise`. With `checkpoints`, it grades along their columns."""
 
     key = "scorecard"
-    tables = (Table("scorecard", (*_columns(),), position=985, derive=_rows, summary=_summary),)
+    tables = (
+        Table(
+            "scorecard",
+            (*_columns(),),
+            position=985,
+            derive=_rows,
+            summary=_summary,
+            brief=_brief,
+            terms=_terms,
+        ),
+    )
     figures = (
         Figure(
-            "scorecard", "The scorecard", "scorecard", position=10, drawn_by="scorecard:scorecard"
+            "scorecard",
+            "The scorecard",
+            "scorecard",
+            position=10,
+            drawn_by="scorecard:scorecard",
+            main=True,
         ),
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from genbounds.pipeline.config.changes import Changes
 from genbounds.pipeline.config.checkpoints import with_checkpoints
 from genbounds.pipeline.config.reading import read_config
 from genbounds.pipeline.config.study import Config
@@ -37,29 +38,28 @@ class Loaded:
         return Path(chosen or "~/.cache/genbounds").expanduser().absolute()
 
 
-def load(raw: Mapping[str, Any], files: Sequence[Path] = ()) -> Loaded:
+def load(
+    raw: Mapping[str, Any], files: Sequence[Path] = (), changes: Changes | None = None
+) -> Loaded:
     """Check all of ``raw``, which came from ``files``. Without studies, the default ones run."""
+    if "studies" not in raw:
+        raw = {**raw, "studies": read_config(workflow_root() / "config" / "config.yaml")["studies"]}
+    if not isinstance(raw["studies"], Mapping) or not raw["studies"]:
+        raise ConfigError(None, "studies", "give at least one study, as `NAME: {data: ...}`.")
+    raw = changes.applied_to(raw) if changes else raw
     try:
         options = Config.model_validate({**raw, "studies": {}})
     except ValidationError as error:
         raise explain(error, None) from None
-    if "studies" in raw:
-        studies = raw["studies"]
-    else:
-        studies = read_config(workflow_root() / "config" / "config.yaml")["studies"]
-    if not isinstance(studies, Mapping) or not studies:
-        raise ConfigError(None, "studies", "give at least one study, as `NAME: {data: ...}`.")
-    named = dict(
-        sorted(((str(name), study) for name, study in studies.items()), key=lambda s: s[0])
-    )
+    named = {str(name): study for name, study in raw["studies"].items()}
     _check_names(list(named))
     folders = [Path.cwd(), *(file.absolute().parent for file in files)]
     expanded = {k: with_checkpoints(k, variants(k, study), folders) for k, study in named.items()}
     return Loaded(options, expanded, folders)
 
 
-def load_file(path: Path | None) -> Loaded:
-    return load({}) if path is None else load(read_config(path), [path])
+def load_file(path: Path | None, changes: Changes | None = None) -> Loaded:
+    return load({}, (), changes) if path is None else load(read_config(path), [path], changes)
 
 
 def _check_names(names: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """The one reader of configs, in which numbers and names mean what a person typed."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -137,3 +138,13 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise GenboundsError(f"Bad config, {path}: it has no keys. `genbounds init` writes some.")
     return content
+
+
+def read_value(key: str, text: str) -> Any:
+    """As it would be read after that key in a config."""
+    try:
+        return next(iter(_parsed(f"{json.dumps(key)}: {text}").values()))
+    except (yaml.YAMLError, ValueError) as error:
+        raise GenboundsError(
+            f"--set {key}: {text!r} is no value. Write it as in a config."
+        ) from error

@@ -13,6 +13,7 @@ from genbounds.pipeline.settings.base import Settings
 from genbounds.pipeline.settings.data import DATA_SETS
 from genbounds.pipeline.settings.front_end import FRONT_ENDS, FilterSettings
 from genbounds.pipeline.settings.model import MODELS, OwnModel
+from genbounds.pipeline.settings.study import FigureOptions
 from genbounds.pipeline.settings.train import OPTIMIZERS, OwnOptimizer, Stop, TrainSettings
 from genbounds.store.layout import workflow_root
 
@@ -29,7 +30,7 @@ def schema() -> str:
 
 
 def _sections() -> Iterator[tuple[str, type[Settings]]]:
-    yield from (("Top level", Config), ("A study", Study))
+    yield from (("Top level", Config), ("figures", FigureOptions), ("A study", Study))
     for kind in dict.fromkeys(DATA_SETS.values()):
         yield f"data: {', '.join(name for name in DATA_SETS if DATA_SETS[name] is kind)}", kind
     yield from ((f"model: {name}", kind) for name, kind in MODELS.items())

@@ -55,7 +55,7 @@ def variants(name: str, raw: Any) -> list[Variant]:
             raise ConfigError(name, f"cases.{case}.{both[0]}", "it is swept too. Remove one.")
         given = copy.deepcopy(base)
         for key, value in [*changes.items(), *zip(grid, values, strict=True)]:
-            _assign(name, given, key, copy.deepcopy(value))
+            assign(name, given, key, copy.deepcopy(value))
         try:
             study = Study.model_validate(given)
         except ValidationError as error:
@@ -135,7 +135,7 @@ def _cases(name: str, cases: Any) -> dict[str, dict[str, Any]]:
     return {str(case): dict(sorted((changes or {}).items())) for case, changes in cases.items()}
 
 
-def _assign(name: str, given: dict[str, Any], dotted: str, value: Any) -> None:
+def assign(name: str, given: dict[str, Any], dotted: str, value: Any) -> None:
     *parents, last = dotted.split(".")
     for key in parents:
         if key in ("data", "model") and isinstance(given.get(key), str):

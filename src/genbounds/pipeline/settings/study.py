@@ -104,6 +104,13 @@ class Experiment(Settings):
         return self
 
 
+class FigureOptions(Settings):
+    """How all figures look."""
+
+    style: str | None = None
+    """A Matplotlib style file, or the name of a style that Matplotlib has."""
+
+
 class Options(Settings):
     """Where and how to run. None of these changes a result's address in the cache."""
 
@@ -118,6 +125,9 @@ class Options(Settings):
     """`auto` takes a GPU, if there is one, for the jobs that gain from it."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60.0
     """A long job saves its state at the first end of an epoch after this long."""
+
+    figures: FigureOptions = FigureOptions()
+    """See below."""
 
     @field_validator("results_dir")
     @classmethod

@@ -38,11 +38,15 @@ def certificates(data: FigureData) -> Figure:
             texts[-1] += ", vacuous"
         if not rigorous:
             texts[-1] += ", not rigorous"
+    if not rows["rigorous"].all():
+        style.remark(axes, "Bounds that are not rigorous are estimates, and no certificates.")
+    if rows["seed"].nunique() > 1:
+        style.remark(axes, "Of the seeds, the largest bound and the mean error are shown.")
     name = "certificate" if rows["rigorous"].all() else "bound"
     name += ", largest over seeds" if rows["seed"].nunique() > 1 else ""
-    bars = axes.barh(places - 0.18, pooled["certificate"], 0.36, color=style.COLOURS[0], label=name)
+    bars = axes.barh(places - 0.18, pooled["certificate"], 0.36, color=style.colour(0), label=name)
     axes.bar_label(bars, texts, padding=3, fontsize="small")
-    look: dict[str, Any] = {"color": "white", "edgecolor": style.COLOURS[1], "hatch": "////"}
+    look: dict[str, Any] = {"color": "white", "edgecolor": style.colour(1), "hatch": "////"}
     bars = axes.barh(
         places + 0.18, pooled["test_error"], 0.36, label="its predictor's test error", **look
     )

@@ -12,6 +12,7 @@ from genbounds.measures.bounds import bound_quantity
 from genbounds.report.figures import style
 from genbounds.report.figures.style import MAX_LINES, FigureData
 from genbounds.report.tables import Tables
+from genbounds.report.wording import MIN_SIZES
 
 
 def against_size(data: FigureData) -> Figure:
@@ -39,12 +40,14 @@ def norms(data: FigureData) -> Figure:
 def _bounds_at(tables: Tables, *rules: str) -> Figure:
     rows = tables["bounds"][tables["bounds"]["margin_rule"].isin(rules)].dropna(subset="value")
     pairs = zip(rows["bound"], rows["margin_rule"], strict=True)
-    return _panels(tables, {bound_quantity(bound, rule): bound for bound, rule in pairs})
+    labels = {bound_quantity(bound, rule): bound for bound, rule in pairs}
+    has_error = labels and tables["runs"]["test_error"].notna().any()
+    return _panels(tables, ({"test_error": "test error"} if has_error else {}) | labels)
 
 
 def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
     """A panel for each quantity, and a line for each variant."""
-    figure, all_axes = style.panels(len(labels))
+    figure, all_axes = style.panels(len(labels), 2 if len(labels) == 4 else 3)
     values = tables.quantities()
     values = values[values["variant"].isin(tables.variants[:MAX_LINES])]
     if len(tables.variants) > MAX_LINES:
@@ -67,8 +70,9 @@ def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
 
 def _by_variant(axes: Axes, rows: pd.DataFrame, label: str) -> None:
     """With one size there is no slope to show, so the sweep or the seed takes the axis."""
-    sns.stripplot(rows, x="value", y="variant", color=style.COLOURS[0], jitter=False, ax=axes)
+    sns.stripplot(rows, x="value", y="variant", color=style.colour(0), jitter=False, ax=axes)
     axes.set(xlabel=f"{label} at m = {rows['m'].iloc[0]:,}", ylabel="")
+    style.remark(axes, "Each point is one run.")
     axes.tick_params(axis="y", labelsize="x-small")
     axes.locator_params(axis="x", nbins=4)
 
@@ -77,17 +81,24 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
     fits = tables["slopes"][tables["slopes"]["quantity"] == quantity].set_index("variant")
     for variant, line in rows.groupby("variant", sort=False):
         look, fit = style.look(tables.variants.index(variant)), fits.loc[variant]
-        slope = "" if pd.isna(fit.slope) else f"slope {fit.slope:+.2f}"
-        label = ": ".join(filter(None, (variant, slope))) or "obtained"
+        is_trend = line["m"].nunique() >= MIN_SIZES
+        slope = f"slope {fit.slope:+.2f}" if is_trend and pd.notna(fit.slope) else ""
+        label = ": ".join(filter(None, (variant, slope)))
         label = variant if len(tables.variants) > style.MAX_IN_LEGEND else label  # a shared legend
-        style.with_spread(axes, line, "m", "value", label=label, **look)
+        if is_trend:
+            style.with_spread(axes, line, "m", "value", label=label, **look)
+        else:
+            axes.plot(line["m"], line["value"], linestyle="", label=label, **look)
+            style.remark(axes, "Each point is one run; the sizes are too few for a trend.")
         if slope:
+            style.remark(axes, "Dotted lines are fitted power laws.")
             ends = np.array([line["m"].min(), line["m"].max()], float)
             axes.plot(ends, np.exp(fit.intercept) * ends**fit.slope, ":", color=look["color"])
     if "published" in tables:
         points = tables["published"][tables["published"]["quantity"] == quantity]
         if not points.empty:
             axes.plot(points["m"], points["published"], "kx", label="published", zorder=5)
+            style.remark(axes, "Crosses are the published figures.")
     style.size_axis(axes, list(rows["m"]))
     if (rows["value"] > 0).all():  # an error of zero has no place on a log axis
         style.log_values(axes)

@@ -33,7 +33,7 @@ def margin_histograms(data: FigureData) -> Figure:
     for axes, ((variant, m), rows) in zip(all_axes, runs, strict=False):
         for index, (split, label) in enumerate(SPLITS.items()):
             bins = rows[rows["split"] == split]
-            edges, colour = [*bins["low"], bins["high"].iloc[-1]], style.COLOURS[index]
+            edges, colour = [*bins["low"], bins["high"].iloc[-1]], style.colour(index)
             filled = split == "train"
             axes.stairs(
                 bins["share"], edges, label=label, color=colour, fill=filled, alpha=0.7, lw=1.4

@@ -18,16 +18,19 @@ from genbounds.store.slices import SlicesFile
 REGIONS = ("#9CC3E0", "#FDF0DD")  # they differ in lightness, for print
 CLASSES = ("inner", "outer")
 ERRORS = {"s_prime_error": "error on S′", "test_error": "test error"}
-BOTH_NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "s_prime_error": ("trained, S′", style.look(1)),
-    "test_error": ("trained, test", style.look(1) | {"linestyle": "--", "marker": "v"}),
-    "stochastic_s_prime_error": ("stochastic, S′", style.look(0)),
-    "stochastic_test_error": (
-        "stochastic, test",
-        style.look(0) | {"linestyle": "--", "marker": "^"},
-    ),
-    "certificate": ("certificate", {"color": "0.2", "linestyle": ":", "marker": "D"}),
-}
+
+
+def _both_networks() -> dict[str, tuple[str, dict[str, Any]]]:
+    return {
+        "s_prime_error": ("trained, S′", style.look(1)),
+        "test_error": ("trained, test", style.look(1) | {"linestyle": "--", "marker": "v"}),
+        "stochastic_s_prime_error": ("stochastic, S′", style.look(0)),
+        "stochastic_test_error": (
+            "stochastic, test",
+            style.look(0) | {"linestyle": "--", "marker": "^"},
+        ),
+        "certificate": ("certificate", {"color": "0.2", "linestyle": ":", "marker": "D"}),
+    }
 
 
 def s_prime(data: FigureData) -> Figure:
@@ -49,7 +52,7 @@ def stochastic_s_prime(data: FigureData) -> Figure:
     rows = data.tables.converged("s_prime").dropna(subset="certificate")
     figure, panels = style.variant_panels(data, rows, only_filled=True)
     for _, rows, axes in panels:
-        for column, (label, line) in BOTH_NETWORKS.items():
+        for column, (label, line) in _both_networks().items():
             style.with_spread(axes, rows, "m", column, label=label, **line)
         style.size_axis(axes, list(rows["m"]))
         axes.set(ylim=(-0.04, 1.04), ylabel="error")

@@ -8,17 +8,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+import matplotlib.style
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection, QuadMesh
+from matplotlib.colors import to_hex
+from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
+from matplotlib.patches import StepPatch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from genbounds.core.arrays import Row
 from genbounds.report.tables import Tables
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")  # Okabe-Ito
+OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 MARKERS = "os^Dv<>Ph"
 DASHES = ("-", "--", "-.", ":")
 PANEL_INCHES = (3.7, 3.1)
@@ -44,14 +51,29 @@ class Panel(NamedTuple):
     axes: Axes
 
 
-def apply_style() -> None:
-    sns.set_theme(context="paper", style="whitegrid", font="DejaVu Sans", font_scale=1.05)
+def apply_style(own: str | None = None) -> None:
+    """``own`` is a Matplotlib style's name or file, which goes on top."""
+    sns.set_theme("paper", "whitegrid", list(OKABE_ITO), "DejaVu Sans", 1.05, color_codes=False)
     # Labels hold users' text, in which a dollar sign must not start a formula.
     mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.9"})
+    if own:
+        matplotlib.style.use(own)
+
+
+def remark(axes: Axes, sentence: str) -> None:
+    """For the caption, which then speaks only of what is drawn."""
+    figure = axes.figure.figure
+    if sentence not in (said := str(figure.get_label())):
+        figure.set_label(f"{said} {sentence}".strip())
+
+
+def colour(index: int) -> str:
+    """Of the style in force."""
+    return to_hex(f"C{index}")
 
 
 def look(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+    return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)]}
 
 
 def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
@@ -70,6 +92,8 @@ def nothing_to_draw(axes: Axes, reason: str = "No converged run gave a value.") 
 
 def with_spread(axes: Axes, rows: pd.DataFrame, x: str, y: str, **line: Any) -> None:
     """The mean over seeds, in a band from the smallest value to the largest."""
+    if rows.duplicated(x).any():
+        remark(axes, "Lines are means over seeds, in bands from the smallest value to the largest.")
     sns.lineplot(rows, x=x, y=y, errorbar=("pi", 100), ax=axes, legend=False, **line)
 
 
@@ -109,9 +133,39 @@ def log_values(axes: Axes) -> None:
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 
-def legend(axes: Axes, **options: Any) -> None:
-    if 0 < len(axes.get_legend_handles_labels()[0]) <= MAX_IN_LEGEND + 1:
-        axes.legend(fontsize="small", framealpha=0.7, **options)
+def legend(axes: Axes) -> None:
+    """Under the panel, where it hides no data."""
+    labels = axes.get_legend_handles_labels()[1]
+    if 0 < len(labels) <= MAX_IN_LEGEND + 1:
+        columns = int(PANEL_INCHES[0] / (0.7 + INCHES_A_LETTER * max(map(len, labels))))
+        below = axes.transAxes + ScaledTranslation(0, -0.42, axes.figure.figure.dpi_scale_trans)
+        place: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+        axes.legend(
+            loc="upper center", ncols=max(1, columns), fontsize="small", frameon=False, **place
+        )
+
+
+def make_room_for_legends(figure: Figure) -> None:
+    legends = [found for axes in figure.axes if (found := axes.get_legend())]
+    if legends and (grid := figure.axes[0].get_gridspec()):
+        tallest = max(found.get_window_extent().height for found in legends) / figure.dpi
+        figure.set_figheight(figure.get_figheight() + grid.nrows * tallest)
+
+
+def shows_something(figure: Figure) -> bool:
+    """Whether some panel is more than blank, flat, or two points."""
+    for axes in figure.axes:
+        if any(isinstance(k, QuadMesh | ContourSet) for k in axes.collections) or axes.containers:
+            return True
+        if any(isinstance(patch, StepPatch) for patch in axes.patches):
+            return True
+        lines = (k.get_xydata() for k in axes.lines if k.get_transform() is axes.transData)
+        dots = (k.get_offsets() for k in axes.collections if isinstance(k, PathCollection))
+        points = np.vstack([np.empty((0, 2)), *lines, *dots])
+        points = np.unique(points[np.isfinite(points).all(axis=1)], axis=0)
+        if len(points) > 2 and np.ptp(points, axis=0).all():
+            return True
+    return False
 
 
 def name_crowded_lines(figure: Figure, most: int = MAX_IN_LEGEND + 1) -> None:

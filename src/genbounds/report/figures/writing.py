@@ -9,17 +9,34 @@ import matplotlib.figure
 from genbounds.core.arrays import Row
 from genbounds.core.atomic import write_bytes
 from genbounds.report.declarations import Figure
-from genbounds.report.figures.style import FigureData, apply_style, name_crowded_lines, rendered
+from genbounds.report.figures import style
 from genbounds.report.tables import Tables
 
 
+def drawn(
+    figure: Figure, tables: Tables, files: Sequence[tuple[Row, Path]]
+) -> matplotlib.figure.Figure:
+    draw: Callable[[style.FigureData], matplotlib.figure.Figure] = resolve_name(figure.drawing)
+    made = draw(style.FigureData(tables, files, figure.quantities))
+    style.make_room_for_legends(made)
+    style.name_crowded_lines(made)
+    return made
+
+
 def write_figures(
-    folder: Path, figures: Sequence[Figure], tables: Tables, files: Sequence[tuple[Row, Path]]
-) -> None:
-    apply_style()
+    folder: Path,
+    figures: Sequence[Figure],
+    tables: Tables,
+    files: Sequence[tuple[Row, Path]],
+    own_style: str | None = None,
+) -> dict[str, str]:
+    """Returns those that are worth a reader's look, each with the end of its caption."""
+    style.apply_style(own_style)
+    shown = {}
     for figure in figures:
-        draw: Callable[[FigureData], matplotlib.figure.Figure] = resolve_name(figure.drawing)
-        drawn = draw(FigureData(tables, files, figure.quantities))
-        name_crowded_lines(drawn)
+        made = drawn(figure, tables, files)
+        if style.shows_something(made):
+            shown[figure.name] = str(made.get_label())
         for kind in ("png", "pdf"):
-            write_bytes(folder / f"{figure.name}.{kind}", rendered(drawn, kind))
+            write_bytes(folder / f"{figure.name}.{kind}", style.rendered(made, kind))
+    return shown

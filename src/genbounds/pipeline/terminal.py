@@ -1,0 +1,153 @@
+"""What ``genbounds run`` shows while it works: one display of progress, and why a job failed."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from genbounds.pipeline.jobs import Job, Plan
+from genbounds.store.layout import LOGS
+
+FAILED = "Error: "
+MAX_RUNNING, MAX_FAILURES = 6, 3
+START_SECONDS = 2  # that a job takes beside its work
+LINE_SECONDS = 30  # without a terminal. Each wait is half as long again, so the lines stay few.
+
+console = Console(stderr=True, highlight=False, markup=False, emoji=False)
+_displays: list["Display"] = []
+
+
+def say(text: str, style: str | None = None) -> None:
+    console.print(text, style=style, soft_wrap=True)
+
+
+def receive(record: logging.LogRecord) -> None:
+    """Each record of Snakemake's log. Outside a run, as for ``--report``, the few that matter."""
+    if _displays:
+        _displays[-1].receive(record)
+    elif record.levelno >= logging.ERROR or "Report created" in record.getMessage():
+        say(record.getMessage())
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(42), duration(200), duration(9000)
+    ('42 s', '3 min', '2.5 h')
+    """
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+class Display:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._started = plan, time.time()
+        self._pending = {job.key: job for job in plan.pending()}
+        self._running: dict[int, Job] = {}
+        self._done: list[Job] = []
+        self._errors: list[str] = []
+        self._wait, self._last_line = float(LINE_SECONDS), self._started
+
+    def receive(self, record: logging.LogRecord) -> None:
+        event, fields = getattr(record, "event", None), vars(record)
+        if event == LogEvent.JOB_INFO and fields["log"]:
+            if job := self._pending.get(Path(fields["log"][0]).stem):
+                self._running[fields["jobid"]] = job
+        elif event == LogEvent.JOB_FINISHED and (job := self._running.pop(fields["job_id"], None)):
+            self._done.append(job)
+            self._line_if_due()
+        elif event == LogEvent.JOB_ERROR:
+            self._running.pop(fields["jobid"], None)
+        elif record.levelno >= logging.ERROR:
+            self._errors.append(record.getMessage())
+
+    def opening(self) -> str:
+        counts = Counter(job.stage for job in self._pending.values())
+        cached = sum(
+            not job.outputs and self._plan.finished(job) for job in self._plan.jobs.values()
+        )
+        if not self._pending:
+            return f"Nothing to be done: all {cached:,} results are cached."
+        networks = f"{counts['train']:,} of them train a network"
+        return f"{len(self._pending):,} jobs to run, {networks}; {cached:,} results are cached."
+
+    def _share(self) -> float:
+        """Of the work, by the planner's estimates."""
+        parts = (self._done, self._pending.values())
+        done, total = (sum(job.cost.seconds + START_SECONDS for job in jobs) for jobs in parts)
+        return done / (total or 1)
+
+    def _status(self) -> str:
+        share, spent = self._share(), time.time() - self._started
+        left = f", about {duration(spent * (1 - share) / share)} left" if 0.03 < share < 1 else ""
+        return f"{len(self._done):,} of {len(self._pending):,} jobs after {duration(spent)}{left}"
+
+    def _line_if_due(self) -> None:
+        if not console.is_terminal and time.time() - self._last_line >= self._wait:
+            self._last_line, self._wait = time.time(), 1.5 * self._wait
+            say(f"{self._status()}; the last: {self._done[-1].stage}, {self._done[-1].label}")
+
+    def _log(self, job: Job) -> Path:
+        return self._plan.resolve(f"{LOGS}/{job.stage}/{job.key}.log")
+
+    def _state(self, job: Job) -> str:
+        """The job's last words, such as its epoch."""
+        with suppress(OSError), self._log(job).open("rb") as file:
+            file.seek(max(0, self._log(job).stat().st_size - 500))
+            last = file.read().decode(errors="replace").rstrip().rpartition("\n")[2]
+            return last.rpartition(": ")[2] if last.startswith(job.label) else ""
+        return ""
+
+    def __rich__(self) -> RenderableType:
+        top = Table.grid(padding=(0, 1))
+        top.add_row(ProgressBar(1, self._share(), width=20), self._status())
+        jobs = list(self._running.values())
+        lines = [f"  {job.stage}: {job.label} {self._state(job)}" for job in jobs[:MAX_RUNNING]]
+        if len(jobs) > MAX_RUNNING:
+            lines.append(f"  and {len(jobs) - MAX_RUNNING} more")
+        return Group(top, *(Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines))
+
+    @contextmanager
+    def showing(self) -> Iterator[None]:
+        _displays.append(self)  # and it stays, as Snakemake reports a failure again at its end
+        say(self.opening())
+        if not console.is_terminal:
+            yield
+            return
+        with Live(self, console=console, refresh_per_second=4, transient=True):
+            yield
+
+    def explain_failure(self, error: BaseException) -> None:
+        """The last lines of the run: the cause, which holds the remedy, and the log."""
+        logs = {
+            self._log(job): job for job in self._pending.values() if not self._plan.finished(job)
+        }
+        failed = [log for log in logs if log.exists() and log.stat().st_mtime >= self._started - 1]
+        if not failed:
+            say("\n".join([*self._errors[-3:], str(error)]), "red")
+            return
+        causes = {_cause(log, logs[log]): log for log in failed}
+        if len(failed) > 1:
+            say(f"{len(failed)} jobs failed. What finished is kept.", "red")
+        for cause, log in list(causes.items())[-MAX_FAILURES:]:
+            say(f"Failed: {logs[log].stage}, {logs[log].label}\n  {cause}\n  Log: {log}", "red")
+
+
+def _cause(log: Path, job: Job) -> str:
+    text = log.read_text(encoding="utf-8", errors="replace")
+    last_try = text.rpartition(f"{job.stage}: {job.label}\n")[2]
+    _, found, message = last_try.rpartition(f"{FAILED}{job.label}: ")
+    if not found:
+        return "It ended without a message, as when memory runs out. Use fewer cores, or run again."
+    if "Traceback" in message:
+        return f"{message.strip().splitlines()[-1]} The log has the traceback."
+    return " ".join(message.split())

@@ -1,0 +1,95 @@
+"""A study in short: what it did, what it found, and its headline numbers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from genbounds.report.briefs import brief_of
+from genbounds.report.declarations import Brief
+
+if TYPE_CHECKING:
+    from genbounds.report.tables import Tables
+
+MAX_ANSWERED = 3
+HEADLINES = ("scorecard", "certificates", "s_prime", "bounds", "runs")
+OPTIMIZERS = {"sgd": "SGD", "sgld": "SGLD", "adam": "Adam", "adamw": "AdamW"}
+OPTIMIZERS |= {"entropy_sgd": "Entropy-SGD", "entropy_sgld": "Entropy-SGLD", "one_step": "one step"}
+DATA = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar10": "CIFAR-10"}
+
+
+@dataclass(frozen=True)
+class Summary:
+    setup: str
+    answers: dict[str, str]
+    """For each of the first variants, by its label."""
+    warnings: list[str]
+    headline: Brief
+
+
+def _data(data: Mapping[str, Any]) -> str:
+    name = data.get("name", "several data sets")
+    if name == "hyperspheres":
+        return "two concentric spheres" + (
+            f" in {data['dim']:,} dimensions" if "dim" in data else ""
+        )
+    if name == "file":
+        return PurePath(data.get("path", "your files")).name
+    return ("binary " if data.get("binary") else "") + str(DATA.get(name, name))
+
+
+def _model(model: Mapping[str, Any]) -> str:
+    name, hidden = model.get("name", "several"), model.get("hidden")
+    if name == "mlp":
+        widths = " with hidden layers of " + ", ".join(f"{k:,}" for k in hidden) if hidden else ""
+        widths = (
+            widths.replace("hidden layers", "a hidden layer") if len(hidden or ()) == 1 else widths
+        )
+        name = "a linear classifier" if hidden == [] else f"a dense ReLU network{widths}"
+    front_end = model.get("front_end")
+    return f"{name}, on {front_end.get('name', 'fixed')} features" if front_end else str(name)
+
+
+def setup_line(config: Mapping[str, Any], runs: int) -> str:
+    """Of the resolved config, in which only what all variants share is at the top."""
+    train = config.get("train", {})
+    name = train.get("optimizer", "several optimisers")
+    training = "elsewhere" if config.get("checkpoints") else OPTIMIZERS.get(name, name)
+    if "batch_size" in train and name != "one_step":
+        training += f" with batches of {train['batch_size']:,}"
+    varied = [*config["sweep"], *(["the case"] if config["cases"] else [])]
+    return (
+        f"Data: {_data(config.get('data', {}))}. Model: {_model(config.get('model', {}))}. "
+        f"Training: {training}. {runs} run{'s' if runs > 1 else ''}"
+        f"{', varying ' + ', '.join(varied) if varied else ''}."
+    )
+
+
+def _answers(tables: "Tables") -> Iterator[tuple[str, str]]:
+    from genbounds.report.tables import VariantTables  # it loads pandas
+
+    verdicts = [entry for table in tables.declared for entry in table.summary(tables)]
+    if len(tables.variants) > MAX_ANSWERED and verdicts:
+        yield from ((label, " ".join(sentences)) for label, sentences in verdicts[:MAX_ANSWERED])
+        return
+    shown = (
+        tables.variants
+        if len(tables.variants) <= MAX_ANSWERED + 1
+        else tables.variants[:MAX_ANSWERED]
+    )
+    for label in shown:
+        variant = VariantTables(tables, label)
+        yield label, " ".join(text for table in tables.declared for text in table.answer(variant))
+    if more := len(tables.variants) - len(shown):
+        yield f"{more} more variants", "They are in the study's tables."
+
+
+def summary_of(tables: "Tables", config: Mapping[str, Any], warnings: Sequence[str]) -> Summary:
+    declared = {table.name: table for table in tables.declared}
+    briefs = (brief_of(declared[name], tables) for name in HEADLINES if name in declared)
+    return Summary(
+        setup_line(config, len(tables["runs"])),
+        dict(_answers(tables)),
+        [*warnings, *(text for table in tables.declared for text in table.warnings(tables))],
+        next((brief for brief in briefs if brief.groups), Brief([], {}, "")),
+    )

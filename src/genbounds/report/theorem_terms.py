@@ -1,0 +1,86 @@
+"""The glossary's entries on certificates."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from genbounds.report.declarations import Term
+
+if TYPE_CHECKING:
+    from genbounds.report.tables import Tables
+
+PAC_BAYES = (
+    "A PAC-Bayes theorem: with probability 1 − δ, the stochastic network's error L obeys this."
+)
+PRIVATE = (
+    "A PAC-Bayes bound for a prior that was trained with ε-differential privacy. It is an estimate "
+    "here, as the samplers are not known to have converged."
+)
+THEOREM_TERMS = (
+    Term(
+        "maurer",
+        PAC_BAYES,
+        "kl(q‖L) ≤ (KL + U + ln(2√n/δ)) / n",
+        "Maurer (2004), Theorem 5, arXiv:cs/0411099.",
+    ),
+    Term(
+        "dziugaite_roy",
+        PAC_BAYES,
+        "kl(q‖L) ≤ (KL + U + ln(n/δ)) / (n − 1)",
+        "Dziugaite and Roy (2017), arXiv:1703.11008.",
+    ),
+    Term(
+        "mcallester",
+        PAC_BAYES,
+        "L ≤ q + √((KL + U + ln(2√n/δ)) / 2n)",
+        "Maurer (2004), Theorem 5, arXiv:cs/0411099, with Pinsker's inequality.",
+    ),
+    Term(
+        "catoni",
+        PAC_BAYES,
+        "L ≤ (1 − exp(−Cq − (KL + U + ln(1/δ))/n)) / (1 − exp(−C))",
+        "Catoni (2007), Theorem 1.2.6, arXiv:0712.0248.",
+    ),
+    Term(
+        "hold_out",
+        "With probability 1 − δ, a network that made k errors on n examples which it never saw has an "
+        "error L that obeys this, where K is the number of choices. It does not say why.",
+        "P(Binomial(n, L) ≤ k) ≥ δ/K, or for a prior's mean kl(k/n‖L) ≤ ln(K/δ)/n",
+        "Clopper and Pearson (1934); Hoeffding (1963).",
+    ),
+)
+VOTE = Term(
+    "Majority vote (first_order)",
+    "The class that the stochastic network gives most often. Where the vote errs, so do half of the "
+    "draws.",
+    "its error ≤ 2 × the certificate",
+    "Masegosa et al. (2020), arXiv:2007.13532.",
+)
+
+
+def terms(tables: "Tables") -> Iterator[Term]:
+    rows = tables["certificates"]
+    used = set(rows["theorem"])
+    yield Term(
+        "Certificate",
+        "An upper bound on the error on new examples, which a theorem guarantees with the stated "
+        "confidence. It is vacuous if guessing does as well.",
+    )
+    if used - {"hold_out"}:
+        yield Term(
+            "Stochastic network",
+            "It draws new weights for each prediction, from a posterior that is fitted starting at "
+            "the trained weights. The prior is a distribution of weights that saw no scored example.",
+        )
+        yield Term(
+            "KL, q, n and U",
+            "KL is the distance from the prior to the posterior, in nats: what was learned. q bounds "
+            "the error on the n scored examples, which is estimated by Monte Carlo draws. U pays "
+            "for choices.",
+            "kl(q‖L) = q ln(q/L) + (1 − q) ln((1 − q)/(1 − L))",
+        )
+    yield from (term for term in THEOREM_TERMS if term.name in used)
+    if "majority vote" in set(rows["predictor"]):
+        yield VOTE
+    source = "Dziugaite and Roy (2018), arXiv:1712.09376 and arXiv:1802.09583."
+    for name in rows.loc[rows["prior"] == "private", "theorem"].unique():
+        yield Term(name, PRIVATE, "kl(q‖L) ≤ (KL + a constant's log)/n + a term in ε", source)
