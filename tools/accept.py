@@ -127,10 +127,11 @@ def _changes(table: Table, kept: set[tuple[str, str]], commit: str, scratch: Pat
         yield f"{stage}:{kind} is in no study of {STUDIES}"
     print(f"Running the studies on {commit[:7]}.", flush=True)
     _make(accepted, before, jobs)
-    shutil.copytree(before, after)
     for stage in dict.fromkeys(job.stage for job in jobs):
         of_stage = [job for job in jobs if job.stage == stage]
         print(f"Comparing {len(of_stage)} jobs of {stage}.", flush=True)
+        # Afresh, so that a change in one stage does not count against later ones.
+        shutil.copytree(before, after, dirs_exist_ok=True)
         for job in of_stage:
             (after / "results" / job.path).unlink()
         _make(tree, after, of_stage)
@@ -138,7 +139,6 @@ def _changes(table: Table, kept: set[tuple[str, str]], commit: str, scratch: Pat
             old, new = (project / "results" / job.path for project in (before, after))
             if names := sorted(differences(old, new)):
                 yield f"{stage}:{job.kind} differs in {', '.join(names[:4])}, for {job.label}"
-            shutil.copy(old, new)  # so that a change here does not count against later stages
 
 
 def accept(commit: str, revised: list[str], scratch: Path) -> Table:

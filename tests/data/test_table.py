@@ -189,3 +189,37 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
     for path in tmp_path.iterdir():
         with pytest.raises(GenboundsError, match="unpacks to over"):
             read_rows(path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "label"), [("5,1,0/4,4,1/7,1,0/0,1,2/4,1,1", "2"), ("5,?,a/4,4,b/7,1,b/0,1,c", "-1")]
+)
+def test_nor_is_a_row_that_counts_up_or_has_a_gap(saved, rows, label):
+    with pytest.raises(GenboundsError, match="no header"):
+        read_rows(saved(rows), label)
+
+
+@pytest.mark.parametrize(("header", "label"), [(",a,b,y", "-1"), (",0,1,2", "2"), (",a,b,p", "p")])
+def test_an_index_and_a_label_that_is_named_after_a_class(saved, header, label):
+    found = read_rows(saved(f"{header}/0,1.5,2,p/1,2.5,3,q/2,4.5,7,p"), label)
+    assert found == [([1.5, 2], "p"), ([2.5, 3], "q"), ([4.5, 7], "p")]
+
+
+def test_declared_words_win_over_gaps_and_spelling(saved):
+    path = saved("r,k,y/NA,1.0,0/EU,2.0,1/NA,2,1")
+    found = read_rows(path, "y", categories={"r": ["NA", "EU"], "k": ["1", "2"]}, missing="drop")
+    assert [x for x, _ in found] == [[0, 1, 0, 1], [1, 0, 0, 1], [1, 0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "words"),
+    [
+        ("a,y/5%,0/7%,1/5%,1", {}, "'5%' is not a float32 number"),
+        ("a,b,y/1,2,0/3,4,1", {"features": ["a"], "ignore": ["a"]}, "the features must be"),
+        ("1,5 2,5 0/2,5 3,5 1", {"header": False}, "comma or space"),
+        ('a,y/1,p/2,"q/3,p/5,"p/6,q', {}, "stray quote"),
+    ],
+)
+def test_more_that_would_be_misread_silently(saved, rows, settings, words):
+    with pytest.raises(GenboundsError, match=words):
+        read_rows(saved(rows), "-1", **settings)

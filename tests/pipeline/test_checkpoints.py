@@ -12,6 +12,7 @@ import torch
 from support import ROOT, plan_of
 
 from genbounds.core.errors import GenboundsError
+from genbounds.pipeline.settings.manifest import read_manifest
 
 STUDY = {"data": "mnist", "model": "mlp", "checkpoints": "runs.csv"}
 
@@ -124,3 +125,11 @@ def test_the_shipped_example(project):
     slope = (logs[16].mean() - logs[4].mean()) / np.log(4)
     assert card.loc["bartlett17_median", "args.width_slope"] == pytest.approx(slope)
     assert "trained elsewhere" in (project.results / "index.html").read_text()
+
+
+def test_cells_as_spreadsheets_write_them(tmp_path):
+    (tmp_path / "a.pt").touch()
+    text = "final,relu,p,q,n,é\r\na.pt,FALSE,.5,+1,None,x\r\n"
+    (tmp_path / "runs.csv").write_bytes(text.encode("cp1252"))
+    (entry,) = read_manifest(tmp_path / "runs.csv")
+    assert entry.settings == {"relu": False, "p": 0.5, "q": 1, "n": None, "é": "x"}

@@ -1,5 +1,7 @@
 """One study on a file of copies, through each way in which its numbers could be false or stale."""
 
+import shutil
+
 import numpy as np
 import pytest
 from support import Project, tiny
@@ -49,9 +51,11 @@ def test_lost_files_are_made_again_and_only_a_posterior_takes_others_with_it(cop
     sample = copy.input_of(row.posterior, "sample").path
     for path in (sample, copy.results / row.posterior):
         path.unlink()
+    other = shutil.copy(copy.results / row.estimate, copy.results / "cache/monte_carlo/0a.h5")
     after = ("posterior", "monte_carlo", "certify", "tables", "figures", "report")
     assert copy.run() == dict.fromkeys(after, 1)
     assert sample.exists()
+    assert not other.exists()
     assert "4 verified, 0 failed" in copy.genbounds("verify", "config.yaml", "--draws", "999")
 
 

@@ -43,6 +43,10 @@ def value():
         ("from lab.deep.f import G", "models/lab/h.py"),
         ("import importlib; G = importlib.import_module('dyn' + 'amic').G", "models/dynamic.py"),
         ("G = len(open('notes.txt').read())", "notes.txt"),
+        (
+            "import concurrent.futures as f; G = f.ThreadPoolExecutor().submit(open, 't').result()",
+            "t",
+        ),
         ("G = 1; DEPENDS_ON = ['notes.txt']", "models/notes.txt"),
     ],
 )
@@ -55,6 +59,22 @@ def test_an_edit_to_whatever_it_uses_changes_the_key(write, start, changed):
     assert key() == before
     write(changed, "G = 2")
     assert key() != before
+
+
+@pytest.mark.parametrize("found", ["glob.glob('w/*.txt')", "filter(os.path.exists, ['w/new.txt'])"])
+def test_so_does_a_new_file_where_it_looks(write, found):
+    write("models/b.py", f"import glob, os; G = [*map(open, {found})]\n{BOUND.format('G')}")
+    write("w/other.log", "")
+    before = key()
+    write("w/new.txt", "")
+    assert key() != before
+
+
+def test_a_file_that_it_writes_does_not(write):
+    write("models/b.py", BOUND.format("h5py.File('log.h5', 'a')"))
+    before = key()
+    write("log.h5", "")
+    assert key() == before
 
 
 def test_weights_that_a_model_loads_are_in_its_key(write):

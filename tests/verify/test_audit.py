@@ -33,7 +33,7 @@ STUDIES = {
         train={"loss": "softmax_ce", "batch_size": 4, "stop": {"epochs": 2}},
         analyses={"pac_bayes": QUICK | {"theorem": "catoni", "shared_variance": True}},
         cases={
-            "cnn": {"model": {"name": "cnn", "channels": [3], "kernel": 2}},
+            "0.1": {"model": {"name": "cnn", "channels": [3], "kernel": 2}},
             "features": {
                 "model.front_end": {"name": "gradients", "cells": 2},
                 "analyses.pac_bayes.axes": "principal",
@@ -219,7 +219,17 @@ def test_rows_that_are_lost_doubled_swapped_or_cut_fail(ran, tmp_path):
     assert not failures(copy, table[::-1])
     failures(copy, table)
     path = copy.results / "s" / "tables" / "certificates.csv"
-    path.write_text(path.read_text()[:-150])
+    whole = path.read_text()
+    path.write_text(
+        "".join(
+            f"{'0.01' if k else 'certificate'},{line}"
+            for k, line in enumerate(whole.splitlines(True))
+        )
+    )
+    assert Fault("s", "two columns have the same name") in find_rows(copy.results)
+    path.unlink()
+    assert "is missing" in find_rows(copy.results)[-1].text
+    path.write_text(whole[:-150])
     assert "MISMATCH" in copy.genbounds("verify", "results/s", "--draws", "999", ok=False)
 
 

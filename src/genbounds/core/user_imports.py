@@ -4,6 +4,7 @@ import os
 import pkgutil
 import site
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -14,11 +15,12 @@ from typing import Any
 
 from genbounds.core.errors import GenboundsError
 
-SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/share/fonts", "/usr/share/zoneinfo")
+SYSTEM = ("/proc", "/sys", "/etc", "/usr/lib", "/usr/share/fonts", "/usr/share/zoneinfo")
 
 _code: set[str] = set()
 _read: set[str] = set()
 _written: set[str] = set()
+_listed: set[str] = set()
 
 
 @cache
@@ -40,7 +42,8 @@ def _called_by_user() -> bool:
         if frame.f_code.co_name == "<module>":
             return False
         frame = frame.f_back
-    return frame is not None
+    # A thread's stack does not show who started it, and genbounds starts none that reads.
+    return frame is not None or threading.current_thread() is not threading.main_thread()
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
@@ -53,6 +56,10 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
         if _called_by_user() and _is_users(path):
             (_written if arguments[2] & (os.O_WRONLY | os.O_CREAT) else _read).add(path)
+    elif event in ("os.listdir", "os.scandir") and isinstance(arguments[0], str | os.PathLike):
+        path, by = os.path.abspath(arguments[0]), sys._getframe(1).f_code.co_filename  # noqa: PTH100
+        if "importlib" not in by and _called_by_user() and _is_users(path):
+            _listed.add(path)
 
 
 class _FromSource(SourceFileLoader):
@@ -121,3 +128,8 @@ def note_declared(path: Path, declared: str | os.PathLike[str] | Iterable[Any]) 
 def files_used() -> list[str]:
     """By users' code in this process so far, apart from those that it wrote itself."""
     return sorted(path for path in _read - _written if Path(path).is_file())
+
+
+def places_searched() -> list[str]:
+    """The folders that it listed and the files that it did not find."""
+    return sorted(_listed | {path for path in _read - _written if not Path(path).exists()})

@@ -14,12 +14,18 @@ from genbounds.data.numbers import is_number, number
 LARGEST = float(np.finfo(np.float32).max)
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 UNKNOWN = "?"
+UNITS = " %$€£"  # a number with one of these is no word
 ID_NAME = re.compile(r"(.*[ _.-])?id|index|unnamed: \d+|row ?(id|num(ber)?|names?)")
 MIN_FOR_NAMES = 20  # with fewer rows, distinct words may yet be categories
 
 
 def is_missing(text: str) -> bool:
     return text.strip().casefold() in MISSING
+
+
+def _word(text: str) -> str:
+    """The same for 1 and 1.0, and for Red and red."""
+    return folded(text) if (value := number(text, ".")) is None else f"{value:.15g}"
 
 
 def missing_value(place: str, name: str) -> GenboundsError:
@@ -39,6 +45,10 @@ class Column:
         self._words: dict[str, int] = {}
         self._first_gap = self._first_word = ""
 
+    def lacks(self, text: str) -> bool:
+        """A declared word, such as NA for North America, is no gap."""
+        return is_missing(text) and _word(text) not in map(_word, self._declared or ())
+
     def add(self, text: str, mark: str, path: object, line: int) -> None:
         if self._declared is None and not self._words:
             value = number(text, mark)
@@ -46,12 +56,12 @@ class Column:
                 self._numbers.append(value)
                 return
         place = f"{path}, row {line}"
-        if is_missing(text):
+        if self.lacks(text):
             text, self._first_gap = UNKNOWN, self._first_gap or place
         else:
             here = f"{place}, column {self.name!r}: {text!r}"
             self._first_word = self._first_word or ("" if is_number(text) else here)
-            if self._declared is None and (self._numbers or is_number(text)):
+            if self._declared is None and (self._numbers or is_number(text.strip(UNITS))):
                 raise self._not_a_number(self._first_word or here, mark, text)
         if self._numbers:
             raise missing_value(place, self.name)
@@ -69,8 +79,8 @@ class Column:
 
     def _categories(self) -> tuple[list[str], Array]:
         """In an order that no row's place decides, and each row's index; −1 for none of them."""
-        found = [folded(word) for word in self._words]
-        known = [*dict.fromkeys(map(folded, self._declared or ()))] or sorted(set(found))
+        found = [_word(word) for word in self._words]
+        known = [*dict.fromkeys(map(_word, self._declared or ()))] or sorted(set(found))
         places = {word: place for place, word in enumerate(known)}
         return known, np.array([places.get(word, -1) for word in found])[np.asarray(self._codes)]
 

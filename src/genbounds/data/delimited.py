@@ -4,11 +4,12 @@ import csv
 import io
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
+from genbounds.data.columns import is_missing
 from genbounds.data.formats import content_of
 from genbounds.data.names import folded
 from genbounds.data.numbers import is_number
@@ -52,12 +53,14 @@ def _first_lines(path: Path, text: bytes, delimiter: str) -> list[Line]:
 
 
 def _width(row: list[str]) -> int:
-    return sum(map(bool, row))
+    """An index that has no name counts too."""
+    return sum(map(bool, row)) + (len(row) > 2 and not row[0] and all(row[1:]))
 
 
 def _counts_up(row: list[str]) -> bool:
     """As the header does that pandas gives to unnamed columns."""
-    return any(row == [str(k + first) for k in range(len(row))] for first in (0, 1))
+    names = row if row[0] else row[1:]
+    return any(names == [str(k + first) for k in range(len(names))] for first in (0, 1))
 
 
 def _is_data(header: Line, lines: list[Line], label: str) -> bool:
@@ -70,10 +73,17 @@ def _is_data(header: Line, lines: list[Line], label: str) -> bool:
     column = (
         named.index(folded(label)) if folded(label) in named else as_position(label, len(names))
     )
+    known = [
+        (name, cell) for name, cell in zip(names, below[0], strict=True) if not is_missing(name)
+    ]
+    if any(is_number(cell) and not is_number(name) for name, cell in known):
+        return False  # a word above numbers is a name
     if column is not None and any(row[column] == names[column] and row != names for row in below):
         return True
     kinds = [*map(is_number, names)]
-    if not any(kinds) or kinds != [*map(is_number, below[0])]:
+    if not any(kinds) or any(
+        is_number(k) and not (is_number(c) or is_missing(c)) for k, c in known
+    ):
         return False
     is_sure = folded(label) in named and as_position(label, len(names)) is None
     return not is_sure or kinds in ([*map(is_number, row)] for row in above)
@@ -87,9 +97,10 @@ def _with_header(
     def rank(found: tuple[str, Line]) -> tuple[bool, bool, int, int]:
         delimiter, (line, row) = found
         has_label = _width(row) > 1 and folded(label) in map(folded, row)
-        if has_label and as_position(label, len(row)) is not None and not _counts_up(row):
-            # Under a row as wide, it is a value that happens to equal the label's position.
-            has_label = all(_width(k) < _width(row) for n, k in firsts[delimiter] if n < line)
+        if has_label and as_position(label, len(row)) is not None:
+            # Under an example, or the header, it is a value that happens to equal the position.
+            wide = [k for n, k in firsts[delimiter] if n < line and _width(k) >= _width(row)]
+            has_label = not wide or (_counts_up(row) and not any(map(is_number, chain(*wide))))
         return _width(row) > 1 and delimiter != " ", has_label, _width(row), -line
 
     candidates = [(delimiter, line) for delimiter, lines in firsts.items() for line in lines]
@@ -105,7 +116,13 @@ def _with_header(
 
 def _without_header(path: Path, firsts: dict[str, list[Line]]) -> tuple[str, Line]:
     splitting = [k for k, lines in firsts.items() if all(len(row) > 1 for _, row in lines[:2])]
-    splitting = [k for k in splitting if k != " "] or splitting or list(firsts)[:1]
+    # Spaces after a comma or inside a word split a row too, but not into numbers alone.
+    spaced = firsts[" "][0][1] if " " in splitting else []
+    by_spaces = (
+        all(is_number(cell) and not cell.endswith(",") for cell in spaced[:-1])
+        and "\t" not in splitting
+    )
+    splitting = [k for k in splitting if k != " " or by_spaces] or splitting or list(firsts)[:1]
     if len(splitting) > 1:
         names = " or ".join(name for name, k in DELIMITERS.items() if k in splitting)
         raise GenboundsError(f"{path} can be split in two ways. Set `delimiter` to {names}.")

@@ -1,7 +1,7 @@
 """ARFF, Parquet and LIBSVM files, each through its library."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ def _reading(paths: Sequence[Path], kind: str) -> Iterator[None]:
         ) from error
 
 
-def _sheet(path: Path, frame: Any, words: Sequence[str]) -> Sheet:
+def _sheet(path: Path, frame: Any, words: Mapping[str, Sequence[str]]) -> Sheet:
     def lines() -> Iterator[Line]:
         rows = zip(frame.itertuples(index=False), frame.isna().to_numpy(), strict=True)
         for number, (row, gaps) in enumerate(rows, start=1):
@@ -47,7 +47,7 @@ def read_arff(path: Path) -> Sheet:
     with _reading([path], "ARFF"):
         records, attributes = arff.loadarff(io.StringIO(decoded(content_of(path)), newline=None))
     frame = pd.DataFrame(records)
-    words = [name for name in frame if attributes[name][0] == "nominal"]
+    words = {name: attributes[name][1] for name in frame if attributes[name][0] == "nominal"}
     return _sheet(path, frame.assign(**{k: frame[k].str.decode("ascii") for k in words}), words)
 
 
@@ -60,7 +60,7 @@ def read_parquet(path: Path) -> Sheet:
         sizes = parquet.read_metadata(content)
         _check_count(path, sizes.num_rows * sizes.num_columns)
         frame = pd.read_parquet(content)
-    return _sheet(path, frame, [*map(str, frame.select_dtypes("category"))])
+    return _sheet(path, frame, dict.fromkeys(map(str, frame.select_dtypes("category")), ()))
 
 
 def read_libsvm(paths: Sequence[Path]) -> list[tuple[Array, Array]]:

@@ -1,8 +1,8 @@
 """A table's cells as text, whichever format they came from."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from genbounds.core.errors import GenboundsError
@@ -26,8 +26,8 @@ class Sheet:
     lines: Callable[[], Iterator[Line]]
     """Those below the header that are not empty."""
     delimiter: str = ","
-    words: Sequence[str] = ()
-    """The columns that the file itself declares as categories."""
+    words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The categories that the file itself declares, by column."""
 
     def column(self, wanted: str) -> int:
         """By its name or, failing that, by its position."""

@@ -32,7 +32,7 @@ class Table:
         label_column, ignored = sheet.column(label), {*map(sheet.column, self.ignore)}
         listed = [sheet.column(name) for name in features or [k.name for k in self.columns]]
         others = [k for k in range(len(sheet.names)) if k != label_column and k not in ignored]
-        chosen = [k for k in listed if k not in ignored] or [k for k in others if sheet.names[k]]
+        chosen = [k for k in listed or others if k not in ignored and (listed or sheet.names[k])]
         if not chosen or label_column in chosen:
             raise GenboundsError(
                 f"{sheet.path}: the features must be columns other than {label!r}."
@@ -44,7 +44,9 @@ class Table:
         before, pairs = len(self.labels), list(zip(self.columns, chosen, strict=True))
         spelt: dict[str, str] = {}  # so that equal labels share their memory
         for line, row in _body(sheet, unnamed):
-            if self.drops_missing and any(is_missing(row[k]) for k in (label_column, *chosen)):
+            if self.drops_missing and (
+                is_missing(row[label_column]) or any(column.lacks(row[k]) for column, k in pairs)
+            ):
                 self.dropped += 1
                 continue
             for column, k in pairs:
@@ -52,6 +54,11 @@ class Table:
             if (text := row[label_column].strip()) not in spelt:
                 if is_missing(text):
                     raise missing_value(f"{sheet.path}, row {line}", sheet.names[label_column])
+                if "\n" in text or "\r" in text:
+                    raise GenboundsError(
+                        f"{sheet.path}, row {line}: the label runs over several lines. Look above "
+                        "it for a stray quote."
+                    )
                 spelt[text] = text if (value := number(text, mark)) is None else repr(value)
             self.labels.append(spelt[text])
         if len(self.labels) == before:
@@ -61,7 +68,7 @@ class Table:
 
     def _start(self, sheet: Sheet, chosen: list[int]) -> None:
         if not self.columns:
-            declared = dict.fromkeys(sheet.words, ()) | dict(self.categories)
+            declared = dict(sheet.words) | dict(self.categories)
             words = {sheet.column(name): known for name, known in declared.items()}
             scales = {sheet.column(name): divisor for name, divisor in self.divisors.items()}
             self.columns = [Column(sheet.names[k], words.get(k)) for k in chosen]

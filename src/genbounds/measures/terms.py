@@ -63,8 +63,8 @@ def _homogeneous_chain(norms: Norms, from_initial: bool = False) -> Levels:
 def bartlett17(norms: Norms) -> float:
     """ρ · ∏ sₖ · (Σ (‖Δₖ‖₂,₁/sₖ)^(2/3))^(3/2)
 
-    Bartlett, Foster and Telgarsky (2017), Theorem 1.1, arXiv:1706.08498, with the initial weights as
-    reference matrices.
+    Bartlett, Foster and Telgarsky (2017), Theorem 1.1, arXiv:1706.08498, with the initial weights
+    as reference matrices.
     """
     chain = norms.chain(from_initial=True)
     spectral, distances = zip(*((k.spectral, k.distance_21) for k in chain.matrices), strict=True)
@@ -128,8 +128,8 @@ def parameter_count(norms: Norms) -> float:
 def vc_dimension(norms: Norms) -> float:
     """d + (Σᵢ Pᵢ) log₂(4eR log₂(2eR)), with Pᵢ the parameters up to layer i and R = Σᵢ i·unitsᵢ
 
-    Bartlett, Harvey, Liaw and Mehrabian (2019), Theorem 6, arXiv:1703.02930. Two logits count as one
-    output, their difference.
+    Bartlett, Harvey, Liaw and Mehrabian (2019), Theorem 6, arXiv:1703.02930. Two logits count as
+    one output, their difference.
     """
     layers = norms.chain().matrices
     if norms.not_relu:

@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,10 @@ from genbounds.core.errors import GenboundsError
 from genbounds.data.formats import MAX_FILE_BYTES
 from genbounds.pipeline.logic import imported_names, source_files
 
-NATIVELY_READ = (".safetensors", ".h5", ".hdf5", ".parquet")
+NATIVELY_READ = (".safetensors", ".h5", ".hdf5", ".parquet", ".onnx")
+TORCHSCRIPT = (".pt", ".pth")
+FILE_NAME = re.compile(r"[^\n\0]{1,200}\.\w{1,12}")
+WRITING = re.compile(r"^[\w.]*(save|write|to_)\w*\(|^[\w.]*File\(.*, (mode=)?'[wax]-?'")
 
 Contents = dict[str, str]
 """The SHA-256 of a file, and then of each file that it imports or reads, by absolute path."""
@@ -67,12 +70,24 @@ def code_contents(path: Path, name: str) -> Contents:
     return contents
 
 
-def natively_read(files: Sequence[str], arguments: Mapping[str, Any]) -> Iterator[str]:
-    """Python does not see these being opened, so any that the code or its arguments name count."""
+def _texts(node: ast.AST) -> Iterator[str]:
+    """Its strings, but for those that it writes to or uses only as a script."""
+    if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test):
+        return
+    if isinstance(node, ast.Call) and WRITING.search(ast.unparse(node)):
+        return
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    for child in ast.iter_child_nodes(node):
+        yield from _texts(child)
+
+
+def paths_named(files: Sequence[str], arguments: Mapping[str, Any]) -> Iterator[tuple[str, bool]]:
+    """Each that the code or its arguments spell out, and whether Python would not see it read."""
     for file in (Path(file) for file in files if file.endswith(".py")):
-        constants = (
-            node.value for node in ast.walk(_parse(file)) if isinstance(node, ast.Constant)
-        )
-        for text in (*constants, *arguments.values()):
-            if isinstance(text, str) and text.endswith(NATIVELY_READ):
-                yield from filter(os.path.isfile, (text, str(file.parent / text)))
+        tree = _parse(file)
+        unseen = NATIVELY_READ + (TORCHSCRIPT if "jit.load" in ast.unparse(tree) else ())
+        for text in (*_texts(tree), *arguments.values()):
+            if isinstance(text, str) and FILE_NAME.fullmatch(text):
+                for place in (Path(text).absolute(), file.parent / text):
+                    yield str(place), text.endswith(unseen)

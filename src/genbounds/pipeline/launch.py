@@ -61,8 +61,8 @@ def _load_config(workflow: Workflow, given: Mapping[str, Any]) -> Loaded:
     """From the files again, as Snakemake's reader lets a repeated key pass and misreads 064."""
     if workflow.prefix():
         raise GenboundsError(
-            "As a module, genbounds takes no `prefix:`, since its jobs find their files by the plan. "
-            "Remove it, and set results_dir in the module's config."
+            "As a module, genbounds takes no `prefix:`, since its jobs find their files by the "
+            "plan. Remove it, and set results_dir in the module's config."
         )
     if given != workflow.config_from_command():  # a Snakefile made it, as for a module
         return load(given, workflow.config_files())
@@ -105,6 +105,8 @@ def _executing(
         with claim(plan, lambda: warn(f"{rival} Waiting for it to end.")):
             for job in reversed(outdated.made_from_lost_files(plan)):
                 plan.resolve(job.path).unlink(missing_ok=True)
+            for file in reversed(list(outdated.orphaned_estimates(plan))):
+                file.unlink(missing_ok=True)
             outdated.mark(plan)
             _drop_overwritten_stamps(plan)
             history.record_planned(plan)

@@ -1,8 +1,14 @@
 """Results that lie in a folder and are no longer those of its config."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
 from genbounds.core.atomic import write_text
+from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.jobs import Job, Plan
-from genbounds.store.layout import OUT_OF_DATE, PAGE
+from genbounds.store.hdf5 import Stored
+from genbounds.store.layout import CACHE, OUT_OF_DATE, PAGE, cached_path
 
 EXACT_STAGES = ("fetch", "dataset", "sample", "s_prime", "initialise", "import_checkpoint")
 """These give the same file again, so what was made from a lost one is still right."""
@@ -31,6 +37,18 @@ def made_from_lost_files(plan: Plan) -> list[Job]:
             changing.add(job.path)
             found.append(job)
     return found
+
+
+def orphaned_estimates(plan: Plan) -> Iterator[Path]:
+    """Those that other configs or settings made from a posterior that is to be fitted again."""
+    posteriors = (job.path for job in plan.jobs.values() if job.stage == "posterior")
+    lost = {path for path in posteriors if not plan.resolve(path).exists()}
+    for stage in ("monte_carlo", "stochastic_s_prime", "certify", "score_s_prime") if lost else ():
+        for file in plan.resolve(f"{CACHE}/{stage}").glob("*.h5"):
+            with suppress(GenboundsError):  # a damaged one says so when it is used
+                if lost.intersection(Stored(file).inputs().values()):
+                    lost.add(cached_path(stage, file.stem))
+                    yield file
 
 
 def mark(plan: Plan) -> None:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from genbounds.core.errors import GenboundsError
-from genbounds.core.user_imports import files_used
+from genbounds.core.user_imports import files_used, places_searched
 from genbounds.core.usercode import UserObject
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.facts import ModelFacts
@@ -22,6 +22,7 @@ CODE = "code"
 @dataclass(frozen=True)
 class Trial:
     files: list[str]
+    searched: list[str]
     facts: ModelFacts | None = None
 
 
@@ -51,9 +52,9 @@ def _answer(kind: str, given: bytes) -> Trial | str:
     try:
         if kind == CODE:
             msgspec.json.decode(given, type=UserObject).load()
-            return Trial(files_used())
+            return Trial(files_used(), places_searched())
         facts = _facts(msgspec.json.decode(given, type=ARCHITECTURES[kind]))
-        return Trial(files_used(), facts)
+        return Trial(files_used(), places_searched(), facts)
     except GenboundsError as error:
         return str(error)
     except Exception as error:

@@ -12,7 +12,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.core.usercode import UserObject
 from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture
-from genbounds.pipeline.files import Contents, content_hash, natively_read
+from genbounds.pipeline.files import Contents, content_hash, paths_named
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.logic import digest, module_digest
 from genbounds.pipeline.probe import probe
@@ -23,6 +23,13 @@ class Tried:
     contents: Contents
     """Of the files that its text names, and then of the others that it used."""
     facts: ModelFacts | None
+    searched: dict[str, str]
+    """The state of each place where a new file might change what it does."""
+
+
+def _state(place: str) -> str:
+    path = Path(place)
+    return digest(sorted(k.name for k in path.iterdir()) if path.is_dir() else path.exists())
 
 
 class Trials:
@@ -42,18 +49,22 @@ class Trials:
 def _still_true(note: Path) -> Tried | None:
     with suppress(OSError, msgspec.DecodeError, GenboundsError):
         kept = msgspec.json.decode(note.read_bytes(), type=Tried)
-        if all(content_hash(Path(path)) == known for path, known in kept.contents.items()):
+        same = (content_hash(Path(path)) == known for path, known in kept.contents.items())
+        if all(same) and all(_state(place) == known for place, known in kept.searched.items()):
             return kept
     return None
 
 
 def _tried_anew(subject: Architecture | UserObject, named: Contents, note: Path) -> Tried:
     trial, known = probe(subject), {os.path.realpath(path) for path in named}
-    used = [*trial.files, *natively_read([*named, *trial.files], getattr(subject, "args", {}))]
+    spelt = dict(paths_named([*named, *trial.files], getattr(subject, "args", {})))
+    used = [*trial.files, *(k for k, is_unseen in spelt.items() if is_unseen and Path(k).is_file())]
     others = {path: content_hash(Path(path)) for path in {*map(os.path.realpath, used)} - known}
     # By name and content, so that a moved folder gives the same order.
     ordered = sorted(others.items(), key=lambda entry: (Path(entry[0]).name, entry[1]))
-    tried = Tried(named | dict(ordered), trial.facts)
+    tried = Tried(
+        named | dict(ordered), trial.facts, {k: _state(k) for k in (*trial.searched, *spelt)}
+    )
     with suppress(GenboundsError):
         write_text(note, msgspec.json.encode(tried).decode())
     return tried

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 RULES = ("target", "none", "median", "best")
 SYMBOLS = (
-    "Wₖ is the matrix of layer k, of d; Zₖ its initial value; Δₖ = Wₖ − Zₖ; sₖ its spectral norm; h "
-    "the largest width; and ρ the product of the activations' Lipschitz constants."
+    "Wₖ is the matrix of layer k, of d; Zₖ its initial value; Δₖ = Wₖ − Zₖ; sₖ its spectral norm; "
+    "h the largest width; and ρ the product of the activations' Lipschitz constants."
 )
 
 
@@ -107,7 +107,8 @@ def answer(variant: "VariantTables") -> Iterator[str]:
         yield f"The {grow.format(joined(rising))} with the data{verdict if error_falls else ''}."
     if falling:
         fall = "bounds {} fall" if falling[1:] else "bound {} falls"
-        yield f"The {fall.format(joined(falling))} with the data{', as the error does' if error_falls else ''}."
+        verdict = ", as the error does" if error_falls else ""
+        yield f"The {fall.format(joined(falling))} with the data{verdict}."
     if unclear := [bound for bound in rules if bound not in (*rising, *falling)]:
         yield f"There is no clear trend in {joined(unclear)}."
 

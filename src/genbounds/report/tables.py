@@ -60,7 +60,7 @@ class Tables:
         sweep: Sequence[str],
         listed: Sequence[str] = (),
     ) -> None:
-        """``source`` is their folder. ``listed`` are the swept columns that come from a manifest."""
+        """``source`` is their folder. ``listed`` are the swept columns from a manifest."""
         self.sweep, self.listed = list(sweep), list(listed)
         self.declared = sorted(declared, key=lambda table: table.position)
         self._frames = {

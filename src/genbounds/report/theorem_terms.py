@@ -41,17 +41,29 @@ THEOREM_TERMS = (
         "Catoni (2007), Theorem 1.2.6, arXiv:0712.0248.",
     ),
     Term(
+        "private_prior",
+        PRIVATE,
+        "kl(q‖L) ≤ (KL + ln 2m + 2 max{ln(3/δ), mε²}) / (m − 1)",
+        "Dziugaite and Roy (2018), arXiv:1712.09376.",
+    ),
+    Term(
+        "private_prior_max_information",
+        PRIVATE,
+        "kl(q‖L) ≤ (KL + ln(4√m/δ))/m + ε²/2 + ε√(ln(4/δ)/2m)",
+        "Dziugaite and Roy (2018), arXiv:1802.09583.",
+    ),
+    Term(
         "hold_out",
-        "With probability 1 − δ, a network that made k errors on n examples which it never saw has an "
-        "error L that obeys this, where K is the number of choices. It does not say why.",
+        "With probability 1 − δ, a network that made k errors on n examples which it never saw has "
+        "an error L that obeys this, where K is the number of choices. It does not say why.",
         "P(Binomial(n, L) ≤ k) ≥ δ/K, or for a prior's mean kl(k/n‖L) ≤ ln(K/δ)/n",
         "Clopper and Pearson (1934); Hoeffding (1963).",
     ),
 )
 VOTE = Term(
     "Majority vote (first_order)",
-    "The class that the stochastic network gives most often. Where the vote errs, so do half of the "
-    "draws.",
+    "The class that the stochastic network gives most often. Where the vote errs, so do half of "
+    "the draws.",
     "its error ≤ 2 × the certificate",
     "Masegosa et al. (2020), arXiv:2007.13532.",
 )
@@ -68,19 +80,16 @@ def terms(tables: "Tables") -> Iterator[Term]:
     if used - {"hold_out"}:
         yield Term(
             "Stochastic network",
-            "It draws new weights for each prediction, from a posterior that is fitted starting at "
-            "the trained weights. The prior is a distribution of weights that saw no scored example.",
+            "It draws new weights for each prediction, from a posterior that is fitted starting "
+            "at the trained weights. The prior is a distribution that saw no scored example.",
         )
         yield Term(
             "KL, q, n and U",
-            "KL is the distance from the prior to the posterior, in nats: what was learned. q bounds "
-            "the error on the n scored examples, which is estimated by Monte Carlo draws. U pays "
+            "KL is the distance from the prior to the posterior, in nats: what was learned. q "
+            "bounds the error on the n scored examples, which Monte Carlo draws estimate. U pays "
             "for choices.",
             "kl(q‖L) = q ln(q/L) + (1 − q) ln((1 − q)/(1 − L))",
         )
     yield from (term for term in THEOREM_TERMS if term.name in used)
     if "majority vote" in set(rows["predictor"]):
         yield VOTE
-    source = "Dziugaite and Roy (2018), arXiv:1712.09376 and arXiv:1802.09583."
-    for name in rows.loc[rows["prior"] == "private", "theorem"].unique():
-        yield Term(name, PRIVATE, "kl(q‖L) ≤ (KL + a constant's log)/n + a term in ε", source)

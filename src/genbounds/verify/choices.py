@@ -31,10 +31,12 @@ def _outside(settings: Flat, keys: list[str]) -> Flat:
 
 
 def _is_spelt(cell: str, value: Any) -> bool:
+    if isinstance(value, str):
+        return value in (cell, cell.removeprefix("'"))
     try:
         return bool(json.loads(cell.lower() if isinstance(value, bool) else cell) == value)
     except ValueError:
-        return value in (cell, cell.removeprefix("'"))
+        return False
 
 
 class Choices:

@@ -13,10 +13,10 @@ import yaml
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
 from genbounds.store.certificate import CertificateFile
-from genbounds.store.layout import CACHE, OUT_OF_DATE, PROVENANCE_FILES
+from genbounds.store.layout import CACHE, OUT_OF_DATE, PROVENANCE_FILES, STAMPS
 from genbounds.verify.choices import Choices
 from genbounds.verify.evidence import Evidence, cached_evidence, saved_evidence
-from genbounds.verify.table import StoredRows
+from genbounds.verify.table import StoredRows, lists_certificates
 
 TABLE = "tables/certificates.csv"
 
@@ -53,7 +53,10 @@ def find_rows(target: Path) -> list[Found | Fault]:
     elif target.is_file():
         tables = sorted(root.glob(f"*/{TABLE}"))
     else:
-        tables = sorted([*target.glob(TABLE), *target.glob(f"*/{TABLE}")])
+        listed = (k for k in (target, *target.glob("*/")) if lists_certificates(k))
+        tables = sorted(
+            {*target.glob(TABLE), *target.glob(f"*/{TABLE}"), *(k / TABLE for k in listed)}
+        )
     rows = [found for table in tables for found in _rows(root, table)]
     if target.is_file() and target.suffix != ".csv":
         rows = [
@@ -85,9 +88,18 @@ def _unpaid(choices: Choices, row: dict[str, str]) -> Iterator[str]:
 
 def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
     study = table.parents[1]
+    if not (study / STAMPS).is_dir():
+        raise GenboundsError(
+            f"{table} lies outside its study's folder, whose files the audit needs."
+        )
+    if not table.exists():
+        yield Fault(study.name, f"{TABLE} is missing. Run the study again")
+        return
     reader = csv.DictReader(io.StringIO(decoded(table.read_bytes())), restkey="", restval="")
     if not {"certificate", "posterior", "rigorous"} <= set(reader.fieldnames or ()):
         raise GenboundsError(f"{table} is not a table of certificates.")
+    if len(set(names := reader.fieldnames or ())) < len(names):
+        yield Fault(study.name, "two columns have the same name")
     if (study / OUT_OF_DATE).exists() or not (study / PROVENANCE_FILES[0]).exists():
         yield Fault(study.name, "its last run did not finish. Run it again", is_stale=True)
         return

@@ -28,6 +28,10 @@ def _same(cell: str, stored: Any) -> bool:
         return False
 
 
+def lists_certificates(study: Path) -> bool:
+    return (study / LISTING).exists() and (study / LISTING).read_text(encoding="utf-8") != "[]"
+
+
 def _unlisted(root: Path, study: Path) -> Iterator[tuple[dict[str, Any], str]]:
     """An older folder names its files, and these know their run's size and seed."""
     for path in json.loads((study / STAMPS / "used.json").read_text(encoding="utf-8")):

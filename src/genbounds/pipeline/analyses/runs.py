@@ -84,8 +84,8 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
         yield f"With {means.index[0]:,} training examples, the test error is {means.iloc[0]:.3f}."
     else:
         yield (
-            f"From {means.index[0]:,} to {means.index[-1]:,} training examples, the test error goes "
-            f"from {means.iloc[0]:.3f} to {means.iloc[-1]:.3f}."
+            f"From {means.index[0]:,} to {means.index[-1]:,} training examples, the test error "
+            f"goes from {means.iloc[0]:.3f} to {means.iloc[-1]:.3f}."
         )
 
 

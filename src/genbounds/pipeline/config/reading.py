@@ -88,6 +88,7 @@ def _as_meant(node: yaml.Node, keys: tuple[str, ...], sizes: dict[int, int]) -> 
     settings = [part for key in named for part in key.split(".")]
     inside_args = "args" in settings[:-1]  # these go to the user's code as YAML gives them
     if isinstance(node, yaml.ScalarNode):
+        node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")  # JSON's pairs
         is_name = NAMES.intersection(settings) and not inside_args and "divisor" not in settings
         if is_name and node.tag != f"{TAG}null":
             node.tag = f"{TAG}str"
@@ -132,7 +133,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise GenboundsError(
             f"Bad config, {path}, line {line}: {error.problem}. {advice}."
         ) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, KeyError, AttributeError, RecursionError) as error:
         reason = str(error).partition("\n")[0]
         raise GenboundsError(f"Bad config, {path}: it is no YAML text ({reason}).") from error
     if not isinstance(content, dict):

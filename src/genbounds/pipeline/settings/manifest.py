@@ -1,17 +1,22 @@
 """The CSV file that lists networks trained elsewhere."""
 
 import csv
+import io
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from genbounds.core.errors import GenboundsError
+from genbounds.core.text import decoded
 
 FILES = ("final", "initial", "rows")
 ARGUMENT = "args."
+WORDS = {"true": True, "false": False}
+LOOSE_NUMBER = re.compile(r"[-+]?(\.\d+|\d+\.)")
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,12 @@ class Entry:
 
 def _value(cell: str) -> Any:
     """A number, a truth value or a list where it spells one, and else the text."""
+    if cell == "None":
+        return None
+    if cell.lower() in WORDS:
+        return WORDS[cell.lower()]
     try:
-        value = json.loads(cell.lower() if cell in ("True", "False") else cell)
+        value = float(cell) if LOOSE_NUMBER.fullmatch(cell) else json.loads(cell.removeprefix("+"))
     except ValueError:
         return cell or None
     is_infinite = isinstance(value, float) and not math.isfinite(value)
@@ -38,7 +47,7 @@ def _value(cell: str) -> Any:
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with io.StringIO(decoded(path.read_bytes()), newline="") as file:
         reader = csv.reader(file, skipinitialspace=True, strict=True)
         header = [name.strip() for name in next(reader, [])]
         header = [name.lower() if name.lower() in (*FILES, "seed") else name for name in header]
@@ -79,8 +88,8 @@ def _entry(path: Path, line: int, cells: dict[str, str]) -> Entry:
 def read_manifest(path: Path) -> list[Entry]:
     try:
         entries = [_entry(path, line, cells) for line, cells in _records(path)]
-    except (UnicodeError, csv.Error, OSError) as error:
-        raise GenboundsError(f"{path} cannot be read as CSV in UTF-8: {error}.") from error
+    except (csv.Error, OSError) as error:
+        raise GenboundsError(f"{path} cannot be read as CSV: {error}.") from error
     if not entries:
         raise GenboundsError(f"{path} lists no network. Add a line for each.")
     return entries
