@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import matplotlib as mpl
 import pandas as pd
@@ -19,7 +20,7 @@ from genbounds.report.slopes import slope_rows
 from genbounds.report.tables import Tables
 from genbounds.store.hdf5 import Stored
 
-Source = pd.DataFrame | str | os.PathLike[str]
+Source: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 __all__ = list(FIGURES)
 
 DOC = """{title}, from the rows of ``{table}.csv``.

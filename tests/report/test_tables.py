@@ -44,7 +44,7 @@ def write(folder, *results, declared=(RUNS,)):
 def test_a_declared_column_that_the_first_row_lacks_is_kept(tmp_path):
     write(tmp_path, {"runs": [{"early": 1}]}, {"runs": [{"late": 3, "early": 2}]})
     assert (tmp_path / "runs.csv").read_text() == "m,seed,early,late\n8,0,1,\n8,1,2,3\n"
-    assert r"8 & 1 & 2 & 3 \\" in (tmp_path / "runs.tex").read_text()
+    assert r"$8$ & $1.50$ & $3$ \\" in (tmp_path / "runs.tex").read_text()
 
 
 def test_a_column_that_nobody_declared_is_an_error(tmp_path):

@@ -52,6 +52,8 @@ def show_answers(plan: Plan) -> None:
         lines += [
             Text(f"Warning: {text}", "yellow") for text in summary.warnings if text not in told
         ]
-        for part in (*lines, *([_table(summary.headline)] if summary.headline.groups else [])):
-            console.print(Padding.indent(part, 2))
+        for line in lines:
+            console.print(Padding.indent(line, 2))
+        if summary.headline.groups:
+            console.print(Padding.indent(_table(summary.headline), 2))
     say(f"\nResults: {plan.page()}")

@@ -116,7 +116,8 @@ def answer(variant: "VariantTables") -> Iterator[str]:
 def brief(tables: "Tables") -> Brief:
     """A line for each bound, under the test error, and a column for each of some sizes."""
     runs, rows = tables.converged("runs"), _at_first_rule(tables.converged("bounds"))
-    sizes, groups = some_sizes(runs["m"]), {}
+    sizes = some_sizes(runs["m"])
+    groups: dict[str, list[list[str]]] = {}
     slopes = tables["slopes"].set_index(["variant", "quantity"])["slope"]
     for variant, own in runs.groupby("variant", sort=False):
         lines = {("Test error", "test_error"): own.groupby("m")["test_error"].mean()}
