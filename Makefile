@@ -4,7 +4,7 @@ CONFIG ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint test-slurm test-slow test-example docs accept
+.PHONY: run test lint test-slurm test-slow test-example test-page docs accept
 
 run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES)
@@ -27,6 +27,9 @@ test-slow: $(INSTALLED)
 
 test-example: $(INSTALLED)
 	$(BIN)/pytest -m example
+
+test-page: $(INSTALLED)
+	$(BIN)/pytest -m page
 
 docs: $(INSTALLED)
 	$(BIN)/python -m genbounds.pipeline.config.reference

@@ -1,5 +1,6 @@
-# The tightest certificates that genbounds gives. Whatever was chosen by looking at the training
-# data is on a grid below, and each row pays for its whole grid. The test set chose nothing.
+# The tightest certificates that genbounds gives. Each row pays for its whole grid, and the test set
+# chose nothing. The front ends' keys were declared before the front ends were chosen. The keys for
+# seeds, model.init, the split prior and the CNN came after that choice, and no term pays for that.
 studies:
   mnist-binary:
     description: A linear head on fixed features, with a prior that saw no data.

@@ -43,6 +43,17 @@ def test_the_python_example(examples):
     examples.genbounds("verify", "certificate.h5")
 
 
+@pytest.mark.example
+def test_the_tutorial(project):
+    for block in blocks("tutorial.md"):
+        (project.folder / re.match(r"# (\S+)\n", block)[1]).write_text(block)
+    printed = project.call([sys.executable, "certify.py"])
+    assert float(re.search(r"error ≤ ([\d.]+) at confidence 0.965", printed)[1]) < 0.3
+    assert "1 verified" in project.genbounds("verify", "certificate.h5")
+    project.call([sys.executable, "figure.py"])
+    assert (project.folder / "bounds.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     project.own_code()
     measure, analysis = blocks("adding.md")

@@ -1,5 +1,7 @@
 """Each study's findings and headline numbers, on the terminal."""
 
+import textwrap
+
 import msgspec
 from rich import box
 from rich.padding import Padding
@@ -39,21 +41,21 @@ def _table(brief: Brief) -> Table:
     return table
 
 
+def _paragraph(text: str, style: str | None = None) -> None:
+    say(textwrap.fill(text, console.width, initial_indent="  ", subsequent_indent="  "), style)
+
+
 def show_answers(plan: Plan) -> None:
     width = min(console.width, MAX_WIDTH) if console.is_terminal else MAX_WIDTH
     console.width = width
     for name in plan.studies:
         summary = msgspec.json.decode(plan.resolve(f"{name}/{SUMMARY}").read_bytes(), type=Summary)
         say(f"\n{name}", "bold")
-        lines = [
-            Text(f"{label}: {text}" if label else text) for label, text in summary.answers.items()
-        ]
-        told = plan.notices.get(name, {})
-        lines += [
-            Text(f"Warning: {text}", "yellow") for text in summary.warnings if text not in told
-        ]
-        for line in lines:
-            console.print(Padding.indent(line, 2))
+        for label, text in summary.answers.items():
+            _paragraph(f"{label}: {text}" if label else text)
+        for text in summary.warnings:
+            if text not in plan.notices.get(name, {}):  # those came before the run
+                _paragraph(f"Warning: {text}", "yellow")
         if summary.headline.groups:
             console.print(Padding.indent(_table(summary.headline), 2))
     say(f"\nResults: {plan.page()}")

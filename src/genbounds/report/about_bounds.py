@@ -95,10 +95,11 @@ def answer(variant: "VariantTables") -> Iterator[str]:
     rising = [bound for bound, fit in slopes.items() if fit.ci_low > 0]
     falling = [bound for bound, fit in slopes.items() if fit.ci_high < 0]
     if math.isnan(fits.loc["test_error"].ci_high):
-        yield (
-            f"There are too few runs to judge {joined(list(rules))}: a trend needs {MIN_SIZES} "
-            f"sizes and {MIN_RUNS} runs."
-        )
+        if "certificates" not in variant.tables:  # these need no trend, and are the answer
+            yield (
+                f"There are too few runs to judge {joined(list(rules))}: a trend needs "
+                f"{MIN_SIZES} sizes and {MIN_RUNS} runs."
+            )
         return
     error_falls = fits.loc["test_error"].ci_high < 0
     if rising:

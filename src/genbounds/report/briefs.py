@@ -28,7 +28,7 @@ def fixed(value: float, decimals: int, up: bool = False) -> str:
 
 
 def _decimals(size: float) -> int:
-    return max(0, 2 - math.floor(math.log10(size))) if size >= 1 else 3 if size >= 0.01 else 4
+    return max(0, 2 - math.floor(math.log10(size))) if size > 1 else 3 if size >= 0.01 else 4
 
 
 def even(values: Collection[Any], up: bool = False, exact: bool = False) -> list[str]:

@@ -60,7 +60,7 @@ def setup_line(config: Mapping[str, Any], runs: int) -> str:
     varied = [*config["sweep"], *(["the case"] if config["cases"] else [])]
     return (
         f"Data: {_data(config.get('data', {}))}. Model: {_model(config.get('model', {}))}. "
-        f"Training: {training}. {runs} run{'s' if runs > 1 else ''}"
+        f"Training: {training}. Runs: {runs}"
         f"{', varying ' + ', '.join(varied) if varied else ''}."
     )
 

@@ -82,6 +82,8 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
         yield "No run converged."
     elif len(means) == 1:
         yield f"With {means.index[0]:,} training examples, the test error is {means.iloc[0]:.3f}."
+    elif f"{means.min():.3f}" == f"{means.max():.3f}":
+        yield f"The test error is {means.iloc[0]:.3f} at every size."
     else:
         yield (
             f"From {means.index[0]:,} to {means.index[-1]:,} training examples, the test error "

@@ -49,7 +49,9 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
     if gap < CLEAR_GAP:
         yield f"{start}: not clearly more than on test data, so uniform convergence does not fail."
     else:
-        yield f"{start}. So no bound by uniform convergence can be below about {gap:.2f}."
+        least = f"no bound that works by uniform convergence can be below about {gap:.2f}"
+        verdict = ": none can explain the test error" if gap >= NEARLY_VACUOUS else ""
+        yield f"{start}. So {least}{verdict}."
 
 
 def _brief(tables: "Tables") -> Brief:
