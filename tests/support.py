@@ -22,6 +22,7 @@ from genbounds.report.tables import Tables
 from genbounds.store.hdf5 import Stored
 
 ROOT = Path(__file__).parents[1]
+RELEASE = ROOT / "tests" / "release"
 TINY = {
     "data": {"name": "hyperspheres", "dim": 6, "radii": [1.0, 2.0], "test_size": 128},
     "model": {"name": "mlp", "hidden": [24]},
@@ -160,3 +161,12 @@ class Project:
         """With new time stamps, as cp -r gives them."""
         shutil.copytree(self.folder, folder, copy_function=shutil.copy, dirs_exist_ok=True)
         return Project(folder)
+
+
+def unpacked(folder):
+    """The results folder that the release made."""
+    project = Project(folder)
+    for name in ("config.yaml", "net.py", "images.npz"):
+        shutil.copy(RELEASE / name, folder)
+    shutil.unpack_archive(RELEASE / "results.tar.gz", folder, filter="data")
+    return project

@@ -1,7 +1,6 @@
 """What the release 6de2454 stored and computed still holds. Its files are in release/."""
 
 import json
-import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -9,22 +8,13 @@ from collections import defaultdict
 import h5py
 import pandas as pd
 import pytest
-from support import ROOT, Project
+from support import RELEASE, ROOT, unpacked
 
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.config.load import load_file
 
-RELEASE = ROOT / "tests" / "release"
 KEYS = json.loads((RELEASE / "keys.json").read_text())
 COSTLY = {"features", "train", "posterior", "monte_carlo", "stochastic_s_prime", "gibbs"}
-
-
-def unpacked(folder):
-    project = Project(folder)
-    for name in ("config.yaml", "net.py", "images.npz"):
-        shutil.copy(RELEASE / name, folder)
-    shutil.unpack_archive(RELEASE / "results.tar.gz", folder, filter="data")
-    return project
 
 
 @pytest.fixture

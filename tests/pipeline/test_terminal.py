@@ -84,7 +84,9 @@ def test_plain_output_names_the_run(project):
 
 def test_ctrl_c_says_that_the_run_will_resume(project):
     project.configure(studies={"s": tiny(train__stop={"epochs": 10**7}, train__max_epochs=10**7)})
-    process = project.start_command([Path(sys.executable).with_name("genbounds"), "run", "config.yaml"])
+    process = project.start_command(
+        [Path(sys.executable).with_name("genbounds"), "run", "config.yaml"]
+    )
     try:
         wait_until(lambda: list(project.results.glob("logs/train/*.log")))
         os.killpg(process.pid, signal.SIGINT)
@@ -107,11 +109,13 @@ def test_set_replaces_a_sweep_and_the_cases_and_keeps_names_as_typed():
             load({"studies": {"s": study}}, changes=wrong)
 
 
-@pytest.mark.parametrize(("prefix", "words"), [("", "gb_train"), ("prefix: 'x'", "set results_dir")])
+@pytest.mark.parametrize(
+    ("prefix", "words"), [("", "gb_train"), ("prefix: 'x'", "set results_dir")]
+)
 def test_as_a_module(project, prefix, words):
     (project.folder / "Snakefile").write_text(
         f"module genbounds:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
-        f"    config: {({'studies': {'mine': tiny()}})!r}\n    {prefix}\n"
+        f"    config: { ({'studies': {'mine': tiny()}})!r}\n    {prefix}\n"
         "use rule * from genbounds as gb_*\n"
     )
     assert words in project.call([sys.executable, "-m", "snakemake", "-n", "gb_all"], ok=not prefix)

@@ -13,7 +13,10 @@ from genbounds.report.verdicts import verdicts
 
 
 def tables_of(**columns):
-    frames = {k: pd.DataFrame(v).reindex(columns=["m", "seed", *TABLES[k].columns]) for k, v in columns.items()}
+    frames = {
+        k: pd.DataFrame(v).reindex(columns=["m", "seed", *TABLES[k].columns])
+        for k, v in columns.items()
+    }
     return Tables(frames, [TABLES[name] for name in frames], [])
 
 
@@ -21,7 +24,13 @@ RUNS = {"m": 1000, "seed": [0, 1], "converged": True, "test_error": [0.1, 0.2]}
 
 
 def test_errors_are_averaged_and_certificates_are_the_largest_rounded_up():
-    rows = {"m": 1000, "seed": [0, 1], "certificate": [0.2, 0.30001], "kl": [5, 70], "rigorous": True}
+    rows = {
+        "m": 1000,
+        "seed": [0, 1],
+        "certificate": [0.2, 0.30001],
+        "kl": [5, 70],
+        "rigorous": True,
+    }
     rows |= {"predictor": "stochastic", "prior": "split", "confidence": 0.965}
     tables = tables_of(runs=RUNS, certificates=rows)
     assert brief_of(TABLES["runs"], tables).groups == {"": [["1,000", "0.150"]]}
@@ -41,7 +50,9 @@ def test_three_runs_give_no_verdict():
     assert "too few runs for a verdict: 3" in sentence
 
 
-@pytest.mark.parametrize(("y", "shown"), [([], False), ([1, 2], False), ([1, 1, 1], False), ([1, 2, 1], True)])
+@pytest.mark.parametrize(
+    ("y", "shown"), [([], False), ([1, 2], False), ([1, 1, 1], False), ([1, 2, 1], True)]
+)
 def test_a_blank_flat_or_two_point_figure_is_not_shown(y, shown):
     axes = (figure := Figure()).add_subplot()
     axes.plot(y)

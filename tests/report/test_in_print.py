@@ -48,7 +48,9 @@ def test_the_page_in_a_browser(default, width):
             assert page.evaluate(OVERFLOWING) == []
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-            links = [urlparse(link) for link in page.evaluate("[...document.links].map(a => a.href)")]
+            links = [
+                urlparse(link) for link in page.evaluate("[...document.links].map(a => a.href)")
+            ]
             assert len(links) > 5
             for link in links:
                 assert (link.scheme, Path(unquote(link.path)).is_file()) == ("file", True), link
@@ -64,7 +66,9 @@ def test_every_table_compiles_and_fits_a_page(default, tmp_path):
     for table in tables:
         shutil.copy(table, tmp_path / "table.tex")
         command = ["pdflatex", "-halt-on-error", "-draftmode", "main.tex"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL
+        )
         assert not done.returncode, (table, done.stdout[-600:])
         used, there = re.search(r"WIDTHS ([\d.]+)pt ([\d.]+)pt", done.stdout).groups()
         assert float(used) <= float(there), table

@@ -54,7 +54,12 @@ def _breakdowns(tables: Tables) -> Iterator[dict[str, Any]]:
         ):
             ends = [100 * total / totals[-1][1] for _, total in totals]
             steps = [
-                {"text": text, "total": fixed(total, 4, up=end == ends[-1]), "start": start, "end": end}
+                {
+                    "text": text,
+                    "total": fixed(total, 4, up=end == ends[-1]),
+                    "start": start,
+                    "end": end,
+                }
                 for (text, total), start, end in zip(totals, [0, *ends], ends, strict=False)
             ]
             yield {"title": f"{label}: {title}" if label else title, "steps": steps}
