@@ -14,14 +14,14 @@ SNAKEFILE = """
 import json, os
 from contextlib import contextmanager
 from pathlib import Path
-from genbounds.pipeline.snakemake_internals import Workflow, quote_interpreter, warn
+from genbounds.pipeline.snakemake_internals import Workflow, quote_interpreter, to_log
 
 quote_interpreter()
 wrapper = Workflow(workflow)
 
 @contextmanager
 def around(execution):
-    warn("a warning of ours")
+    to_log("a warning of ours")
     Path("stale").unlink(missing_ok=True)
     os.environ["SET_LATE"] = "passed on"
     wrapper.pass_to_jobs("SET_LATE")

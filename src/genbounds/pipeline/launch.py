@@ -27,8 +27,15 @@ from genbounds.pipeline.config.reading import read_config
 from genbounds.pipeline.jobs import PLAN_VARIABLE, Plan, frozen_plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
-from genbounds.pipeline.snakemake_internals import Execution, Workflow, quote_interpreter, to_log
+from genbounds.pipeline.snakemake_internals import (
+    Execution,
+    Workflow,
+    quote_interpreter,
+    scripts_run_by,
+    to_log,
+)
 from genbounds.pipeline.terminal import Display, say
+from genbounds.pipeline.warm import modules_for, warm_process
 from genbounds.store.layout import (
     CACHE,
     CHANGES_VARIABLE,
@@ -38,6 +45,7 @@ from genbounds.store.layout import (
 )
 
 FROZEN = "GENBOUNDS_FROZEN"
+WORTH_WARMING = 3  # jobs
 STOPPED = "Stopped. What finished is kept, and the same command will resume from here."
 
 
@@ -117,7 +125,7 @@ def _executing(
             workflow.pass_to_jobs(PLAN_VARIABLE)
             display = Display(plan) if DISPLAY_VARIABLE in os.environ else None
             try:
-                with display.showing() if display else nullcontext():
+                with _started_warm(plan), display.showing() if display else nullcontext():
                     yield
             except (Exception, KeyboardInterrupt) as error:
                 if isinstance(error, KeyboardInterrupt) or workflow.was_stopped():
@@ -133,6 +141,20 @@ def _executing(
         show_answers(plan)
     elif plan.finished(plan.jobs[plan.report]):
         print(f"Results: {plan.page()}", file=sys.stderr)
+
+
+@contextmanager
+def _started_warm(plan: Plan) -> Iterator[None]:
+    """CUDA does not survive a fork, so a job that may take a GPU starts afresh."""
+    jobs = [job for job in plan.pending() if job.device == "cpu"]
+    if len(jobs) < WORTH_WARMING:
+        yield
+        return
+    with (
+        warm_process(modules_for(jobs)) as warm,
+        scripts_run_by(warm.run, {job.key for job in jobs}),
+    ):
+        yield
 
 
 def warn(message: str) -> None:

@@ -6,13 +6,15 @@ Check this file and its test first when upgrading Snakemake.
 import inspect
 import logging
 import shlex
+import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from snakemake.logging import logger
+from snakemake.script import PythonScript
 from snakemake.settings.enums import RerunTrigger
 
 
@@ -31,6 +33,25 @@ def quote_interpreter() -> None:
     folder with a space in its name could run no job."""
     if shlex.quote(sys.executable) != sys.executable:
         sys.executable = _QuotedInCommands(sys.executable)
+
+
+@contextmanager
+def scripts_run_by(run: Callable[[str], bool], keys: Container[str]) -> Iterator[None]:
+    """For these jobs, if they have one thread. ``script:`` has no choice of runner."""
+    afresh = PythonScript.execute_script
+
+    def execute(script: Any, file: str, edit: bool = False) -> None:
+        is_plain = script.threads == 1 and not script.container_img
+        if not (is_plain and script.log and Path(script.log[0]).stem in keys):
+            afresh(script, file, edit)
+        elif not run(file):
+            raise subprocess.CalledProcessError(1, f"python {file}")
+
+    PythonScript.execute_script = execute
+    try:
+        yield
+    finally:
+        PythonScript.execute_script = afresh
 
 
 def to_log(message: str) -> None:
