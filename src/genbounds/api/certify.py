@@ -13,6 +13,7 @@ from torch import nn
 from genbounds.api.certificate import Certificate, terms_of, warn_of
 from genbounds.api.examples import as_examples, as_inputs, check_unseen, count_classes
 from genbounds.api.isolation import isolated
+from genbounds.certificates.pac_bayes.axes import times
 from genbounds.certificates.pac_bayes.fitting import fit_posterior
 from genbounds.certificates.pac_bayes.monte_carlo import (
     MIN_VOTERS,
@@ -75,7 +76,7 @@ class _Stochastic:
         for name, mean in gaussian.mean.items():
             noise = torch.randn(mean.shape, dtype=torch.float64).numpy()
             noise = noise * np.sqrt(gaussian.variance[name], dtype=float)
-            noise = noise @ gaussian.basis[name].T if name in gaussian.basis else noise
+            noise = times(noise, gaussian.basis[name].T) if name in gaussian.basis else noise
             module.get_parameter(name).detach().copy_(torch.tensor(mean + noise))
         return module
 
@@ -154,7 +155,7 @@ def certify(
         test: A pair (x, y), a Dataset or a DataLoader, for ``terms["test_error"]`` alone.
         epochs: Of the posterior's optimisation.
         lr: Its learning rate, in units of the prior's standard deviation.
-        axes: ``weights``, or ``principal``, which is tighter on correlated inputs.
+        axes: ``weights``; ``principal``, which is tighter on correlated inputs; or ``every_layer``.
         objective: ``kl``, ``sqrt`` or ``linear``, as in the config reference.
         surrogate: The loss in the objective, ``zero_one`` or ``log``.
         tau: The inverse weight of the KL in the objective ``linear``.

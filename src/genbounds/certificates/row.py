@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
+from genbounds.certificates.statements import premises, subject
+
 
 class CertificateCells(TypedDict, total=False):
     """The table's columns, which docs/certificates.md explains."""
@@ -34,6 +36,12 @@ class CertificateCells(TypedDict, total=False):
     posterior: str
     estimate: str
     claim: str
+    picks: int | None
+    errors: int | None
+    bits: int | None
+    surrogate_certificate: float | None
+    subject: str
+    premises: str
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,12 @@ class CertificateRow:
     passes: int | None = None
     epsilon: float | None = None
     note: str = ""
+    picks: int | None = None
+    round_nats: float = 0.0
+    """The price of stopping where it did."""
+    errors: int | None = None
+    bits: int | None = None
+    surrogate_certificate: float | None = None
 
     def cells(self) -> CertificateCells:
         cells = CertificateCells(
@@ -91,12 +105,18 @@ class CertificateRow:
             passes=self.passes,
             epsilon=self.epsilon,
             note=self.note,
+            picks=self.picks,
+            errors=self.errors,
+            bits=self.bits,
+            surrogate_certificate=self.surrogate_certificate,
+            subject=subject(self.theorem, self.predictor),
+            premises=premises(self.theorem, self.prior),
         )
         if self.certificate is None:
             return cells
         assert self.delta is not None
         # In the table, a part that the theorem does not have costs nothing.
-        paid = self.divergence or Divergence(0.0, 0.0, 0.0)
+        paid = self.divergence or Divergence(0.0, 0.0, self.round_nats)
         drawn = self.monte_carlo or MonteCarlo("exact", 0, self.error)
         choices = (paid.prior_grid_nats, paid.theorem_nats, self.candidate_nats)
         return cells | CertificateCells(

@@ -65,6 +65,17 @@ def with_basis(cost: Cost, m: int, inputs: int) -> Cost:
     return Cost(seconds, memory, threads, (cost.gpu_seconds or 0) + seconds - cost.seconds)
 
 
+def pick_rounds(picks: int, growth: float) -> int:
+    return min(picks, math.ceil(math.log1p(picks * growth) / math.log1p(growth) + 1 / growth))
+
+
+def kernel(m: int, picks: int, inputs: int, other_rows: int) -> Cost:
+    """In float64."""
+    seconds = 2 + 4 * m * picks * (inputs + 2000) / CPU_RATE
+    numbers = (3 * m + other_rows) * inputs + 2 * picks * (m + 2 * picks)
+    return Cost(seconds, _megabytes(numbers), _threads(seconds))
+
+
 def gains_from_gpu(cost: Cost) -> bool:
     return cost.gpu_seconds is not None and 3 * cost.gpu_seconds < cost.seconds
 

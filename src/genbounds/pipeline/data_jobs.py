@@ -15,12 +15,11 @@ from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import DataSize
 from genbounds.pipeline.settings.data import Images, Synthetic, UserFile
-from genbounds.pipeline.settings.front_end import FilterSettings, Pretrained
+from genbounds.pipeline.settings.front_end import FilterSettings, FrontEnd, Pretrained
 from genbounds.pipeline.settings.model import Mlp
 from genbounds.pipeline.settings.study import Experiment
 
 MAX_COLOURS = 4
-KEY = "model.front_end"
 
 
 class PlannedData(NamedTuple):
@@ -31,17 +30,28 @@ class PlannedData(NamedTuple):
 
 def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
     """After a front end, the features are the data set."""
-    data = _plan_source(maker, study, m)
-    match study.model:
-        case Mlp(front_end=Pretrained() as backbone):
-            part, width, cost = _backbone(maker, backbone, data.size)
-        case Mlp(front_end=FilterSettings() as filters):
-            part, width, cost = _filters(maker, filters, data.size)
-        case _:
-            return data
+    data = _plan_source(maker, study, m, study.takes_images)
+    front_end = study.model.front_end if isinstance(study.model, Mlp) else None
+    return _with_features(maker, data, front_end, "model.front_end") if front_end else data
+
+
+def plan_features(
+    maker: JobMaker, study: Experiment, m: int, front_end: FrontEnd, key: str
+) -> PlannedData:
+    """The same examples through another front end than the model's, which ``key`` names."""
+    return _with_features(maker, _plan_source(maker, study, m, True), front_end, key)
+
+
+def _with_features(
+    maker: JobMaker, data: PlannedData, front_end: FrontEnd, key: str
+) -> PlannedData:
+    if isinstance(front_end, Pretrained):
+        part, width, cost = _backbone(maker, front_end, data.size, key)
+    else:
+        part, width, cost = _filters(maker, front_end, data.size, key)
     if _count(data.size) * width > MAX_NUMBERS:
         raise maker.refusal(
-            KEY,
+            key,
             f"{width:,} features for each of {_count(data.size):,} images are over the limit "
             f"of {MAX_NUMBERS:,} numbers. Use fewer cells or orientations.",
         )
@@ -61,7 +71,7 @@ def _count(size: DataSize) -> int:
     return (size.pool_size or 0) + size.test_size
 
 
-def _plan_source(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
+def _plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) -> PlannedData:
     match data := study.data:
         case Synthetic():
             distribution = data.distribution(m)
@@ -77,7 +87,7 @@ def _plan_source(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
             counts = (2 if data.binary else 10, public.TEST_SIZE, known.train_size)
             return PlannedData(part, job, DataSize(known.shape, *counts))
         case UserFile():
-            return _plan_file(maker, data, study.takes_images)
+            return _plan_file(maker, data, takes_images)
 
 
 def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedData:
@@ -112,23 +122,27 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
     return PlannedData(part, job, size._replace(shape=shape))
 
 
-def _filters(maker: JobMaker, settings: FilterSettings, size: DataSize) -> tuple[Part, int, Cost]:
-    colours, height, width = images_of(maker, size, KEY)
+def _filters(
+    maker: JobMaker, settings: FilterSettings, size: DataSize, key: str
+) -> tuple[Part, int, Cost]:
+    colours, height, width = images_of(maker, size, key)
     if height != width:
         message = f"{settings.name} takes square images, and these are {height} × {width}."
-        raise maker.refusal(KEY, f"{message} Crop them, or use cnn.")
+        raise maker.refusal(key, f"{message} Crop them, or use cnn.")
     if settings.cells > width:
         message = f"the images have {width} pixels a side. Use at most as many cells."
-        raise maker.refusal(f"{KEY}.cells", message)
+        raise maker.refusal(f"{key}.cells", message)
     filters = settings.front_end(colours)
     cost = costs.features(_count(size), filters.maps * size.inputs, filters.size)
     return Part("front_end", hashed_form(filters)), filters.size, cost
 
 
-def _backbone(maker: JobMaker, settings: Pretrained, size: DataSize) -> tuple[Part, int, Cost]:
-    if (shape := images_of(maker, size, KEY))[0] not in (1, 3):
-        raise maker.refusal(KEY, f"it takes 1 or 3 channels, and the images have {shape[0]}.")
-    with maker.about(f"{KEY}.model"):
+def _backbone(
+    maker: JobMaker, settings: Pretrained, size: DataSize, key: str
+) -> tuple[Part, int, Cost]:
+    if (shape := images_of(maker, size, key))[0] not in (1, 3):
+        raise maker.refusal(key, f"it takes 1 or 3 channels, and the images have {shape[0]}.")
+    with maker.about(f"{key}.model"):
         files = maker.planner.backbone(settings.model, settings.revision)
         backbone = pretrained.Pretrained(
             path=next(iter(files)), shape=shape, size=settings.size, token=settings.token

@@ -70,20 +70,15 @@ class Run(JobMaker):
 
         With ``first``, the network sees only that many examples of the set.
         """
-        model, train, start = self.study.model, self.study.train, None
-        if isinstance(model, Trainable) and model.weights:
-            start = weights_part(self, "model.weights", model.weights, partial=True)
+        model, train = self.study.model, self.study.train
         which = SampleSettings(self.m, self.seed, draw, self.size.pool_size, not self.independent)
-        inputs, parts = {"initial": self._initial(self.seed, start)}, [self.model]
+        inputs, parts = {"initial": self.initial}, [self.model, *self.optimizer_parts()]
         if self.size.pool_size is None:
             sample = self.add("sample", which, {}, self.sampling_cost(self.m), [self.data])
         else:
             sample = self.add("sample", which, {})
             inputs["dataset"] = self.dataset
         recipe = self.recipe(first or self.m)
-        if isinstance(train, OwnOptimizer):
-            code, contents = self.own_code("train.optimizer", train.optimizer)
-            parts.append(Part("optimizer", hashed_form(code), contents))
         if model.closed_form:
             cost = self.sampling_cost(self.m)
         else:
@@ -92,6 +87,22 @@ class Run(JobMaker):
             cost = self.training_cost(train.batch_size, epochs, tuned)
         settings = TrainingSettings(recipe, train.stop_rule(), self.seed, first)
         return sample, self.add("train", settings, inputs | {"sample": sample}, cost, parts)
+
+    @property
+    def initial(self) -> Job:
+        """Where training starts. A checkpoint that lists no initial weights gets the seed's."""
+        if self.entry and self.entry.initial:
+            return self._initial(0, weights_part(self, "checkpoints", self.entry.initial))
+        model, start = self.study.model, None
+        if isinstance(model, Trainable) and model.weights:
+            start = weights_part(self, "model.weights", model.weights, partial=True)
+        return self._initial(self.seed, start)
+
+    def optimizer_parts(self) -> list[Part]:
+        if not isinstance(train := self.study.train, OwnOptimizer):
+            return []
+        code, contents = self.own_code("train.optimizer", train.optimizer)
+        return [Part("optimizer", hashed_form(code), contents)]
 
     def recipe(self, m: int) -> Recipe:
         train, squash = self.study.train, self.facts.squash
@@ -183,7 +194,7 @@ class Run(JobMaker):
         rows = Part("rows", hashed_form(GivenRows(self.size.pool_size)), contents)
         inputs = {"sample": self.add("sample", None, {}, parts=[rows])}
         if entry.initial:
-            inputs["initial"] = self._initial(0, weights_part(self, "checkpoints", entry.initial))
+            inputs["initial"] = self.initial
         parts = [self.model, weights_part(self, "checkpoints", entry.final)]
         cost = costs.sampling(4 * self.facts.parameters)
         return inputs["sample"], self.add("import_checkpoint", None, inputs, cost, parts)

@@ -61,6 +61,7 @@ def gaussian_kl(
         gap = mean[name].astype(np.float64) - centre[name]
         trace, log_determinant = s.sum(), np.log(s).sum()
         if name in basis:
+            s = s.reshape(len(s), -1)
             gram = basis[name].astype(np.float64).T @ basis[name]
             trace = (s @ np.diag(gram)).sum()
             log_determinant += 2 * len(s) * np.log(np.diag(np.linalg.cholesky(gram))).sum()

@@ -24,11 +24,9 @@ class Network:
     def error(self, data: Examples, passes: int, rng: np.random.Generator) -> float:
         """With an independent network for each example in each pass."""
         first, wrong = self.layers[0], 0
-        basis = self.basis.get(f"{first}weight")
-        basis = None if basis is None else basis.astype(np.float64)
         for rows in chunks(len(data.y), ROWS_AT_ONCE):
             x = data.flat[rows].astype(np.float64)
-            moments = None if first in self.convolutions else self._moments(first, x, basis)
+            moments = None if first in self.convolutions else self._moments(first, x)
             for _ in range(passes):
                 signal = rng.normal(*moments) if moments else self._drawn(first, x, rng)
                 for layer in self.layers[1:]:
@@ -46,9 +44,9 @@ class Network:
             parts.append(signal)
         return np.vstack(parts)
 
-    def _moments(self, layer: str, x: Array, basis: Array | None = None) -> tuple[Array, Array]:
+    def _moments(self, layer: str, x: Array) -> tuple[Array, Array]:
         weight, bias = f"{layer}weight", f"{layer}bias"
-        along = x if basis is None else x @ basis
+        along = x @ self.basis[weight] if weight in self.basis else x
         spread = along**2 @ self.variance[weight].T + self.variance.get(bias, 0)
         return x @ self.mean[weight].T + self.mean.get(bias, 0), np.sqrt(spread)
 
@@ -58,7 +56,11 @@ class Network:
 
         def copies(name: str) -> Array:
             noise = rng.standard_normal((len(x), *self.mean[name].shape))
-            return np.asarray(self.mean[name] + np.sqrt(self.variance[name], dtype=float) * noise)
+            noise *= np.sqrt(self.variance[name], dtype=float)
+            if name in self.basis:
+                rows = noise.reshape(-1, len(self.basis[name]))
+                noise = (self.basis[name] @ rows.T).T.reshape(noise.shape)
+            return np.asarray(self.mean[name] + noise)
 
         outputs, _, *size = self.mean[f"{layer}weight"].shape
         shape, stride = self.convolutions[layer]

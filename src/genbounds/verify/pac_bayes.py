@@ -44,8 +44,8 @@ def _premises(evidence: Evidence, file: PosteriorFile, claimed: Counts) -> Itera
     for name, array in (file.group("fixed") if "fixed" in file else {}).items():
         if not np.array_equal(array, evidence.state[name]):
             yield f"{name} is not drawn, and differs from the prior's"
-    if set(posterior.basis) - ({f"{file.layers()[0]}weight"} if file.is_chain() else set()):
-        yield "a layer other than the first has a basis"
+    if set(posterior.basis) - {f"{k}weight" for k in (file.layers() if file.is_chain() else ())}:
+        yield "something other than the weights of a chain's layer has a basis"
     variances = [*posterior.variance.values(), *prior.variance.values()]
     if not all((variance > 0).all() for variance in variances):
         yield "a variance is not positive"

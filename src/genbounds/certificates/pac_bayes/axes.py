@@ -1,4 +1,4 @@
-"""Fit the first layer's posterior along the principal axes of its inputs.
+"""Fit a layer's posterior along the principal axes of its inputs.
 
 Noise then can be small in the few directions in which the data varies, at a small price in KL. The
 prior has one variance for the whole matrix, so it looks the same along any axes, and only the
@@ -24,8 +24,13 @@ def principal_axes(x: Array) -> Array:
     return np.asarray(np.linalg.eigh(moments)[1], np.float32)
 
 
+def times(array: Array, matrix: Array) -> Array:
+    """Each unit's incoming weights, which a kernel holds in three axes, times the matrix."""
+    return np.asarray(array.reshape(len(array), -1) @ matrix).reshape(array.shape)
+
+
 def rotated(weights: Weights, basis: Weights) -> Weights:
-    return weights | {name: weights[name] @ axes for name, axes in basis.items()}
+    return weights | {name: times(weights[name], axes) for name, axes in basis.items()}
 
 
 def rotated_inputs(examples: Examples, basis: Weights) -> Examples:
@@ -38,7 +43,7 @@ def rotated_inputs(examples: Examples, basis: Weights) -> Examples:
 def rotated_back(posterior: Gaussian, centre: Weights, basis: Weights) -> Gaussian:
     """Only the shift is rotated, as rounding the centre could cost much under a narrow prior."""
     means = {
-        name: centre[name] + (posterior.mean[name] - centre[name] @ axes) @ axes.T
+        name: centre[name] + times(posterior.mean[name] - times(centre[name], axes), axes.T)
         for name, axes in basis.items()
     }
     return Gaussian(posterior.mean | means, posterior.variance, basis)

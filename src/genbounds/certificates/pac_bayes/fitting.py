@@ -18,6 +18,7 @@ from genbounds.certificates.pac_bayes.posterior import (
     StochasticModule,
     StochasticNetwork,
 )
+from genbounds.certificates.pac_bayes.rotated_fitter import RotatedFitter
 from genbounds.certificates.pac_bayes.settings import (
     MAX_PRINCIPAL_INPUTS,
     PosteriorSettings,
@@ -50,7 +51,7 @@ def _covered_layers(checkpoint: Checkpoint, schedule: Schedule) -> list[Layer]:
 
 
 def _check_module(trained: Network, prior: Network, examples: Examples, schedule: Schedule) -> None:
-    if schedule.axes == "principal":
+    if schedule.axes != "weights":
         raise NotCovered("Principal axes are for ReLU chains. Use the axes weights.")
     module = shaken(trained.module())
     try:
@@ -84,8 +85,12 @@ def fit_posterior(
         start = {name: trained.weights[name] for name in parameter_names(layers)}
         if schedule.axes == "principal" and not saved:
             basis = {layers[0].weight_name: principal_axes(examples.x)}
-        ends = (rotated(start, basis), rotated(centre, basis))
-        fitter = ChainFitter(*ends, layers, rotated_inputs(examples, basis), schedule, device)
+        if schedule.axes == "every_layer":
+            basis = dict(basis)
+            fitter = RotatedFitter(start, centre, layers, examples, schedule, device, basis)
+        else:
+            ends = (rotated(start, basis), rotated(centre, basis))
+            fitter = ChainFitter(*ends, layers, rotated_inputs(examples, basis), schedule, device)
     curve = _run_epochs(fitter, saved, basis, settings, runtime)
     gaussian = rotated_back(fitter.posterior.gaussian(), centre, basis)
     return Posterior(

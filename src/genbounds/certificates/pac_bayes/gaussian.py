@@ -27,7 +27,8 @@ class Gaussian:
     """For each name, an array of the mean's shape or one scalar."""
     basis: Weights = field(default_factory=dict)
     """For a matrix named here, the variances lie along this one's columns: a draw is
-    mean + (√variance · noise) @ basis.T. For the others, they lie along the weights' own axes."""
+    mean + (√variance · noise) @ basis.T, with a kernel as one row for each output channel. For the
+    others, they lie along the weights' own axes."""
 
 
 def _basis_correction(basis: Array, base: Array, name: str) -> tuple[Array, float]:
@@ -54,7 +55,7 @@ def kl_divergence(posterior: Gaussian, prior: Gaussian) -> float:
         log_ratio = np.log(ratio)
         if name in posterior.basis:
             lengths, log_volume = _basis_correction(posterior.basis[name], base, name)
-            ratio, log_ratio = ratio * lengths, log_ratio + log_volume
+            ratio, log_ratio = ratio * lengths.reshape(mean.shape[1:]), log_ratio + log_volume
         total += float((shift + (ratio - 1 - log_ratio)).sum()) / 2
         rounding += float((shift + ratio + 1 + np.abs(log_ratio)).sum()) * SLACK
     if not math.isfinite(total):

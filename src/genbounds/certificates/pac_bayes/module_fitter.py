@@ -57,7 +57,7 @@ class _LocalNoise(TorchFunctionMode):
         return self.last[0]
 
 
-class _ChannelsLast(TorchFunctionMode):
+class ChannelsLast(TorchFunctionMode):
     """The same numbers, in the layout in which a CPU convolves and pools about twice as fast."""
 
     def __torch_function__(
@@ -119,7 +119,7 @@ class ModuleFitter(PosteriorFitter):
     def _drawn_logits(self, posterior: WhitenedPosterior, x: Tensor) -> tuple[Tensor, _LocalNoise]:
         mean, variance = posterior.moments()
         drawn = {name: sampled(mean[name], variance[name].sqrt()) for name in mean}
-        with _ChannelsLast(), (noise := _LocalNoise(drawn, mean, variance)):
+        with ChannelsLast(), (noise := _LocalNoise(drawn, mean, variance)):
             return call(self._module, x.reshape(len(x), *self._shape), drawn).logits, noise
 
     def _logit_moments(self, x: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:

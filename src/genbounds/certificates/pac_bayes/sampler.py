@@ -19,7 +19,7 @@ from genbounds.certificates.pac_bayes.stochastic import (
 )
 from genbounds.core.arrays import Array, Weights, chunks
 from genbounds.core.errors import NotCovered
-from genbounds.networks.layers import Convolution, Dense, parameter_names
+from genbounds.networks.layers import Convolution, parameter_names
 from genbounds.networks.modules import sequential
 
 ROWS_AT_ONCE = 1000
@@ -38,9 +38,9 @@ class Sampler:
             on_device, (network.weights.mean, network.weights.variance)
         )
         self._basis, self._layers = on_device(network.weights.basis), network.layers
-        self._first = first = network.layers[0]
-        if self._basis and not (isinstance(first, Dense) and [*self._basis] == [first.weight_name]):
-            raise NotCovered("only a dense first layer may have a basis")
+        self._first = network.layers[0]
+        if self._basis.keys() - {layer.weight_name for layer in network.layers}:
+            raise NotCovered("only a layer's weights may have a basis")
         self._module = sequential(network.layers)
         self._x = torch.as_tensor(x, dtype=torch.float32, device=device).reshape(len(x), -1)
         kernels = sum(math.prod(k.weight_shape) for k in self._layers if isinstance(k, Convolution))
@@ -57,7 +57,9 @@ class Sampler:
         weights = {}
         for name, mean in self._mean.items():
             noise = self._variance[name].sqrt() * torch.randn_like(mean)
-            weights[name] = mean + (noise @ self._basis[name].T if name in self._basis else noise)
+            if name in self._basis:
+                noise = (noise.flatten(1) @ self._basis[name].T).view_as(mean)
+            weights[name] = mean + noise
         return self._logits(weights)
 
     def mean_network(self) -> Tensor:
@@ -78,13 +80,14 @@ class Sampler:
             if not rest:
                 return signal
             signal.relu_()
-        return sampled(*output_moments(self._mean, self._variance, rest, signal))
+        return sampled(*output_moments(self._mean, self._variance, rest, signal, basis=self._basis))
 
     def _first_moments(self, rows: slice) -> tuple[Tensor, Tensor]:
         if rows.start in self._kept:
             return self._kept[rows.start]
         x = self._x[rows].double()
-        along = x @ self._basis[self._first.weight_name] if self._basis else None
+        basis = self._basis.get(self._first.weight_name)
+        along = None if basis is None else x @ basis
         moments = dense_moments(self._mean, self._variance, self._first, x, along=along)
         if rows.stop * self._first.outputs <= MAX_KEPT:
             self._kept[rows.start] = moments

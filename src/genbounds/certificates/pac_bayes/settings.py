@@ -6,7 +6,7 @@ from typing import Literal
 
 Objective = Literal["kl", "sqrt", "linear"]
 Surrogate = Literal["zero_one", "log"]
-Axes = Literal["weights", "principal"]
+Axes = Literal["weights", "principal", "every_layer"]
 Method = Literal["per_example", "whole_network"]
 
 DEFAULT_DRAWS: dict[Method, int] = {"per_example": 500_000, "whole_network": 1000}
@@ -28,7 +28,7 @@ class Schedule:
     lr: float = 0.1
     shared_variance: bool = False
     axes: Axes = "weights"
-    """Along which the first layer's variances lie."""
+    """Along which the variances lie."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from genbounds.core.arrays import Shape
 from genbounds.networks.layers import Convolution, Layer
 
 Tensors = Mapping[str, Tensor]
@@ -36,14 +37,23 @@ def dense_moments(
     return _linear(mean, layer, x), spread.add_(floor).sqrt_()
 
 
+def _drawn(mean: Tensor, variance: Tensor, copies: Shape, basis: Tensor | None) -> Tensor:
+    centre = mean.expand(*copies, *mean.shape)
+    if basis is None:
+        return sampled(centre, variance.sqrt())
+    return centre + ((variance.sqrt() * _noise_like(centre)).flatten(-3) @ basis.T).view_as(centre)
+
+
 def _convolved(
-    mean: Tensors, variance: Tensors, layer: Convolution, x: Tensor, own_kernels: bool
+    mean: Tensors,
+    variance: Tensors,
+    basis: Tensors,
+    layer: Convolution,
+    x: Tensor,
+    own_kernels: bool,
 ) -> Tensor:
     copies = (len(x),) if own_kernels else ()
-    drawn = {
-        name: sampled(mean[name].expand(*copies, *mean[name].shape), variance[name].sqrt())
-        for name in layer.names
-    }
+    drawn = {k: _drawn(mean[k], variance[k], copies, basis.get(k)) for k in layer.names}
     kernel, bias = drawn[layer.weight_name], drawn.get(layer.bias_name)
     images = x.reshape(len(x), *layer.input_shape)
     if not own_kernels:
@@ -59,6 +69,7 @@ def output_moments(
     x: Tensor,
     floor: float = 0.0,
     own_kernels: bool = True,
+    basis: Tensors | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The logits' mean and standard deviation, given one draw of the hidden layers an example.
 
@@ -66,12 +77,18 @@ def output_moments(
     ``own_kernels`` the examples share one draw of each convolution: that is quick and unbiased,
     but they are then no independent draws.
     """
+    bases = basis or {}
+
+    def moments(layer: Layer, x: Tensor) -> tuple[Tensor, Tensor]:
+        along = x @ bases[layer.weight_name] if layer.weight_name in bases else None
+        return dense_moments(mean, variance, layer, x, floor, along)
+
     for layer in layers[:-1]:
         if isinstance(layer, Convolution):
-            x = _convolved(mean, variance, layer, x, own_kernels).relu()
+            x = _convolved(mean, variance, bases, layer, x, own_kernels).relu()
         else:
-            x = sampled(*dense_moments(mean, variance, layer, x, floor)).relu_()
-    return dense_moments(mean, variance, layers[-1], x, floor)
+            x = sampled(*moments(layer, x)).relu_()
+    return moments(layers[-1], x)
 
 
 def _noise_like(tensor: Tensor) -> Tensor:

@@ -3,7 +3,9 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, JsonValue
 
 from genbounds.core.errors import suggestion
 from genbounds.pipeline.run import Run
@@ -12,8 +14,13 @@ from genbounds.pipeline.settings.front_end import FRONT_ENDS
 from genbounds.pipeline.settings.model import MODELS
 from genbounds.pipeline.settings.train import OPTIMIZERS
 
-KEY = "analyses.pac_bayes.grid"
-KINDS = {"model.name": MODELS, "model.front_end.name": FRONT_ENDS, "train.optimizer": OPTIMIZERS}
+Grid = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
+KINDS = {
+    "model.name": MODELS,
+    "model.front_end.name": FRONT_ENDS,
+    "train.optimizer": OPTIMIZERS,
+    "analyses.pick_to_learn.front_end.name": FRONT_ENDS,
+}
 SELECTORS = {
     f"{selector.rpartition('.')[0]}.{name}": selector
     for selector, kinds in KINDS.items()
@@ -31,28 +38,30 @@ def _number(value: Any) -> Any:
         return value
 
 
-def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]]) -> None:
+def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]], place: str) -> None:
     used = by_dotted_name(run.study) | {"sizes": run.m, "seeds": run.seed}
     for key, values in grid.items():
         if key not in used and key not in SELECTORS:
-            raise run.refusal(f"{KEY}.{key}", f"there is no such setting. {suggestion(key, used)}")
+            raise run.refusal(
+                f"{place}.{key}", f"there is no such setting. {suggestion(key, used)}"
+            )
         if key not in used and key != SELECTORS[key] and SELECTORS[key] in grid:
             continue  # it belongs to another kind on the grid
         if key == "sizes" and "all" in values and run.m == run.size.pool_size:
             continue
         if (value := used.get(key)) not in [*values, *map(_number, values)]:
             raise run.refusal(
-                f"{KEY}.{key}",
+                f"{place}.{key}",
                 f"the study uses {json.dumps(value)}, which is not on the grid. Use one of its "
                 "values; a grid that is widened after seeing results no longer pays for them.",
             )
 
 
-def grid_size(run: Run, grid: Mapping[str, Sequence[Any]]) -> int:
+def grid_size(run: Run, grid: Mapping[str, Sequence[Any]], analysis: str) -> int:
     """Its combinations, times those of whatever else the study varies. Refuses a run off it."""
     if not grid:
         return 1
-    run.require_own_training(KEY)
-    _check_on_grid(run, grid)
+    run.require_own_training(place := f"analyses.{analysis}.grid")
+    _check_on_grid(run, grid, place)
     lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
     return math.prod(map(len, lists.values())) * run.context.variety.apart_from(tuple(grid))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from genbounds.certificates.pac_bayes.rows import PosteriorCurveRow
 from genbounds.certificates.pac_bayes.settings import (
@@ -21,15 +21,13 @@ from genbounds.certificates.pac_bayes.settings import (
     Surrogate,
 )
 from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES
-from genbounds.certificates.premises import MAX_TRIED, PremiseSettings
 from genbounds.pipeline.analyses.base import Analysis
-from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
-from genbounds.pipeline.analyses.grid import grid_size
+from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE, premises
+from genbounds.pipeline.analyses.grid import Grid, grid_size
 from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count, Distinct, OpenShare, Positive, problem
-from genbounds.pipeline.settings.model import Trainable
 from genbounds.report.declarations import Figure, Table, columns_of
 
 Theorem = Literal["maurer", "dziugaite_roy", "mcallester", "catoni"]
@@ -64,7 +62,7 @@ class PacBayes(Analysis):
     """`maurer`, `dziugaite_roy`, `mcallester` or `catoni`. With a list, the best, paid for."""
     candidates: Count = 1
     """To quote the best of several rows, give their number. Each then pays for the choice."""
-    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field({})
+    grid: Grid = Field({})
     """The values that you allow yourself to try, by dotted name. Each row pays for all their
     combinations and for the study's other runs, and a run that is off the grid is refused."""
     loss: Literal["zero_one"] = "zero_one"
@@ -76,8 +74,8 @@ class PacBayes(Analysis):
     shared_variance: bool = False
     """One prior variance for all weights, in place of one for each array."""
     axes: Axes = "weights"
-    """Along which the first layer's posterior variances lie. The principal axes of the inputs
-    are far tighter where those are correlated."""
+    """Along which the posterior's variances lie. The principal axes of the inputs are far tighter
+    where those are correlated: `principal` for the first layer, `every_layer` for all."""
     objective: Objective = "kl"
     """The kl-inverted bound; Dziugaite and Roy's loss + √(B/2), by RMSprop; or loss + KL/tau."""
     surrogate: Surrogate | None = None
@@ -156,25 +154,15 @@ class PacBayes(Analysis):
             self._monte_carlo_cost(run),
             self.sampled_parts(run),
         )
-        choices = self.candidates * grid_size(run, self.grid)
+        choices = self.candidates * grid_size(run, self.grid, self.key)
         certified = run.add(
             "certify",
             CertifySettings(
                 Claim(self.delta, self.delta_mc, self.theorem, choices), run.size.classes
             ),
-            {"posterior": posterior, "estimate": estimate} | self._premises(run, start, seen),
+            {"posterior": posterior, "estimate": estimate} | premises(run, start, seen),
         )
         return Stages(posterior, certified)
-
-    def _premises(self, run: Run, start: Job, seen: int) -> dict[str, Job]:
-        """Only what the user brings can break them."""
-        model = run.study.model
-        given_prior = bool(run.entry or (isinstance(model, Trainable) and model.weights))
-        if not (given_prior or run.has_own_data):
-            return {}
-        settings, cost = PremiseSettings(seen, given_prior), run.scoring_cost(MAX_TRIED)
-        inputs = run.trained_and_data | {"checkpoint": start}
-        return {"premises": run.add("premises", settings, inputs, cost, [run.model])}
 
     def sampled_parts(self, run: Run) -> list[Part]:
         """A chain's posterior holds its layers, and any other needs the model's code."""
@@ -195,7 +183,7 @@ class PacBayes(Analysis):
     def _posterior_cost(self, run: Run) -> Cost:
         # Means and variances each take a product, so a step costs two of plain training.
         cost = run.training_cost(self.batch_size or 250, 2 * self.epochs)
-        return run.with_basis(cost) if self.axes == "principal" else cost
+        return cost if self.axes == "weights" else run.with_basis(cost)
 
     def _monte_carlo_cost(self, run: Run) -> Cost:
         if not run.facts.is_chain and self.monte_carlo == "per_example":
@@ -204,7 +192,7 @@ class PacBayes(Analysis):
         # In plain forward passes: a draw takes two products in float64, and its noise.
         draws = self.mc_draws or DEFAULT_DRAWS[self.monte_carlo]
         cost = run.scoring_cost(draws * run.m if self.monte_carlo == "whole_network" else 8 * draws)
-        return run.with_basis(cost) if self.axes == "principal" else cost
+        return cost if self.axes == "weights" else run.with_basis(cost)
 
     def _check(self, run: Run, seen: int) -> None:
         run.require_independent("analyses.pac_bayes")
@@ -217,6 +205,9 @@ class PacBayes(Analysis):
         if run.entry and not run.entry.initial:
             message = f"its prior needs initial weights, and line {run.entry.line} lists none."
             raise run.refusal("analyses.pac_bayes", f"{message} Add them, or use hold_out.")
+        if self.axes == "every_layer" and not run.facts.is_chain:
+            message = "every_layer is for a ReLU chain, as mlp and cnn are. Remove it."
+            raise run.refusal("analyses.pac_bayes.axes", message)
         if self.axes == "principal" and not (run.facts.is_chain and run.facts.starts_dense):
             message = "principal is for a ReLU chain with a dense first layer. Remove it."
             raise run.refusal("analyses.pac_bayes.axes", message)

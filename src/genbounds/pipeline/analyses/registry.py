@@ -19,8 +19,10 @@ Declared = TypeVar("Declared", Table, Figure)
 def _find_analyses() -> dict[str, type[Analysis]]:
     for module in pkgutil.iter_modules(analyses.__path__):
         import_module(f"{analyses.__name__}.{module.name}")
-    found = {kind.key: kind for kind in Analysis.__subclasses__() if kind.key}
-    return dict(sorted(found.items()))
+    kinds = Analysis.__subclasses__()
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    return dict(sorted({kind.key: kind for kind in kinds if kind.key}.items()))
 
 
 def by_name(declared: Iterable[Declared]) -> dict[str, Declared]:

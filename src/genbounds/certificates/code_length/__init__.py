@@ -1,0 +1,1 @@
+"""Occam's bound: a network that is written down in few bytes."""

@@ -1,0 +1,1 @@
+"""Sample compression: a learner is handed only the examples that it gets wrong."""

@@ -1,0 +1,103 @@
+"""The rounds of Pick-to-Learn: Paccagnan, Campi and Garatti (2023), NeurIPS.
+
+Each round takes the first bad examples in an order that depends on the predictor and the example
+alone, and as many as the number of picks so far says. Leaving out unpicked examples therefore
+changes no round, which is what the bound needs.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from genbounds.certificates.pick_to_learn.bound import compression_bound
+from genbounds.certificates.pick_to_learn.settings import PickRule
+from genbounds.core.arrays import Array, Examples, Predictor
+from genbounds.core.margins import margins
+from genbounds.core.streams import stream
+
+NOMINAL_NATS = 25.0  # stands for δ and the grid, so that a new δ needs no new picks
+NEAR = 1e-5  # of the largest margin; rounding in a batch moves one by less
+
+
+class Learner(Protocol):
+    def learn(self, picks: Examples) -> Predictor:
+        """From all picks so far, oldest first. It is shown nothing else."""
+
+
+Score = Callable[[Predictor], Array]
+"""Gives the logits of all examples."""
+
+
+class Round(NamedTuple):
+    number: int
+    picks: Array
+    """Positions among the examples, oldest first."""
+    predictor: Predictor
+    errors: int
+    """On the others."""
+    following: Array
+    """The next round's picks. They are no more than these if this round is the last."""
+    is_candidate: bool
+
+    @property
+    def compressed(self) -> int:
+        return len(self.picks) + self.errors
+
+    def nominal_bound(self, rule: PickRule, n: int) -> float:
+        return compression_bound(self.compressed, n, NOMINAL_NATS + rule.nats(self.number))
+
+
+def _first_picks(y: Array, tags: Array, per_class: int) -> Array:
+    by_tag = np.argsort(tags)
+    chosen = np.concatenate([by_tag[y[by_tag] == label][:per_class] for label in np.unique(y)])
+    return np.asarray(chosen[np.argsort(tags[chosen])])
+
+
+def _chosen(found: Array, unpicked: Array, tags: Array, rule: PickRule, size: int) -> Array:
+    """Best first."""
+    bad = np.flatnonzero(unpicked & ~(found > rule.margin))
+    sign = {"worst": 1, "nearest": -1, "random": 0}[rule.order]
+    ranks = sign * np.nan_to_num(found[bad], nan=-np.finfo(float).max)
+    return np.asarray(bad[np.lexsort((tags[bad], ranks))[:size]])
+
+
+def _settle(found: Array, levels: list[float], predictor: Predictor, examples: Examples) -> None:
+    """Scores each close case alone, so that the other rows of its batch decide nothing."""
+    near = NEAR * np.abs(found[np.isfinite(found)]).max(initial=0)
+    for row in np.flatnonzero((np.abs(found[:, None] - levels) < near).any(axis=1)):
+        alone = examples.take([row])
+        found[row] = margins(predictor(alone.x), alone.y)[0]
+
+
+def rounds(
+    learner: Learner,
+    score: Score,
+    examples: Examples,
+    rule: PickRule,
+    *,
+    start: tuple[int, int, Array] | None = None,
+    settle: bool = True,
+) -> Iterator[Round]:
+    """Until no unpicked example is bad, or the picks reach their limit.
+
+    ``start`` holds a round's number, the number of picks before it, and its picks.
+    """
+    n = len(examples.y)
+    tags = stream(rule.seed, "pick order").permutation(n)  # a file may be sorted by class
+    number, before, picks = start or (0, 0, _first_picks(examples.y, tags, rule.first))
+    while len(picks) > before:
+        predictor = learner.learn(examples.take(picks))
+        found, size = margins(score(predictor), examples.y), rule.round_size(len(picks))
+        unpicked = np.ones(n, bool)
+        unpicked[picks] = False
+        if settle:
+            last = _chosen(found, unpicked, tags, rule, size)[-1:]
+            _settle(found, [0, rule.margin, *found[last]], predictor, examples)
+        new = _chosen(found, unpicked, tags, rule, size)
+        following = np.concatenate([picks, new[np.argsort(tags[new])]])
+        is_stop = any(before < stop <= len(picks) for stop in rule.stops)
+        errors = int((unpicked & ~(found > 0)).sum())
+        is_candidate = is_stop or not rule.stops or not len(new)
+        yield Round(number, picks, predictor, errors, following, is_candidate)
+        number, before, picks = number + 1, len(picks), following
