@@ -133,6 +133,8 @@ class Project:
                 stdout=file,
                 stderr=file,
                 start_new_session=True,
+                # A shell ignores Ctrl-C for the commands that it runs in the background.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     def run(self, *flags, ok=True, **options):

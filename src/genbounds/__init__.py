@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from genbounds.api.certify import certify
     from genbounds.api.hold_out import hold_out_bound
     from genbounds.api.margin_bounds import margin_bounds
+    from genbounds.api.pick_to_learn import pick_to_learn
     from genbounds.core.errors import GenboundsError, NotCovered
     from genbounds.report.latex import to_latex
 
@@ -22,6 +23,7 @@ __all__ = [
     "hold_out_bound",
     "margin_bounds",
     "optim",
+    "pick_to_learn",
     "to_latex",
 ]
 
@@ -33,6 +35,7 @@ _MODULES = {
     "GenboundsError": "core.errors",
     "NotCovered": "core.errors",
     "margin_bounds": "api.margin_bounds",
+    "pick_to_learn": "api.pick_to_learn",
     "to_latex": "report.latex",
 }
 

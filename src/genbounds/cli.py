@@ -179,10 +179,10 @@ def verify(
 ) -> None:
     """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch,
     or if the results are not those of the config."""
-    from genbounds.pipeline.audit import verdicts_on_config
-    from genbounds.verify.audit import summary, verdicts_on_files
+    from genbounds.pipeline.audit import verdicts_on_config, verdicts_on_results
+    from genbounds.verify.audit import summary
 
-    judge = verdicts_on_config if target.suffix in CONFIG_SUFFIXES else verdicts_on_files
+    judge = verdicts_on_config if target.suffix in CONFIG_SUFFIXES else verdicts_on_results
     verdicts = []
     for verdict in judge(target, draws):
         verdicts.append(verdict)

@@ -2,6 +2,7 @@
 
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from support import Project, tiny
@@ -52,6 +53,8 @@ def test_lost_files_are_made_again_and_only_a_posterior_takes_others_with_it(cop
     for path in (sample, copy.results / row.posterior):
         path.unlink()
     other = shutil.copy(copy.results / row.estimate, copy.results / "cache/monte_carlo/0a.h5")
+    with h5py.File(other, "r+") as file:
+        file.attrs["key"] = "0a"
     after = ("posterior", "monte_carlo", "certify", "tables", "figures", "report")
     assert copy.run() == dict.fromkeys(after, 1)
     assert sample.exists()

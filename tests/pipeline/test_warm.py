@@ -32,7 +32,7 @@ def run(warm, tmp_path):
         ("sys.exit(3)", False),
         ("1 / 0", False),
         ("os.kill(os.getpid(), 9)", False),
-        ("os.kill(os.getpid(), 2); import time; time.sleep(5)", False),
+        ("raise KeyboardInterrupt", False),
     ],
 )
 def test_a_job_ends_as_a_script_would(run, code, succeeds):

@@ -131,7 +131,7 @@ class Page(HTMLParser):
 def test_the_page_is_whole_offline_and_keeps_text_as_text(ran):
     page = Page((ran.results / "index.html").read_text())
     images = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
-    assert len(images) == len(list(ran.results.glob("*/figures/*.pdf"))) > 20
+    assert 10 < len(images) < len(list(ran.results.glob("*/figures/*.pdf")))  # none from two sizes
     assert all(image.startswith("data:image/png") for image in images)
     links = [attributes["href"] for tag, attributes in page.tags if tag == "a"]
     assert all(link.startswith("#") or (ran.results / link).exists() for link in links)

@@ -71,7 +71,7 @@ def faults(root, row):
 
 def test_every_certificate_passes_and_estimates_are_skipped(ran):
     *lines, summary = ran.genbounds("verify", "config.yaml").splitlines()
-    assert [line.split()[0] for line in lines] == ["ok"] * 4 + ["skipped"] * 8 + ["ok"] * 7
+    assert [line.split()[0] for line in lines] == ["ok"] * 11 + ["skipped"] * 8
     assert summary == "11 verified, 0 failed, 8 skipped."
     assert "has no certificate" in ran.genbounds("verify", "results/private", ok=False)
     assert ran.genbounds("verify", f"results/{rows(ran)[0]['posterior']}").count("ok ") == 4

@@ -1,4 +1,4 @@
-"""What ``certify`` and ``hold_out_bound`` return: a bound, with the predictor that it is about."""
+"""What the certifying calls return: a bound, with the predictor that it is about."""
 
 import math
 import os
@@ -58,7 +58,7 @@ class Certificate:
         confidence: 1 − delta − delta_mc.
         terms: The bound taken apart, under the names of the columns of ``certificates.csv``.
         posterior: Its ``mean`` and ``variance`` hold arrays under their ``state_dict`` names.
-            None for a hold-out bound.
+            None for a deterministic predictor.
         prior: The same, with one variance for each array.
     """
 
@@ -101,7 +101,7 @@ class Certificate:
 
     def sample(self, *, seed: int | None = None) -> Any:
         """One network from the posterior, as a new module in evaluation mode. The bound is about
-        the mean error of such draws. A hold-out bound gives a copy of its model.
+        the mean error of such draws. For a deterministic predictor, it is that model.
 
         Args:
             seed: Of the draw. By default each call draws afresh.

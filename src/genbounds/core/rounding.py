@@ -4,7 +4,7 @@ import math
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
-UPPER_BOUNDS = ("certificate", "guarantee", "mc_error_bound")
+UPPER_BOUNDS = ("certificate", "guarantee", "mc_error_bound", "surrogate_certificate")
 EXACT = ("confidence", "delta", "delta_mc")
 
 

@@ -12,6 +12,11 @@ from genbounds.store.layout import CACHE, OUT_OF_DATE, PAGE, cached_path
 
 EXACT_STAGES = ("fetch", "dataset", "sample", "s_prime", "initialise", "import_checkpoint")
 """These give the same file again, so what was made from a lost one is still right."""
+FITTING_STAGES = ("posterior", "pick_to_learn", "code_length")
+SCORING_STAGES = (
+    *("monte_carlo", "stochastic_s_prime", "certify", "score_s_prime"),
+    *("count_bound", "disagreement"),
+)
 NOTICE = (
     "Out of date: a later run, with other settings, files or code, has not finished. These results "
     "are those of the run before it."
@@ -40,10 +45,10 @@ def made_from_lost_files(plan: Plan) -> list[Job]:
 
 
 def orphaned_estimates(plan: Plan) -> Iterator[Path]:
-    """Those that other configs or settings made from a posterior that is to be fitted again."""
-    posteriors = (job.path for job in plan.jobs.values() if job.stage == "posterior")
-    lost = {path for path in posteriors if not plan.resolve(path).exists()}
-    for stage in ("monte_carlo", "stochastic_s_prime", "certify", "score_s_prime") if lost else ():
+    """Those that other configs or settings made from a predictor that is to be fitted again."""
+    fitted = (job.path for job in plan.jobs.values() if job.stage in FITTING_STAGES)
+    lost = {path for path in fitted if not plan.resolve(path).exists()}
+    for stage in SCORING_STAGES if lost else ():
         for file in plan.resolve(f"{CACHE}/{stage}").glob("*.h5"):
             with suppress(GenboundsError):  # a damaged one says so when it is used
                 if lost.intersection(Stored(file).inputs().values()):

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from genbounds.certificates.hold_out import clopper_pearson
 from genbounds.certificates.pac_bayes.theorems import THEOREMS
 from genbounds.certificates.premises import CAUTION
 from genbounds.core.rounding import rounded
@@ -12,6 +13,8 @@ from genbounds.report.declarations import Breakdown, Brief, Graded, Quantity
 from genbounds.report.wording import first_of_largest
 
 if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
     from genbounds.report.tables import Tables, VariantTables
 
 PREDICTORS = {
@@ -20,6 +23,18 @@ PREDICTORS = {
     "noisy": "the trained network",
     "prior mean": "the network that was trained as the prior",
 }
+COUNTED = {
+    "pick_to_learn": "the deterministic predictor that was learned from {0.picks:,.0f} picks",
+    "code_length": "the deterministic network that {0.bits:,.0f} bits describe",
+    "disagreement": "the trained network, unchanged,",
+}
+KINDS = {
+    "pick_to_learn": "from picks",
+    "code_length": "short code",
+    "disagreement": "trained, by surrogate",
+    "hold_out": "trained, by test set",
+}
+"""Of deterministic predictors, in short."""
 STOCHASTIC_QUANTITIES = {
     "certificate": "certificate",
     "kl": "kl",
@@ -27,6 +42,12 @@ STOCHASTIC_QUANTITIES = {
     "stochastic_test_error": "test_error",
 }
 """Each one's column."""
+
+
+def kinds(rows: "DataFrame") -> "Series[str]":
+    """Each row's predictor, in words that tell the deterministic ones apart."""
+    is_fixed = rows["predictor"] == "deterministic"
+    return rows["predictor"].mask(is_fixed, rows["theorem"].map(KINDS))
 
 
 def quantities(tables: "Tables") -> Iterator[Quantity]:
@@ -38,6 +59,9 @@ def quantities(tables: "Tables") -> Iterator[Quantity]:
     rows = rows[(rows["theorem"] == "hold_out") & (rows["prior"] == "none")]
     yield Quantity(rows, "hold_out", rows["certificate"])
     rows = tables.final("certificates")
+    rows = rows[rows["theorem"].isin(COUNTED)]
+    yield Quantity(rows, rows["theorem"].tolist(), rows["certificate"])
+    rows = tables.final("certificates")
     rows = rows[rows["theorem"] == "private_prior"]
     yield Quantity(rows, "private_bound", rows["certificate"], sloped=False)
     yield Quantity(rows, "gibbs_test_error", rows["test_error"], sloped=False)
@@ -45,7 +69,7 @@ def quantities(tables: "Tables") -> Iterator[Quantity]:
 
 def graded(tables: "Tables") -> Iterator[Graded]:
     rows = tables.final("certificates").dropna(subset="certificate")
-    is_pac_bayes = rows["rigorous"] & (rows["theorem"] != "hold_out")
+    is_pac_bayes = rows["rigorous"] & ~rows["theorem"].isin(KINDS)
     yield Graded(
         rows,
         bound=rows["theorem"].mask(is_pac_bayes, "pac_bayes_" + rows["prior"]),
@@ -104,7 +128,8 @@ def claims(variant: "VariantTables") -> Iterator[str]:
 
 def answer(variant: "VariantTables") -> Iterator[str]:
     rows = first_of_largest(variant.final("certificates")).dropna(subset="certificate")
-    for row in rows[rows["predictor"] != "majority vote"].drop_duplicates("predictor").itertuples():
+    rows = rows[rows["predictor"] != "majority vote"]
+    for row in rows[~kinds(rows).duplicated()].itertuples():
         bound, error = rounded(row.certificate, 3, up=True), rounded(row.test_error, 3)
         who = PREDICTORS.get(row.predictor, f"the {row.predictor} network")
         how = (
@@ -112,6 +137,10 @@ def answer(variant: "VariantTables") -> Iterator[str]:
             if row.prior == "none"
             else f"From the {row.m:,} examples alone"
         )
+        if row.theorem in COUNTED:
+            who, how = COUNTED[row.theorem].format(row), f"From the {row.m:,} examples alone"
+        if row.theorem == "disagreement":
+            how = f"With a certified surrogate and {row.n:,.0f} unlabelled inputs"
         if row.rigorous:
             sentence = f"{how}, {who} is certified to err on at most {bound} of new ones, at "
             sentence += f"confidence {row.confidence:.15g}; its test error is {error}."
@@ -122,6 +151,7 @@ def answer(variant: "VariantTables") -> Iterator[str]:
 
 def brief(tables: "Tables") -> Brief:
     rows = tables.final("certificates").dropna(subset="certificate")
+    rows = rows.assign(predictor=kinds(rows))
     worst = rows.groupby(["variant", "m", "predictor", "prior", "rigorous"], sort=False)[
         "certificate"
     ]
@@ -134,12 +164,43 @@ def brief(tables: "Tables") -> Brief:
         confidence=[f"{value:.15g}" if value > 0 else "–" for value in rows["confidence"]],
     )
     heads = {"predictor": "Predictor", "m": "m", "mc_error": "Observed error", "kl": "KL"}
+    if rows["theorem"].isin(COUNTED).any():
+        sizes = (
+            rows["kl"].mask(rows["theorem"].isin(KINDS)).fillna(rows["picks"]).fillna(rows["bits"])
+        )
+        rows, heads["kl"] = rows.assign(kl=sizes.round()), "KL, picks, bits"
     heads |= {"certificate": "Bound", "confidence": "Conf.", "test_error": "Test error"}
     return listed(rows, heads, caption)._replace(left=1)
 
 
+def _counted_parts(row: Any) -> list[tuple[str, float]]:
+    n, errors = int(row.n), int(row.errors)
+    if row.theorem == "disagreement":
+        base = row.surrogate_certificate
+        return [
+            ("The surrogate's certificate", base),
+            (f"The two differ on {errors:,} of {n:,} unlabelled inputs", min(1, base + errors / n)),
+        ]
+    if row.theorem == "code_length":
+        length = clopper_pearson(errors, n, row.bits * math.log(2))
+        return [
+            (f"{errors:,} errors on {n:,} examples", errors / n),
+            (f"The code's {row.bits:,.0f} bits", length),
+        ]
+    return [
+        (f"{row.picks:,.0f} picks among {n:,} examples", row.picks / n),
+        (f"{errors:,} errors on the others", (row.picks + errors) / n),
+    ]
+
+
 def breakdowns(variant: "VariantTables") -> Iterator[Breakdown]:
     rows = first_of_largest(variant.final("certificates"))
+    for row in rows[rows["theorem"].isin(COUNTED)].itertuples():
+        paid = f"Confidence {row.confidence:.15g}, and {row.union_nats:,.1f} nats for choices"
+        yield Breakdown(
+            f"The certificate by {row.theorem} at m = {row.m:,} and seed {row.seed}, taken apart",
+            [*_counted_parts(row), (f"{paid}: the certificate", row.certificate)],
+        )
     for row in rows[rows["rigorous"] & (rows["predictor"] == "stochastic")].itertuples():
         theorem, n = THEOREMS[row.theorem], int(row.n)
         choices = f"Choices of the prior, the theorem and the settings: {row.union_nats:,.1f} nats"

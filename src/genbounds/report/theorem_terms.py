@@ -59,6 +59,27 @@ THEOREM_TERMS = (
         "P(Binomial(n, L) ≤ k) ≥ δ/K, or for a prior's mean kl(k/n‖L) ≤ ln(K/δ)/n",
         "Clopper and Pearson (1934); Hoeffding (1963).",
     ),
+    Term(
+        "pick_to_learn",
+        "A learner is shown only examples that it gets wrong, the picks. If these and its other "
+        "errors are k of n, its error is at most ε with probability 1 − δ; U pays for choices.",
+        "δ·exp(−U)·P(Binomial(n, ε) > k) = nε·P(Binomial(n, ε) = k)",
+        "Campi and Garatti (2023), arXiv:2301.12767; Paccagnan, Campi and Garatti (2023).",
+    ),
+    Term(
+        "code_length",
+        "Occam's bound: with probability 1 − δ, every network that b bits describe and that makes "
+        "k errors on n examples has an error L that obeys this; U pays for choices.",
+        "P(Binomial(n, L) ≤ k) ≥ δ·exp(−U)/2ᵇ",
+        "Langford (2005); Lotfi et al. (2022), arXiv:2211.13609.",
+    ),
+    Term(
+        "disagreement",
+        "Where the trained network errs, a surrogate errs too or differs from it. The surrogate "
+        "has a certificate B, and unlabelled inputs give a hold-out bound D on the differences.",
+        "L ≤ B + D",
+        "Bazinet, Zantedeschi and Germain (2026), arXiv:2602.23128.",
+    ),
 )
 VOTE = Term(
     "Majority vote (first_order)",
@@ -77,7 +98,7 @@ def terms(tables: "Tables") -> Iterator[Term]:
         "An upper bound on the error on new examples, which a theorem guarantees with the stated "
         "confidence. It is vacuous if guessing does as well.",
     )
-    if used - {"hold_out"}:
+    if used - {"hold_out", "pick_to_learn", "code_length", "disagreement"}:
         yield Term(
             "Stochastic network",
             "It draws new weights for each prediction, from a posterior that is fitted starting "

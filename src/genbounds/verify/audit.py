@@ -10,11 +10,14 @@ import numpy as np
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.rounding import rounded
-from genbounds.verify.evidence import Auditor, Evidence, Finding
+from genbounds.verify.code_length import audit_code_length
+from genbounds.verify.disagreement import audit_disagreement
+from genbounds.verify.evidence import Auditor, Evidence, Finding, LearnerOf
 from genbounds.verify.find import Fault, Found, find_rows
 from genbounds.verify.formulas import FIRST_ORDER, THEOREMS
 from genbounds.verify.hold_out import audit_prior_mean, audit_test_set
 from genbounds.verify.pac_bayes import audit_pac_bayes
+from genbounds.verify.pick_to_learn import audit_pick_to_learn
 
 AUDITORS: dict[tuple[str, str], Auditor] = {
     **{(theorem, "stochastic"): audit_pac_bayes for theorem in THEOREMS},
@@ -22,8 +25,14 @@ AUDITORS: dict[tuple[str, str], Auditor] = {
     ("hold_out", "prior mean"): audit_prior_mean,
     ("hold_out", "deterministic"): audit_test_set,
     ("hold_out", "noisy"): audit_test_set,
+    ("pick_to_learn", "deterministic"): audit_pick_to_learn,
+    ("code_length", "deterministic"): audit_code_length,
+    ("disagreement", "deterministic"): audit_disagreement,
 }
 """By theorem and predictor."""
+
+
+COUNTED = ("pick_to_learn", "code_length", "disagreement")
 
 
 class Verdict(NamedTuple):
@@ -42,11 +51,13 @@ def audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
     return auditor(evidence, draws, rng)
 
 
-def verdicts_on_files(target: Path, draws: int) -> Iterator[Verdict]:
-    return (_verdict(found, draws) for found in find_rows(target))
+def verdicts_on_files(
+    target: Path, draws: int, learner: LearnerOf | None = None
+) -> Iterator[Verdict]:
+    return (_verdict(found, draws, learner) for found in find_rows(target))
 
 
-def _verdict(found: Found | Fault, draws: int) -> Verdict:
+def _verdict(found: Found | Fault, draws: int, learner: LearnerOf | None) -> Verdict:
     if isinstance(found, Fault):
         return Verdict("STALE" if found.is_stale else "MISMATCH", f"{found.place}: {found.text}")
     row, place = found.row, found.place
@@ -56,6 +67,7 @@ def _verdict(found: Found | Fault, draws: int) -> Verdict:
         return Verdict("skipped", f"{place}: no certificate ({row.get('note')})")
     try:
         evidence = found.evidence()
+        evidence.learner = learner
         finding = audit(evidence, draws, np.random.default_rng())
     except (GenboundsError, KeyError, ValueError, AttributeError, RuntimeError) as error:
         finding = Finding([f"it cannot be checked: {error}"])
@@ -63,9 +75,10 @@ def _verdict(found: Found | Fault, draws: int) -> Verdict:
         return Verdict("MISMATCH", f"{place}: {'; '.join(finding.faults)}")
     stated = f"{place}: {rounded(float(row['certificate']), up=True)} ({row['theorem']})"
     if math.isnan(finding.fresh_certificate):
-        reason = "its terms hold, but the network was not recorded, so no error was counted again"
+        reason = "its terms hold, but the predictor was not recorded, so no error was counted again"
         return Verdict("skipped", f"{stated}; {reason}")
-    fresh = f"fresh draws give {rounded(finding.fresh_certificate, up=True)}"
+    source = "a recount gives" if row["theorem"] in COUNTED else "fresh draws give"
+    fresh = f"{source} {rounded(finding.fresh_certificate, up=True)}"
     cautions = ["its note has a caution"] if "Caution:" in row.get("note", "") else []
     return Verdict("ok", "; ".join([stated, fresh, *evidence.remarks, *cautions]))
 

@@ -7,14 +7,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from genbounds.core.errors import GenboundsError
 from genbounds.store.layout import PROVENANCE_FILES
 
 Flat = dict[str, Any]
 """Settings by their dotted names."""
 SECTIONS = ("data", "model", "train", "analyses")
-GRID = "analyses.pac_bayes.grid."
 
 
 def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -41,7 +39,12 @@ def _is_spelt(cell: str, value: Any) -> bool:
 
 class Choices:
     def __init__(self, study_folder: Path) -> None:
-        config = yaml.safe_load((study_folder / PROVENANCE_FILES[0]).read_bytes())
+        import yaml  # a saved certificate is audited without it
+
+        try:
+            config = yaml.safe_load((study_folder / PROVENANCE_FILES[0]).read_bytes())
+        except yaml.YAMLError as error:
+            raise GenboundsError(str(error)) from error
         (self._study,) = config["studies"].values()
         sweep, cases = self._study.get("sweep") or {}, self._study.get("cases") or {None: {}}
         self._variants: list[tuple[Flat, Flat]] = []
@@ -56,13 +59,14 @@ class Choices:
         """None if the config has no such run."""
         for columns, settings in self._variants:
             if all(_is_spelt(row.get(name, ""), value) for name, value in columns.items()):
-                if not row["posterior"]:
-                    return int(settings["analyses.hold_out.candidates"])
-                return int(settings["analyses.pac_bayes.candidates"]) * self._grid_size(settings)
+                # An analysis that another one brings along has its defaults, and no entry.
+                analysis = f"analyses.{'pac_bayes' if row['posterior'] else row['theorem']}"
+                candidates = int(settings.get(f"{analysis}.candidates", 1))
+                return candidates * self._grid_size(settings, f"{analysis}.grid.")
         return None
 
-    def _grid_size(self, settings: Flat) -> int:
-        grid = {k.removeprefix(GRID): v for k, v in settings.items() if k.startswith(GRID)}
+    def _grid_size(self, settings: Flat, place: str) -> int:
+        grid = {k.removeprefix(place): v for k, v in settings.items() if k.startswith(place)}
         if not grid:
             return 1
         if (keys := tuple(grid)) not in self._others:

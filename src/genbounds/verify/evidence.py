@@ -1,14 +1,14 @@
 """A row of certificates with all that it rests on, from a results folder or from a saved file."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from genbounds.core.arrays import Examples, Weights
+from genbounds.core.arrays import Examples, Predictor, Weights
 from genbounds.core.repeats import count_shared
 from genbounds.store.blueprint import WithBlueprint
 from genbounds.store.certificate import CertificateFile, HoldOutFile
@@ -16,7 +16,12 @@ from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.hdf5 import Stored
 from genbounds.store.posterior import PosteriorFile
+from genbounds.store.predictor import PredictorFile
 from genbounds.verify.features import NotAtHand, feature_faults
+
+Learn = Callable[[Examples], Predictor]
+LearnerOf = Callable[[PredictorFile], Learn | str]
+"""Gives the learner of a network's picks for a replay, or the reason why it cannot."""
 
 
 class Finding(NamedTuple):
@@ -38,6 +43,7 @@ class Evidence:
     faults: list[str] = field(default_factory=list)
     """In how the files hang together."""
     remarks: list[str] = field(default_factory=list)
+    learner: LearnerOf | None = None
 
     @property
     def n(self) -> int:
@@ -85,8 +91,31 @@ class Auditor(Protocol):
     def __call__(self, evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding: ...
 
 
+def as_cells(row: Mapping[str, Any]) -> dict[str, str]:
+    """A stored row, as a table has it."""
+    cells = {name: "" if cell is None else str(cell) for name, cell in row.items()}
+    return {"posterior": ""} | cells
+
+
 def cached_evidence(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    if row["theorem"] in ("pick_to_learn", "code_length"):
+        return _of_predictor(results_dir, row)
     return (_of_posterior if row["posterior"] else _of_test_set)(results_dir, row)
+
+
+def _of_predictor(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    claimed = Stored(results_dir / row["claim"])
+    file = claimed.input("predictor", PredictorFile)
+    dataset, drawn = file.input("dataset", DatasetFile), file.input("sample", SampleFile)
+    evidence = Evidence(
+        row, claimed.settings(), drawn.load(dataset.path), file.group("final"), file, file
+    )
+    evidence.check_features(dataset)
+    if claimed.inputs()["predictor"] != row["estimate"]:
+        evidence.faults.append("the claim is about another predictor")
+    if "indices" in drawn and len(np.unique(drawn.array("indices"))) < evidence.n:
+        evidence.faults.append("the sample takes a row twice")
+    return evidence
 
 
 def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:

@@ -8,14 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
 from genbounds.store.certificate import CertificateFile
 from genbounds.store.layout import CACHE, OUT_OF_DATE, PROVENANCE_FILES, STAMPS
 from genbounds.verify.choices import Choices
-from genbounds.verify.evidence import Evidence, cached_evidence, saved_evidence
+from genbounds.verify.evidence import Evidence, as_cells, cached_evidence, saved_evidence
 from genbounds.verify.table import StoredRows, lists_certificates
 
 TABLE = "tables/certificates.csv"
@@ -72,7 +70,7 @@ def find_rows(target: Path) -> list[Found | Fault]:
 
 
 def _saved(file: CertificateFile) -> Found:
-    row = {name: "" if cell is None else str(cell) for name, cell in file.json("row").items()}
+    row = as_cells(file.json("row"))
     return Found(file.path.name, row, partial(saved_evidence, file, row))
 
 
@@ -105,7 +103,7 @@ def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
         return
     try:
         stored, choices = StoredRows(root, study), Choices(study)
-    except (GenboundsError, KeyError, ValueError, yaml.YAMLError) as error:
+    except (GenboundsError, KeyError, ValueError) as error:
         yield Fault(study.name, f"it cannot be checked: {error}")
         return
     for row in reader:

@@ -1,11 +1,12 @@
 """The mathematics of a certificate, written a second time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import betainccinv, rel_entr
+from scipy.special import betainccinv, logsumexp, rel_entr
+from scipy.stats import binom
 
 from genbounds.core.arrays import Array, Weights
 
@@ -29,8 +30,29 @@ def interval(q: float, budget: float) -> tuple[float, float]:
 
 
 def binomial_upper(errors: int, n: int, nats: float) -> float:
-    """Clopper and Pearson's, as a quantile of the beta distribution."""
-    return 1.0 if errors == n else float(betainccinv(errors + 1, n - errors, math.exp(-nats)))
+    """Clopper and Pearson's, as a quantile of the beta distribution while e^−nats is a float."""
+    if errors == n:
+        return 1.0
+    if nats < 100:
+        return float(betainccinv(errors + 1, n - errors, math.exp(-nats)))
+    counts = np.arange(errors + 1)
+    return _root(lambda p: -nats - logsumexp(binom.logpmf(counts, n, p)), errors / n)
+
+
+def compression_upper(k: int, n: int, nats: float) -> float:
+    """Campi and Garatti's, in its other form: δ·P(Bin(n, ε) > k) = nε·P(Bin(n, ε) = k)."""
+    above = np.arange(k + 1, n + 1)
+
+    def excess(p: float) -> float:
+        tail = logsumexp(binom.logpmf(above, n, p))
+        return float(tail - nats - math.log(n * p) - binom.logpmf(k, n, p))
+
+    return _root(excess, k / n) if k < n else 1.0
+
+
+def _root(excess: Callable[[float], float], least: float) -> float:
+    top = 1 - 1e-15
+    return 1.0 if excess(top) <= 0 else float(brentq(excess, max(least, 1e-15), top, xtol=1e-15))
 
 
 def _bets(histogram: Array, stakes: Array, nats: float) -> Array:

@@ -15,7 +15,8 @@ MOST_NEAR_TIES = 1e-3  # of the examples
 FALSE_ALARM_NATS = math.log(1e7)
 
 
-def _logits(evidence: Evidence) -> Array | None:
+def network_logits(evidence: Evidence) -> Array | None:
+    """On the scored examples. None if the network was not recorded."""
     file, state, x = evidence.file, evidence.state, evidence.scored.flat
     if file.is_chain():
         no_noise = {name: np.zeros_like(array) for name, array in state.items()}
@@ -29,7 +30,7 @@ def _logits(evidence: Evidence) -> Array | None:
     return np.vstack([machine.logits(state, x[part]) for part in chunks(len(x), rows)])
 
 
-def _can_have_counted(errors: int, logits: Array, y: Array, is_random: bool) -> bool:
+def can_have_counted(errors: int, logits: Array, y: Array, is_random: bool = False) -> bool:
     found, n = count_errors(logits, y), len(y)
     if is_random:
         fewer, more = (
@@ -52,10 +53,10 @@ def _audit(evidence: Evidence, delta: float, bound: Callable[[int, int, float], 
     faults += evidence.arithmetic_faults(evidence.number("candidate_nats"), bound(errors, n, nats))
     if evidence.number("kl") != 0:
         faults.append(f"a hold-out bound has no KL, and the row says {evidence.row['kl']}")
-    if (logits := _logits(evidence)) is None:
+    if (logits := network_logits(evidence)) is None:
         return Finding(faults)
     found = count_errors(logits, y)
-    if not _can_have_counted(errors, logits, y, bool(evidence.claim.get("is_random"))):
+    if not can_have_counted(errors, logits, y, bool(evidence.claim.get("is_random"))):
         faults.append(f"fresh draws give the error {found / n:.5f}, not {claimed:.5f}")
     return Finding(faults, bound(found, n, nats))
 

@@ -58,7 +58,7 @@ class StoredRows:
             raise GenboundsError(f"its list of rows cannot be read ({error})") from error
         for run, path in listing:
             for row in RowsFile(root / path).load()["certificates"]:
-                self._waiting[row.get("claim", "")].append({**run, **row})
+                self._waiting[row.get("claim") or ""].append({**run, **row})
         self._all = {claim: list(rows) for claim, rows in self._waiting.items()}
 
     def faults(self, row: Cells) -> list[str]:

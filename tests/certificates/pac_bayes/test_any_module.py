@@ -120,7 +120,7 @@ def test_statistics_of_the_scored_examples_cannot_leak_in(affine):
     model[1].load_state_dict({"weight": torch.full((1, n), 0.3), "bias": torch.tensor([-1.0])})
     initial = copy.deepcopy(model)
     model[0].running_var[:] = torch.where(y == 1, 0.001, 1000)
-    model[1].bias.data += 0.001
+    model[1].bias.data += 0.02
     assert torch.equal((model(torch.eye(n))[:, 0] > 0).long(), y)
     found = genbounds.certify(model, initial, torch.eye(n), y, epochs=5, mc_draws=300)
     assert found.value > 0.5

@@ -18,8 +18,9 @@ def arithmetic() -> dict[str, str | int]:
     import torch
 
     lines = Path("/proc/cpuinfo").read_text().splitlines() if sys.platform == "linux" else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
     return {
-        "processor": [*(line for line in lines if "model name" in line), platform.machine()][0],
+        "processor": names[0] if names else platform.machine(),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "libraries": f"torch {torch.__version__}, numpy {np.__version__}",
         "threads": torch.get_num_threads(),

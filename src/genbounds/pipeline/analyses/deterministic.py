@@ -88,7 +88,7 @@ class PickToLearn(_Counted):
     """The numbers of picks at which to consider stopping, in place of `max_picks`. By default
     every round is considered. Either way the choice is paid for."""
     front_end: FrontEnd | None = None
-    """The kernel's own, with the keys of `model.front_end`. By default it gets the model's input."""
+    """The kernel's own, with the keys of `model.front_end`. By default, the model's input."""
     bandwidth: Positive | None = None
     """Of the Gaussian kernel. By default, the median distance among the first picks."""
     ridge: Positive = 0.01

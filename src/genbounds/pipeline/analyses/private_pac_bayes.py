@@ -1,11 +1,11 @@
 """Estimated PAC-Bayes bounds for a differentially private prior."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from genbounds.certificates.pac_bayes.settings import MAX_PRINCIPAL_INPUTS, Axes
+from genbounds.certificates.pac_bayes.settings import MAX_PRINCIPAL_INPUTS
 from genbounds.certificates.private.bounds import privacy_level
 from genbounds.certificates.private.settings import Chain, GibbsSettings, PrivateClaim
 from genbounds.pipeline.analyses.base import Analysis
@@ -42,7 +42,7 @@ class PrivatePacBayes(Analysis):
     """Of the chain."""
     momentum: BelowOne = 0.0
     """The share of its velocity that the chain keeps in a step."""
-    axes: Axes = "weights"
+    axes: Literal["weights", "principal"] = "weights"
     """With `principal`, an `mlp`'s first layer takes longer steps where its inputs vary less."""
     thinning: Count = 100
     """Steps between samples. Five times as many come before the first."""

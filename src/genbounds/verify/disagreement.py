@@ -1,0 +1,63 @@
+"""The auditor of disagreement: run both predictors on the test inputs, and count again."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from genbounds.core.arrays import Array
+from genbounds.store.examples import DatasetFile
+from genbounds.store.rows import RowsFile
+from genbounds.verify import formulas
+from genbounds.verify.code_length import audit_code_length
+from genbounds.verify.evidence import Evidence, Finding, as_cells, cached_evidence
+from genbounds.verify.hold_out import MOST_NEAR_TIES, network_logits
+from genbounds.verify.network import count_errors
+from genbounds.verify.pick_to_learn import audit_pick_to_learn, kernel_logits
+
+SURROGATES = {"pick_to_learn": audit_pick_to_learn, "code_length": audit_code_length}
+
+
+def audit_disagreement(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+    claimed = evidence.file.input("surrogate", RowsFile)
+    (row,) = claimed.load()["certificates"]
+    surrogate = cached_evidence(claimed.path.parents[2], as_cells(row))
+    surrogate.learner, surrogate.remarks = evidence.learner, evidence.remarks
+    both_shares = evidence.claim["delta"] + surrogate.claim["delta"]
+    faults = [*evidence.common_faults(), *evidence.delta_faults(both_shares, 0)]
+    faults += (
+        f"of the surrogate, {k}" for k in SURROGATES[row["theorem"]](surrogate, draws, rng).faults
+    )
+    if not math.isclose(
+        evidence.number("surrogate_certificate"), row["certificate"], rel_tol=1e-13
+    ):
+        faults.append(f"the surrogate's certificate is {row['certificate']}")
+    test = surrogate.file.input("dataset", DatasetFile).test_set()
+    if not np.array_equal(test.y, evidence.scored.y):
+        faults.append("the two predictors were given different test sets")
+    if faults:
+        return Finding(faults)
+    n, differences, choices = (
+        evidence.n,
+        round(evidence.number("errors")),
+        evidence.number("candidate_nats"),
+    )
+
+    def bound(count: int) -> float:
+        nats = choices - math.log(evidence.claim["delta"])
+        return min(1.0, float(row["certificate"]) + formulas.binomial_upper(count, n, nats))
+
+    faults += evidence.arithmetic_faults(choices, bound(differences))
+    own = network_logits(evidence)
+    if surrogate.file.settings().get("kernel"):
+        other: Array | None = kernel_logits(surrogate, test.flat)
+    else:
+        other = network_logits(replace(surrogate, scored=test))
+    if own is None or other is None:
+        return Finding(faults)
+    other = np.hstack([np.zeros_like(other), other]) if other.shape[1] == 1 else other
+    is_clear = (other < other.max(axis=1, keepdims=True)).sum(axis=1) == other.shape[1] - 1
+    found = int((~is_clear).sum()) + count_errors(own[is_clear], other.argmax(axis=1)[is_clear])
+    if abs(found - differences) > 1 + MOST_NEAR_TIES * n / 4:
+        faults.append(f"the predictors differ on {found} inputs, not {differences}")
+    return Finding(faults, bound(found))
