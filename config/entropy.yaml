@@ -43,6 +43,16 @@ studies:
         samples: 8
         thinning: 200
 
+  privacy:
+    description: What privacy costs. The published step sizes, at τ from the published √m up to m.
+    data: {name: mnist, binary: true}
+    model: {name: mlp, hidden: [600, 600], init: truncated_normal}
+    train: {optimizer: entropy_sgld, lr: 0.003, inner_lr: 0.5, stop: {epochs: 3}}
+    sizes: [60000]
+    sweep: {train.tau: [null, 1000, 4000, 15000, 60000]}
+    analyses:
+      private_pac_bayes: {samples: 4, prior_draws: 4}
+
   thermal-noise:
     description: How thermal noise limits memorisation, on a subset and with a smaller network.
     data: {name: mnist, binary: true}

@@ -16,22 +16,3 @@ studies:
     train: *brief
     sizes: [all]
     analyses: {pac_bayes: {epochs: 10}, hold_out: {}, margin_bounds: {margin_rules: [median]}}
-
-  resnet-cifar10:
-    description: A small ResNet on CIFAR-10, with a prior from 70% of the data.
-    data: {name: cifar10}
-    model: {name: resnet, stride: 2}
-    train:
-      optimizer: adamw
-      lr: 0.003
-      weight_decay: 0.05
-      schedule: cosine
-      augment: [flip]
-      loss: softmax_ce
-      batch_size: 128
-      shuffle: true
-      stop: {epochs: 6}
-    sizes: [all]
-    analyses:
-      pac_bayes: {prior: split, prior_fraction: 0.7, epochs: 3, mc_draws: 4000}
-      hold_out: {}

@@ -15,3 +15,16 @@ studies:
       pac_bayes: {epochs: 40, delta: 0.025, delta_mc: 0.01}
       margin_bounds: {bounds: [vc_dimension], margin_rules: [target]}
       flatness: {}
+
+  tighter:
+    description: The same networks, with each layer's posterior along the axes of its inputs.
+    data: {name: mnist, binary: true}
+    model: {name: mlp, hidden: [600], init: truncated_normal}
+    train: {loss: logistic, lr: 0.01, momentum: 0.9, batch_size: 100, shuffle: true, stop: {epochs: 20}}
+    sizes: [55000]
+    cases:
+      1 layer: {}
+      2 layers: {model.hidden: [600, 600]}
+      3 layers: {model.hidden: [600, 600, 600]}
+    analyses:
+      pac_bayes: {axes: every_layer, epochs: 20}

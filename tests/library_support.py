@@ -243,3 +243,33 @@ def read_rows(path, label="Saison", **settings):
     parts = dataset.train, dataset.test
     x, y = np.concatenate([p.flat for p in parts]), np.concatenate([p.y for p in parts])
     return sorted(zip(x.tolist(), [dataset.class_names[label] for label in y], strict=True))
+
+
+# Deterministic predictors
+
+
+def noisy_halves(n, noise, seed, inputs=2):
+    """The class is the sign of the first number, and is flipped with the probability ``noise``."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (n, inputs)).astype(np.float32)
+    return Examples(x, ((x[:, 0] > 0) ^ (rng.random(n) < noise)).astype(np.int64))
+
+
+class Interrupting:
+    """A saved state, whose work is stopped after so many saves and then started again."""
+
+    def __init__(self, saves):
+        self.left, self.state = saves, None
+
+    def load(self):
+        return self.state
+
+    def save_if_due(self, state):
+        self.state, self.left = copy.deepcopy(state()), self.left - 1
+        if not self.left:
+            raise InterruptedError
+
+    def run(self, work):
+        with pytest.raises(InterruptedError):
+            work(self)
+        return work(self)

@@ -62,7 +62,7 @@ def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, tmp_p
             for project in (before, released)
         )
         # Another processor rounds float32 products differently.
-        pd.testing.assert_frame_equal(new, old, rtol=1e-4, atol=1e-6)
+        pd.testing.assert_frame_equal(new[old.columns], old, rtol=1e-4, atol=1e-6)
     assert "11 verified, 0 failed" in released.genbounds("verify", "config.yaml", "--draws", "999")
     released.genbounds("clean", "config.yaml", "--delete")
     for stage in COSTLY:
@@ -97,4 +97,4 @@ def test_the_python_calls_give_the_released_numbers():
     found = json.loads(subprocess.check_output([sys.executable, RELEASE / "calls.py"]))
     for name, rows in json.loads((RELEASE / "calls.json").read_text()).items():
         old, new = pd.DataFrame(rows), pd.DataFrame(found[name])
-        pd.testing.assert_frame_equal(new, old, rtol=2e-3, obj=name)
+        pd.testing.assert_frame_equal(new[old.columns], old, rtol=2e-3, obj=name)

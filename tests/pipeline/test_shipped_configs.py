@@ -11,7 +11,10 @@ from genbounds.pipeline.config.sweep import resolved_study
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.stem)
-def test_a_shipped_config_plans_and_its_resolved_form_plans_the_same(path):
+def test_a_shipped_config_plans_and_its_resolved_form_plans_the_same(path, monkeypatch, tmp_path):
+    (tmp_path / "config.json").write_text('{"hidden_size": 384, "patch_size": 14}')
+    (tmp_path / "model.safetensors").touch()
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: tmp_path)
     config = load_file(path)
     resolved = {name: resolved_study(variants) for name, variants in config.studies.items()}
     again = load(yaml.safe_load(yaml.safe_dump({"studies": resolved})))

@@ -34,6 +34,24 @@ studies:
         analyses.private_pac_bayes:
           {samples: 4, thinning: 2, tau: 300, annealing_steps: 520, momentum: 0.5, axes: principal}
 
+  deterministic:
+    data: {name: file, path: images.npz, label: y, divisor: 255}
+    model: {name: mlp, hidden: [4]}
+    train: {optimizer: adam, lr: 0.02, loss: softmax_ce, batch_size: 8, stop: {epochs: 1}}
+    sizes: [120]
+    analyses:
+      pick_to_learn: {growth: 0.5, epochs: 2, max_picks: 50}
+      code_length: {dimension: 20, epochs: 2}
+    cases:
+      mlp: {}
+      kernel: {analyses.pick_to_learn.learner: kernel}
+      cnn:
+        model: {name: cnn, channels: [2, 3], kernel: 2, hidden: [4]}
+        analyses.pac_bayes: {epochs: 3, axes: every_layer, mc_draws: 500}
+      own: {model: {name: net.py:normalised}, analyses.pick_to_learn.order: nearest}
+      lenet: {model: {name: lenet, channels: [2], hidden: []}, analyses.pick_to_learn.order: random}
+      resnet: {model: {name: resnet, channels: [2]}, analyses.pick_to_learn.stops: [20, 40]}
+
   closed-form:
     train: one_step
     sizes: [16]

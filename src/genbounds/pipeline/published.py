@@ -57,6 +57,7 @@ def _nonvacuous(depth: int, label_noise: int, epochs: int, *values: float) -> Pu
 
 def _private_prior(label_noise: int, error: float, bound: float, plotted: str) -> Publication:
     train = {"optimizer": "entropy_sgld", "loss": "bounded_ce", "loss_bound": 4}
+    train |= {"lr": 0.003, "inner_lr": 0.5}
     return Publication(
         f"Dziugaite and Roy (2018), read by eye; their bounds span {plotted}",
         {

@@ -10,7 +10,7 @@ class CodeSettings:
     """Only the seed bears on the certificate's truth, as the decoder needs it."""
 
     dimension: int = 1000
-    epochs: int = 20
+    epochs: int = 10
     batch_size: int = 125
-    lr: float = 0.1
+    lr: float = 0.3
     seed: int = 0

@@ -15,8 +15,17 @@ from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count, OpenShare, Positive
 from genbounds.pipeline.settings.model import Mlp
 from genbounds.pipeline.settings.train import BelowOne, EntropySgld
+from genbounds.report.declarations import Figure
 
 KEY = "analyses.private_pac_bayes"
+PRIVACY_FIGURE = Figure(
+    "privacy",
+    "What privacy costs",
+    "certificates",
+    position=15,
+    drawn_by="noise:privacy",
+    main=True,
+)
 
 
 class PrivatePacBayes(Analysis):
@@ -24,7 +33,7 @@ class PrivatePacBayes(Analysis):
 
     key = "private_pac_bayes"
     tables = (CERTIFICATES,)
-    figures = (CERTIFICATES_FIGURE,)
+    figures = (CERTIFICATES_FIGURE, PRIVACY_FIGURE)
 
     delta: OpenShare = 0.05
     """The failure probability of each theorem."""
@@ -46,6 +55,9 @@ class PrivatePacBayes(Analysis):
     """With `principal`, an `mlp`'s first layer takes longer steps where its inputs vary less."""
     thinning: Count = 100
     """Steps between samples. Five times as many come before the first."""
+
+    def figures_for(self, run: Run) -> list[Figure]:
+        return [*self.figures] if "train.tau" in run.context.swept else [CERTIFICATES_FIGURE]
 
     def jobs(self, run: Run) -> list[Job]:
         train = self._private_training(run)

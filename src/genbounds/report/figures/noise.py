@@ -39,3 +39,17 @@ def thermal_noise(data: FigureData) -> Figure:
     handles, names = all_axes[0].get_legend_handles_labels()
     figure.legend(handles, names, loc="outside lower center", ncols=2, fontsize="small")
     return figure
+
+
+def privacy(data: FigureData) -> Figure:
+    figure, (axes,) = style.panels(1)
+    rows = data.tables.final("certificates").dropna(subset=["certificate", "epsilon"])
+    pooled = rows.groupby(["theorem", "epsilon"]).agg({"certificate": "max", "test_error": "mean"})
+    for number, (theorem, part) in enumerate(pooled.reset_index().groupby("theorem")):
+        if not number:
+            axes.plot(part["epsilon"], part["test_error"], label="test error", **style.look(0))
+        axes.plot(part["epsilon"], part["certificate"], label=theorem, **style.look(number + 1))
+    axes.set(xscale="log", ylim=(0, 1.05), xlabel="privacy level ε", ylabel="error")
+    axes.xaxis.set_major_formatter(PLAIN)
+    figure.legend(loc="outside lower center", fontsize="small")
+    return figure

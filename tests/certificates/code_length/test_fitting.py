@@ -1,0 +1,25 @@
+import numpy as np
+from library_support import Interrupting, Tied, noisy_halves
+
+from genbounds.certificates.code_length.fitting import find_code
+from genbounds.certificates.code_length.settings import CodeSettings
+from genbounds.core.margins import error_on
+from genbounds.core.runtime import Runtime
+from genbounds.networks.importing import import_network
+from genbounds.verify.code_length import decoded
+
+
+def test_the_bytes_hold_all_that_saw_the_data_also_after_an_interruption():
+    model, sample = Tied(), noisy_halves(1500, 0, 0, 4)
+    model.head.bias.requires_grad_(False)
+    initial, settings = import_network(model, (4,)), CodeSettings(dimension=30, epochs=4)
+    coded = find_code(initial, sample, settings)
+    assert error_on(coded.network.predictor(), sample) < 0.1
+    assert "head.bias" not in coded.names
+    found = decoded(coded.code, initial.weights, coded.names, 0)
+    assert np.array_equal(
+        initial.with_weights(found).predictor()(sample.x), coded.network.predictor()(sample.x)
+    )
+    assert np.array_equal(found["norm.running_var"], np.ones(4))
+    resumed = Interrupting(3).run(lambda k: find_code(initial, sample, settings, Runtime("cpu", k)))
+    assert resumed.code == coded.code
