@@ -6,8 +6,9 @@ import numpy as np
 
 from genbounds.certificates.code_length.fitting import find_code
 from genbounds.certificates.code_length.settings import CodeSettings
-from genbounds.certificates.deterministic import Counts, decisions
+from genbounds.certificates.deterministic import Counts
 from genbounds.certificates.hold_out import blueprint_of
+from genbounds.certificates.ties import decisions
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import InitialFile

@@ -8,11 +8,11 @@ import msgspec
 from genbounds.certificates.deterministic import (
     CountClaim,
     counted_row,
-    decisions,
     disagreement_row,
 )
 from genbounds.certificates.hold_out import blueprint_of
 from genbounds.certificates.premises import repeat_cautions, with_cautions
+from genbounds.certificates.ties import decisions
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.certificate import HoldOutFile

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from genbounds.certificates.deterministic import Counts, decisions
+from genbounds.certificates.deterministic import Counts
 from genbounds.certificates.hold_out import blueprint_of
 from genbounds.certificates.pick_to_learn.network import arithmetic
 from genbounds.certificates.pick_to_learn.search import pick
 from genbounds.certificates.pick_to_learn.settings import PickSettings, with_optimizer
+from genbounds.certificates.ties import decisions
 from genbounds.core.usercode import UserObject
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running

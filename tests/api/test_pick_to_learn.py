@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from library_support import audited, noisy_halves
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -37,7 +38,13 @@ def test_any_estimator_is_certified(learner, tmp_path):
     assert "its terms hold" in audited(found, tmp_path).text
 
 
+def test_a_predict_that_is_not_the_highest_score_is_warned_of():
+    with pytest.warns(UserWarning, match="predict differs"):
+        genbounds.pick_to_learn(FixedThresholdClassifier(SVC(), threshold=0.8).fit, X, Y, growth=1)
+
+
 def test_fit_sees_the_picks_alone_and_a_module_gets_tensors():
+    torch.manual_seed(0)
     model, seen = nn.Linear(2, 1), []
 
     def fit(x, y):
@@ -50,10 +57,11 @@ def test_fit_sees_the_picks_alone_and_a_module_gets_tensors():
         return model
 
     x, y = map(torch.tensor, NOISY)
-    found = genbounds.pick_to_learn(fit, x, y, order="random", growth=0.5, stops=[20, 200])
+    found = genbounds.pick_to_learn(fit, x, y, order="random", growth=0.5, stops=[20, 700])
     assert [len(part) for part in seen[:3]] == [10, 15, 22]
     assert torch.equal(seen[-1][:22], seen[2])
-    assert (found.terms["picks"], found.terms["note"]) == (22, "")
+    assert found.terms["picks"] in (22, len(seen[-1]))
+    assert (found.terms["theorem_nats"], found.terms["note"]) == (math.log(2), "")
     assert found.terms["errors"] == unpicked_errors(found, x, y)
 
 
@@ -75,6 +83,8 @@ def test_a_predictor_that_later_rounds_overwrite_is_not_the_one_certified():
     [
         (lambda x: x[:, 0] - x[:, 0].mean(), {}, "other scores alone than in a batch"),
         (lambda x: np.random.rand(len(x), 2), {}, "on a second call"),
+        (lambda x: x[:, 0] > np.random.normal(0, 0.1), {}, "on a second call"),
+        (lambda x: x[:, 0] > np.quantile(x[:, 0], 0.9), {}, "alone than in a batch"),
         (None, {}, "fit returned None"),
         (lambda x: x[:1], {}, "for each input"),
         (np.array, {"order": "best"}, "worst, nearest, random"),

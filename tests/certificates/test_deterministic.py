@@ -12,9 +12,9 @@ from genbounds.certificates.deterministic import (
     CountClaim,
     Counts,
     counted_row,
-    decisions,
     disagreement_row,
 )
+from genbounds.certificates.ties import decisions
 from genbounds.verify.formulas import binomial_upper
 
 
@@ -41,6 +41,7 @@ def test_a_tie_or_a_nan_decides_nothing():
         -1,
         1,
     ]
+    assert decisions(np.array([[1e-12], [1], [-1]])).tolist() == [-1, 1, 0]
     assert decisions(np.array([[-1], [0], [3], [np.nan]])).tolist() == [0, -1, 1, -1]
 
 

@@ -75,7 +75,7 @@ def test_every_row_passes_and_says_what_it_is_about(ran):
     assert (table["test_error"] < table["certificate"]).all()
     assert set(table["predictor"]) == {"deterministic"}
     assert table.groupby("theorem")["subject"].first().nunique() == 3
-    assert table.query("theorem == 'disagreement'")["confidence"].tolist() == [0.955, 0.965]
+    assert set(table.query("theorem == 'disagreement'")["confidence"]) == {0.955, 0.965}
     assert float(row_of(ran, "kernel", "pick_to_learn")["candidate_nats"]) == pytest.approx(
         np.log(8)
     )
@@ -138,7 +138,7 @@ def test_training_from_another_processor_is_not_called_a_mismatch(ran, tmp_path)
             json.loads(file.attrs["arithmetic"]) | {"processor": "Z80"}
         )
     (verdict,) = (k for k in verdicts_on_results(copy.results, 1) if "Z80" in k.text)
-    assert not verdict.failed
+    assert verdict.word == "skipped"
 
 
 def test_a_new_delta_searches_nothing_again():
@@ -163,6 +163,7 @@ def test_a_new_delta_searches_nothing_again():
         ({"pick_to_learn": {"ridge": 1}}, "Set learner: kernel"),
         ({"pick_to_learn": {"front_end": {"name": "gradients"}}}, "it is for images"),
         ({"pick_to_learn": {"grid": {"analyses.pick_to_learn.growth": [0.5]}}}, "not on the grid"),
+        ({"disagreement": {"candidates": 3}, "pick_to_learn": {}}, "must pay for this choice too"),
         ({"disagreement": {"delta": 0.99}}, "must be below 1"),
     ],
 )

@@ -3,7 +3,7 @@
 import copy
 import math
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, get_args
 
@@ -14,10 +14,11 @@ from torch import nn
 from genbounds.api.certificate import Certificate, terms_of, warn_of
 from genbounds.api.examples import SOURCES, as_examples
 from genbounds.api.isolation import isolated
-from genbounds.certificates.deterministic import CountClaim, Counts, counted_row, decisions
+from genbounds.certificates.deterministic import CountClaim, Counts, counted_row
 from genbounds.certificates.pick_to_learn.picking import Round, rounds
 from genbounds.certificates.pick_to_learn.settings import Order, PickRule
 from genbounds.certificates.premises import repeat_cautions
+from genbounds.certificates.ties import UNDECIDED, decisions, usual_size
 from genbounds.core.arrays import Array, Examples, Predictor, chunks
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.progress import Progress
@@ -26,7 +27,7 @@ from genbounds.networks.modules import as_array, predict
 from genbounds.store.blueprint import Entries
 
 METHODS = ("decision_function", "predict_proba", "predict")
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE, PROBES = 4096, 50
 OVERWRITTEN = "fit changed its earlier predictors, so only the last round could be certified"
 
 
@@ -44,6 +45,18 @@ class _Fitted:
         with torch.no_grad():
             parts = [self._function(self.convert(x[rows])) for rows in chunks(len(x), ROWS_AT_ONCE)]
         return self._logits(np.concatenate([np.atleast_1d(as_array(k)) for k in parts]), len(x))
+
+    def cautions(self, x: Array, scores: Array) -> Iterator[str]:
+        if hasattr(self.returned, "predict") and self._function != self.returned.predict:
+            own, highest = (
+                as_array(self.returned.predict(self.convert(x))).ravel(),
+                decisions(scores),
+            )
+            if own.size == len(x) and (count := ((own != highest) & (highest != UNDECIDED)).sum()):
+                yield (
+                    f"the bound is about the highest score, and the model's predict differs from "
+                    f"that on {count:,} inputs. To certify it, let fit return model.predict."
+                )
 
     @property
     def _function(self) -> Any:
@@ -107,26 +120,30 @@ class _Compressed:
 
 
 class _Scores:
-    """Of all examples, for a predictor that must treat each alone."""
+    """Of all examples. It keeps the last."""
 
     def __init__(self, x: Array) -> None:
         self._x = x
         self.latest = np.empty(0)
 
     def __call__(self, predictor: Predictor) -> Array:
-        self.latest = predictor(self._x)
-        for row in (0, len(self._x) // 2, len(self._x) - 1):
-            if not _agree(predictor(self._x[row : row + 1]), self.latest[row : row + 1]):
-                raise NotCovered(
-                    "The predictor gives an input other scores alone than in a batch, or on a "
-                    "second call. Fit any scaling on the picks, and score without noise."
-                )
+        is_first, self.latest = not self.latest.size, predictor(self._x)
+        if is_first:
+            _check_rows_apart(predictor, self._x, self.latest)
         return self.latest
 
 
-def _agree(first: Array, second: Array) -> bool:
-    size = np.abs(second[np.isfinite(second)]).max(initial=0)
-    return np.allclose(first, second, rtol=0, atol=1e-4 * size + 1e-5, equal_nan=True)
+def _check_rows_apart(predictor: Predictor, x: Array, scores: Array) -> None:
+    """In batches of like inputs, whose statistics differ most, and on some inputs alone."""
+    by_class, size = np.argsort(decisions(scores), kind="stable"), 1 + len(x) // PROBES
+    batches = [by_class[rows] for rows in chunks(len(x), size)]
+    for rows in [*batches, *(batch[:1] for batch in batches), by_class[-1:]]:
+        tolerance = 1e-4 * usual_size(scores) + 1e-6
+        if not np.allclose(predictor(x[rows]), scores[rows], 1e-4, tolerance, equal_nan=True):
+            raise NotCovered(
+                "The predictor gives an input other scores alone than in a batch, or on a "
+                "second call. Fit any scaling on the picks, and score without noise."
+            )
 
 
 def _kept(done: Round) -> Round:
@@ -236,12 +253,15 @@ def pick_to_learn(
         else OVERWRITTEN
     )
     best = _kept(done) if note and best.number != done.number else best
+    assert isinstance(best.predictor, _Fitted)
+    best_scores = scores.latest if note else best_scores
+    _check_rows_apart(best.predictor, examples.x, best_scores)
     wrong = held_out and float((decisions(best.predictor(held_out.x)) != held_out.y).mean())
     found = Counts(n, best.errors, wrong, len(best.picks), rule.nats(best.number))
-    warn_of(cautions := list(repeat_cautions(examples.x, {})))
+    cautions = [*repeat_cautions(examples.x, {}), *best.predictor.cautions(examples.x, best_scores)]
+    warn_of(cautions)
     terms = terms_of(replace(counted_row(found, claim), note=note), cautions)
     entries = ({"picks": best.picks, "curve": np.array(curve)}, {"round": best.number})
-    assert isinstance(best.predictor, _Fitted)
     certified = _Compressed(
         best.predictor, examples, asdict(claim) | {"rule": asdict(rule)}, entries
     )

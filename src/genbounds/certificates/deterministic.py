@@ -3,14 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from genbounds.certificates.hold_out import clopper_pearson
 from genbounds.certificates.pick_to_learn.bound import compression_bound
 from genbounds.certificates.row import CertificateRow
+from genbounds.certificates.ties import UNDECIDED
 from genbounds.core.arrays import Array
-
-UNDECIDED = -1
 
 
 @dataclass(frozen=True)
@@ -37,14 +34,6 @@ class Counts:
     picks: int | None = None
     round_nats: float = 0.0
     bits: int | None = None
-
-
-def decisions(logits: Array) -> Array:
-    """Each row's class, or UNDECIDED for a tie or a NaN, which is right for no label."""
-    if logits.shape[1] == 1:
-        logits = np.hstack([np.zeros_like(logits), logits])
-    is_clear = (logits == logits.max(axis=1, keepdims=True)).sum(axis=1) == 1
-    return np.where(is_clear, logits.argmax(axis=1), UNDECIDED)
 
 
 def _row(theorem: str, bound: float, counts: Counts, claim: CountClaim) -> CertificateRow:

@@ -77,6 +77,8 @@ def _verdict(found: Found | Fault, draws: int, learner: LearnerOf | None) -> Ver
     if math.isnan(finding.fresh_certificate):
         reason = "its terms hold, but the predictor was not recorded, so no error was counted again"
         return Verdict("skipped", f"{stated}; {reason}")
+    if evidence.gaps:
+        return Verdict("skipped", f"{stated}; its terms and counts hold, but {evidence.gaps[0]}")
     source = "a recount gives" if row["theorem"] in COUNTED else "fresh draws give"
     fresh = f"{source} {rounded(finding.fresh_certificate, up=True)}"
     cautions = ["its note has a caution"] if "Caution:" in row.get("note", "") else []

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from genbounds.core.arrays import Weights
+from genbounds.core.arrays import Array, Weights
 from genbounds.core.errors import GenboundsError
 from genbounds.store.checkpoint import InitialFile
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Evidence, Finding
-from genbounds.verify.hold_out import can_have_counted, network_logits
-from genbounds.verify.network import count_errors
+from genbounds.verify.hold_out import network_logits
+from genbounds.verify.network import count_errors, counts_with_ties
 
 LONGEST = 2**24  # decisions, so that damaged bytes cannot run on for ever
 
@@ -91,12 +91,19 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
     nats = choices + len(code) * math.log(256) - math.log(evidence.number("delta"))
     faults += evidence.arithmetic_faults(choices, formulas.binomial_upper(errors, n, nats))
     initial = file.input("initial", InitialFile).weights()
-    weights = decoded(code, initial, json.loads(file.attribute("names")), file.settings()["seed"])
-    if not all(np.allclose(weights[k], array, 1e-6, 1e-12) for k, array in evidence.state.items()):
+    names = json.loads(file.attribute("names"))
+    weights = decoded(code, initial, names, file.settings()["seed"])
+
+    def is_decoded(name: str, array: Array) -> bool:
+        """A tied array is in the code under one of its names."""
+        twins = [name, *(k for k in names if np.array_equal(initial[k], initial[name]))]
+        return any(np.allclose(weights[twin], array, 1e-6, 1e-12) for twin in twins)
+
+    if not all(is_decoded(*entry) for entry in evidence.state.items()):
         faults.append("the bytes decode to other weights than the stored ones")
     if (logits := network_logits(replace(evidence, state=weights))) is None:
         return Finding(faults)
     found = count_errors(logits, evidence.scored.y)
-    if not can_have_counted(errors, logits, evidence.scored.y):
+    if errors not in counts_with_ties(logits, evidence.scored.y, logits):
         faults.append(f"the decoded network makes {found} errors, not {errors}")
     return Finding(faults, formulas.binomial_upper(found, n, nats))

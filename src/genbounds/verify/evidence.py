@@ -43,6 +43,8 @@ class Evidence:
     faults: list[str] = field(default_factory=list)
     """In how the files hang together."""
     remarks: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    """What could not be checked, without which the row is not verified."""
     learner: LearnerOf | None = None
 
     @property

@@ -30,7 +30,7 @@ def network_logits(evidence: Evidence) -> Array | None:
     return np.vstack([machine.logits(state, x[part]) for part in chunks(len(x), rows)])
 
 
-def can_have_counted(errors: int, logits: Array, y: Array, is_random: bool = False) -> bool:
+def _can_have_counted(errors: int, logits: Array, y: Array, is_random: bool) -> bool:
     found, n = count_errors(logits, y), len(y)
     if is_random:
         fewer, more = (
@@ -56,7 +56,7 @@ def _audit(evidence: Evidence, delta: float, bound: Callable[[int, int, float], 
     if (logits := network_logits(evidence)) is None:
         return Finding(faults)
     found = count_errors(logits, y)
-    if not can_have_counted(errors, logits, y, bool(evidence.claim.get("is_random"))):
+    if not _can_have_counted(errors, logits, y, bool(evidence.claim.get("is_random"))):
         faults.append(f"fresh draws give the error {found / n:.5f}, not {claimed:.5f}")
     return Finding(faults, bound(found, n, nats))
 

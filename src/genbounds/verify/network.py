@@ -79,3 +79,17 @@ def count_errors(signal: Array, y: Array, lead: Array | float = 0.0) -> int:
     true = np.take_along_axis(logits, y[:, None], axis=1)
     beaten = (logits + lead < true) | (np.arange(logits.shape[1]) == y[:, None])
     return int((~beaten.all(axis=1)).sum())
+
+
+def lead_for_ties(logits: Array, reference: Array, share: float) -> Array:
+    """For each row, this share of its size and the usual one in ``reference``."""
+    own, usual = (np.where(np.isfinite(k), np.abs(k), 0).max(axis=1) for k in (logits, reference))
+    return np.asarray(share * (own + np.median(usual)))[:, None]
+
+
+def counts_with_ties(logits: Array, y: Array, reference: Array) -> range:
+    """Those that a job can find which takes a lead under 1e-5 of the logits' size for a tie."""
+    fewest, most = (
+        count_errors(logits, y, lead_for_ties(logits, reference, k)) for k in (1e-6, 1e-4)
+    )
+    return range(fewest, most + 1)

@@ -13,10 +13,11 @@ from genbounds.core.streams import stream
 from genbounds.store.predictor import PredictorFile
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Evidence, Finding, Learn
-from genbounds.verify.hold_out import can_have_counted, network_logits
+from genbounds.verify.hold_out import network_logits
+from genbounds.verify.network import counts_with_ties
 
 OTHERS = 3000  # unpicked examples that each replayed round is also shown to pass over
-NEAR = 1e-4  # of the largest margin
+NEAR = 1e-4  # of the largest logit
 
 
 def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
@@ -44,12 +45,14 @@ def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator
     if kernel:
         machine = _Kernel(examples, sizes, kernel, evidence.claim["classes"])
         logits: Array | None = machine.final_logits(evidence.scored.flat)
-        replayed = machine.rounds()
+        replayed, stored = machine.rounds(), evidence.state["coefficients"]
+        if not np.allclose(machine.coefficients, stored, rtol=0, atol=1e-3 * _size(stored)):
+            faults.append("the picks alone give other coefficients")
     else:
         logits = network_logits(evidence)
         learn = evidence.learner(file) if evidence.learner else "no learner is at hand"
         if isinstance(learn, str):
-            evidence.remarks.append(f"the training was not replayed, as {learn}")
+            evidence.gaps.append(f"the training was not replayed, as {learn}")
         replayed = iter(()) if isinstance(learn, str) else _rounds(learn, examples, sizes)
     tags = stream(rule["seed"], "pick order").permutation(n)
     faults += _schedule_faults(sizes, rule, picks, tags, evidence.scored.y)
@@ -67,10 +70,10 @@ def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator
         faults.append("the picks alone give another predictor")
     found = _margins(logits[rest], evidence.scored.y[rest])
     wrong = int((~(found > 0)).sum())
-    if len(rest) and not can_have_counted(errors, logits[rest], evidence.scored.y[rest]):
+    if errors not in counts_with_ties(logits[rest], evidence.scored.y[rest], logits[picks]):
         faults.append(f"the predictor errs on {wrong} unpicked examples, not {errors}")
     is_stop = any([0, *sizes][-2] < stop <= sizes[-1] for stop in rule["stops"])
-    if rule["stops"] and not is_stop and (found < rule["margin"] - NEAR * _size(found)).any():
+    if rule["stops"] and not is_stop and (found < rule["margin"] - NEAR * _size(logits)).any():
         faults.append(f"it stopped at {sizes[-1]} picks, which is no declared stop")
     return Finding(faults, formulas.compression_upper(len(picks) + wrong, n, nats))
 
@@ -113,7 +116,7 @@ def _round_fault(
 ) -> str:
     """The rows from ``count`` to ``following`` must be the ones that the rule picks."""
     found = np.nan_to_num(_margins(logits, y), nan=-np.inf)
-    near, new, later = NEAR * _size(found), slice(count, following), slice(following, None)
+    near, new, later = NEAR * _size(logits), slice(count, following), slice(following, None)
     allowed = min(
         max(1, int(rule["growth"] * count)), [rule["max_picks"], *rule["stops"]][-1] - count
     )
@@ -142,7 +145,7 @@ class _Kernel:
         # In this basis, each round's predictor is a partial sum of the last one's.
         self._basis = linalg.solve_triangular(factor, gram.T, lower=True)
         self._along = linalg.solve_triangular(factor, targets.astype(float), lower=True)
-        self._coefficients = linalg.solve_triangular(factor.T, self._along)
+        self.coefficients = linalg.solve_triangular(factor.T, self._along)
 
     def _with_centres(self, x: Array) -> Array:
         squares = (x**2).sum(1)[:, None] + (self._centres**2).sum(1) - 2 * x @ self._centres.T
@@ -153,4 +156,4 @@ class _Kernel:
 
     def final_logits(self, x: Array) -> Array:
         parts = (x[rows].astype(float) for rows in chunks(len(x), 2000))
-        return np.vstack([self._with_centres(part) @ self._coefficients for part in parts])
+        return np.vstack([self._with_centres(part) @ self.coefficients for part in parts])

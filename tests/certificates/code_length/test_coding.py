@@ -1,5 +1,5 @@
 import math
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -34,7 +34,7 @@ def test_the_audits_decoder_gives_the_weights_back_from_the_bytes():
 def test_no_code_begins_another():
     messages = product((1, 2), (0, 255), product(range(-3, 4), repeat=3))
     codes = sorted(encoded(d, [Quantised(step, np.array(k))]) for d, step, k in messages)
-    assert not any(later.startswith(code) for code, later in zip(codes, codes[1:], strict=False))
+    assert not any(later.startswith(code) for code, later in pairwise(codes))
 
 
 def test_the_length_is_near_the_entropy_and_fewer_bytes_are_refused():

@@ -44,7 +44,7 @@ def test_whole_networks_and_the_audit_give_its_error(certified, tmp_path):
     certificate, x, y = certified
     assert certificate.value < 0.4
     errors = [(certificate.sample(seed=k)(x).argmax(1) != y).float().mean() for k in range(150)]
-    spread = 4 * np.std(errors) / 150**0.5 + 0.008
+    spread = 4 * float(np.std(errors)) / 150**0.5 + 0.008
     assert np.mean(errors) == pytest.approx(certificate.terms["mc_error"], abs=spread)
     assert audited(certificate, tmp_path).word == "ok"
 

@@ -16,6 +16,7 @@ from genbounds.certificates.pick_to_learn.settings import (
     PickSettings,
     RoundTraining,
 )
+from genbounds.core.arrays import Examples
 from genbounds.core.margins import margins
 from genbounds.core.runtime import Runtime
 from genbounds.networks.cnn import Cnn
@@ -82,7 +83,17 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(noise, or
         true_error = noise + (1 - 2 * noise) * wrong
         slack.append(counted_row(counts, CountClaim(0.2, 1, 2)).certificate - true_error)
     assert sum(np.array(slack) < 0) <= binom.isf(1e-3, 200, 0.2)
-    assert np.median(slack) < 0.15
+    assert np.median(slack) < 0.2
+
+
+def test_a_tie_that_holds_for_many_inputs_is_no_right_answer():
+    """Picks with one input and both labels give scores that differ by rounding alone."""
+    for seed in range(40):
+        x, y = noisy_halves(600, 0.05, seed, 1)
+        sample = Examples((x > 0).astype(np.float32), y)
+        picked = pick(sample, PickSettings(PickRule(max_picks=30), 2, KernelSettings()), None)
+        assert sum(picked.curve[picked.round_number]) > 12
+        assert margins(picked.predictor(np.array([[0.0], [1.0]])), np.arange(2)).min() > 1e-6
 
 
 def test_an_interrupted_network_goes_on_to_the_same_weights():

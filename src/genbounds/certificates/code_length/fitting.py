@@ -32,6 +32,7 @@ from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.streams import stream, torch_seed
 from genbounds.networks.calling import call
 from genbounds.networks.inspection import stochastic_names
+from genbounds.networks.modules import weights_of
 from genbounds.networks.network import Network
 from genbounds.training.optimizers import flatten_state, restore_state
 
@@ -178,5 +179,9 @@ def find_code(
             progress.finished(done, f"error {error:.4f}, about {nats / math.log(2):,.0f} bits")
             runtime.resume.save_if_due(partial(search.state, done))
     point = search.point()
-    network = initial.with_weights(weights_at(initial.weights, search.subspace, point))
+    weights, module = weights_at(initial.weights, search.subspace, point), initial.module()
+    with torch.no_grad():  # through the module, as a tied array has several names
+        for name in point:
+            module.get_parameter(name).copy_(torch.tensor(weights[name]))
+    network = initial.with_weights(weights_of(module))
     return Coded(encoded(settings.dimension, point.values()), list(point), network)

@@ -12,12 +12,12 @@ import numpy as np
 
 from genbounds.certificates.pick_to_learn.bound import compression_bound
 from genbounds.certificates.pick_to_learn.settings import PickRule
+from genbounds.certificates.ties import sure_margins, usual_size
 from genbounds.core.arrays import Array, Examples, Predictor
-from genbounds.core.margins import margins
 from genbounds.core.streams import stream
 
 NOMINAL_NATS = 25.0  # stands for δ and the grid, so that a new δ needs no new picks
-NEAR = 1e-5  # of the largest margin; rounding in a batch moves one by less
+NEAR = 1e-4  # of the logits' size; rounding in a batch moves a margin by less
 
 
 class Learner(Protocol):
@@ -62,12 +62,16 @@ def _chosen(found: Array, unpicked: Array, tags: Array, rule: PickRule, size: in
     return np.asarray(bad[np.lexsort((tags[bad], ranks))[:size]])
 
 
-def _settle(found: Array, levels: list[float], predictor: Predictor, examples: Examples) -> None:
+def _settle(
+    found: Array, levels: list[float], predictor: Predictor, examples: Examples, usual: float
+) -> None:
     """Scores each close case alone, so that the other rows of its batch decide nothing."""
-    near = NEAR * np.abs(found[np.isfinite(found)]).max(initial=0)
-    for row in np.flatnonzero((np.abs(found[:, None] - levels) < near).any(axis=1)):
-        alone = examples.take([row])
-        found[row] = margins(predictor(alone.x), alone.y)[0]
+    alone: dict[bytes, Array] = {}  # discrete data has many of each
+    for row in np.flatnonzero((np.abs(found[:, None] - levels) < NEAR * usual).any(axis=1)):
+        x, y = examples.take([row])
+        if (key := x.tobytes()) not in alone:
+            alone[key] = predictor(x)
+        found[row] = sure_margins(alone[key], y, usual)[0]
 
 
 def rounds(
@@ -88,12 +92,13 @@ def rounds(
     number, before, picks = start or (0, 0, _first_picks(examples.y, tags, rule.first))
     while len(picks) > before:
         predictor = learner.learn(examples.take(picks))
-        found, size = margins(score(predictor), examples.y), rule.round_size(len(picks))
+        logits, size = score(predictor), rule.round_size(len(picks))
+        found = sure_margins(logits, examples.y, usual := usual_size(logits[picks]))
         unpicked = np.ones(n, bool)
         unpicked[picks] = False
         if settle:
             last = _chosen(found, unpicked, tags, rule, size)[-1:]
-            _settle(found, [0, rule.margin, *found[last]], predictor, examples)
+            _settle(found, [0, rule.margin, *found[last]], predictor, examples, usual)
         new = _chosen(found, unpicked, tags, rule, size)
         following = np.concatenate([picks, new[np.argsort(tags[new])]])
         is_stop = any(before < stop <= len(picks) for stop in rule.stops)

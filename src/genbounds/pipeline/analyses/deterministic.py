@@ -182,15 +182,18 @@ class Disagreement(Analysis):
     delta: OpenShare = 0.01
     """For the count of differences. The confidence is 1 less this and the surrogate's δ."""
     candidates: Count = 1
-    """The number of networks and surrogates that you compare by this row."""
+    """The number of such rows that you compare. The surrogate must pay for as many."""
 
     def jobs(self, run: Run) -> list[Job]:
         _require_fixed_network(run, key := f"analyses.{self.key}")
         kind = SURROGATES[self.surrogate]
-        surrogate = (own := run.analysis(kind)) or kind(delta=0.025)
+        surrogate = (own := run.analysis(kind)) or kind(delta=0.025, candidates=self.candidates)
         if self.delta + surrogate.delta >= 1:
             raise run.refusal(f"{key}.delta", "with the surrogate's, it must be below 1. Lower it.")
         (certified,) = surrogate.jobs(run)
+        if certified.settings["candidates"] < self.candidates:
+            message = f"the surrogate must pay for this choice too. Set {kind.key}.candidates."
+            raise run.refusal(f"{key}.candidates", message)
         inputs = {"checkpoint": run.checkpoint, "dataset": run.dataset}
         inputs |= {"surrogate": certified, "predictor": surrogate.search(run)}
         if run.has_own_data:
