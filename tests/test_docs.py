@@ -76,6 +76,12 @@ def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     assert (project.results / "s" / "figures" / "calibration.png").exists()
 
 
+def test_the_example_of_picks():
+    names = {}
+    exec(blocks("deterministic.md")[1], names)
+    assert names["certificate"].value < 0.1
+
+
 def test_the_optimiser_example():
     names = {}
     exec(blocks("entropy.md")[0], names)

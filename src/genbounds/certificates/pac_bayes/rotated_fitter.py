@@ -56,10 +56,11 @@ class RotatedFitter(PosteriorFitter):
         for layer in self._layers:
             inputs[layer.weight_name], axes = x, self._axes.get(layer.weight_name)
             if isinstance(layer, Convolution):
-                kernel, *bias = (sampled(mean[k], variance[k].sqrt()) for k in layer.names)
+                drawn = {k: sampled(mean[k], variance[k].sqrt()) for k in layer.names}
+                kernel, bias = drawn[layer.weight_name], drawn.get(layer.bias_name)
                 kernel = kernel if axes is None else (kernel.flatten(1) @ axes.T).view_as(kernel)
                 images = x.reshape(len(x), *layer.input_shape)
-                x = functional.conv2d(images, kernel, *bias, stride=layer.stride).flatten(1).relu()
+                x = functional.conv2d(images, kernel, bias, layer.stride).flatten(1).relu()
                 continue
             along = x if axes is None else x @ axes
             moments = dense_moments(mean, variance, layer, along, VARIANCE_FLOOR)

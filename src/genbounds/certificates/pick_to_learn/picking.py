@@ -68,7 +68,7 @@ def _settle(
     """Scores each close case alone, so that the other rows of its batch decide nothing."""
     alone: dict[bytes, Array] = {}  # discrete data has many of each
     for row in np.flatnonzero((np.abs(found[:, None] - levels) < NEAR * usual).any(axis=1)):
-        x, y = examples.take([row])
+        x, y = examples.take([int(row)])
         if (key := x.tobytes()) not in alone:
             alone[key] = predictor(x)
         found[row] = sure_margins(alone[key], y, usual)[0]

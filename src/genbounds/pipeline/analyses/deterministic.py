@@ -51,7 +51,7 @@ class _Counted(Analysis):
     """The failure probability."""
     candidates: Count = 1
     """To quote the best of several rows, give their number. Each then pays for the choice."""
-    grid: Grid = Field({})
+    grid: Grid = Field(default={})
     """The values that you allow yourself to try, as for `pac_bayes`."""
 
     def search(self, run: Run) -> Job:
