@@ -27,4 +27,4 @@ studies:
       2 layers: {model.hidden: [600, 600]}
       3 layers: {model.hidden: [600, 600, 600]}
     analyses:
-      pac_bayes: {axes: every_layer, epochs: 20}
+      pac_bayes: {axes: every_layer, epochs: 40, mc_draws: 1500000}

@@ -133,3 +133,10 @@ def test_cells_as_spreadsheets_write_them(tmp_path):
     (tmp_path / "runs.csv").write_bytes(text.encode("cp1252"))
     (entry,) = read_manifest(tmp_path / "runs.csv")
     assert entry.settings == {"relu": False, "p": 0.5, "q": 1, "n": None, "é": "x"}
+
+
+@pytest.mark.parametrize("text", ["final;lr\nw.pt;0,01\n", "final\tlr\r\nw.pt\t0.01\r\n"])
+def test_a_manifest_from_a_spreadsheet_reads_as_one_with_commas(tmp_path, text):
+    (tmp_path / "w.pt").touch()
+    (tmp_path / "runs.csv").write_text(text)
+    assert [entry.settings for entry in read_manifest(tmp_path / "runs.csv")] == [{"lr": 0.01}]

@@ -1,9 +1,11 @@
 """What must be known of a model before any training, so that an analysis can refuse it."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from genbounds.core.errors import NotCovered
-from genbounds.networks.layers import Dense, multiplications, parameter_count
+from genbounds.networks.layers import Dense, Layer, multiplications, parameter_count
 from genbounds.networks.network import Architecture
 
 
@@ -25,6 +27,8 @@ class ModelFacts:
     """Whether it draws noise even in evaluation mode."""
     uncertifiable: str = ""
     """Why a prediction is no function of its ``state_dict`` and one input, with the remedy."""
+    widest: int = 0
+    """For a ReLU chain, the most inputs that a unit has."""
 
 
 def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:
@@ -34,4 +38,9 @@ def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:
     except NotCovered:
         return ModelFacts(outputs, 0, 0)
     sizes = (parameter_count(layers), multiplications(layers))
-    return ModelFacts(outputs, *sizes, is_chain=True, starts_dense=isinstance(layers[0], Dense))
+    starts_dense = isinstance(layers[0], Dense)
+    return ModelFacts(outputs, *sizes, True, starts_dense, widest=most_inputs(layers))
+
+
+def most_inputs(layers: Sequence[Layer]) -> int:
+    return max((math.prod(layer.weight_shape[1:]) for layer in layers), default=0)

@@ -15,7 +15,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call
-from genbounds.networks.facts import ModelFacts
+from genbounds.networks.facts import ModelFacts, most_inputs
 from genbounds.networks.layers import Dense, Layer
 from genbounds.networks.modules import BATCH_NORMS, as_input, load, weights_of
 from genbounds.networks.network import Architecture, Network
@@ -167,5 +167,6 @@ def inspect(network: Network) -> ModelFacts:
         squash=squash,
         buffer=next((name for name, _ in module.named_buffers()), ""),
         is_random=is_random(module, x),
+        widest=most_inputs(layers),
         uncertifiable=uncertifiable,
     )

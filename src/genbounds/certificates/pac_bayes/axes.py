@@ -30,7 +30,7 @@ def times(array: Array, matrix: Array) -> Array:
 
 
 def rotated(weights: Weights, basis: Weights) -> Weights:
-    return weights | {name: times(weights[name], axes) for name, axes in basis.items()}
+    return weights | {name: weights[name] @ axes for name, axes in basis.items()}
 
 
 def rotated_inputs(examples: Examples, basis: Weights) -> Examples:
@@ -43,7 +43,7 @@ def rotated_inputs(examples: Examples, basis: Weights) -> Examples:
 def rotated_back(posterior: Gaussian, centre: Weights, basis: Weights) -> Gaussian:
     """Only the shift is rotated, as rounding the centre could cost much under a narrow prior."""
     means = {
-        name: centre[name] + times(posterior.mean[name] - times(centre[name], axes), axes.T)
+        name: centre[name] + (posterior.mean[name] - centre[name] @ axes) @ axes.T
         for name, axes in basis.items()
     }
     return Gaussian(posterior.mean | means, posterior.variance, basis)

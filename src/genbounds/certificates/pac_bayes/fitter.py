@@ -47,6 +47,9 @@ class PosteriorFitter(ABC):
         """Of the KL's true weight, when this share of the steps is done."""
         return 1.0
 
+    def _rate_share(self, elapsed: float) -> float:
+        return min(elapsed / WARM_UP, 1 - elapsed)
+
     def step(self, rows: Tensor, weight: float, elapsed: float = 0.0) -> Tensor:
         """Descend loss + ``weight`` × KL on these examples, and return their expected error."""
         y = self._y[rows]
@@ -75,7 +78,7 @@ class PosteriorFitter(ABC):
                 recent = (float(total) + error * self.batch_size) / (seen + self.batch_size)
                 weight = kl_weight(schedule.objective, recent, self.kl(), self._n, schedule.tau)
             elapsed = (epoch + (number + 0.5) / len(batches)) / schedule.epochs
-            self.optimizer.param_groups[0]["lr"] = schedule.lr * min(elapsed / WARM_UP, 1 - elapsed)
+            self.optimizer.param_groups[0]["lr"] = schedule.lr * self._rate_share(elapsed)
             total += self.step(rows, weight * self._kl_share(elapsed, recent), elapsed) * len(rows)
         return float(total) / self._n
 

@@ -29,6 +29,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.networks.exporting import program_of
+from genbounds.networks.facts import most_inputs
 from genbounds.networks.inspection import check_rows_apart, shaken, stochastic_names
 from genbounds.networks.layers import Dense, Layer, parameter_names
 from genbounds.networks.network import Checkpoint, Network
@@ -43,7 +44,8 @@ def _covered_layers(checkpoint: Checkpoint, schedule: Schedule) -> list[Layer]:
     layers = checkpoint.network.architecture.layers()
     if schedule.axes == "principal" and not isinstance(layers[0], Dense):
         raise NotCovered("Principal axes are for a dense first layer. Use the axes weights.")
-    if schedule.axes == "principal" and layers[0].inputs > MAX_PRINCIPAL_INPUTS:
+    turned = {"weights": [], "principal": layers[:1], "every_layer": layers}[schedule.axes]
+    if most_inputs(turned) > MAX_PRINCIPAL_INPUTS:
         raise NotCovered(
             f"Principal axes take at most {MAX_PRINCIPAL_INPUTS:,} inputs. Use the axes weights."
         )
@@ -92,7 +94,10 @@ def fit_posterior(
             ends = (rotated(start, basis), rotated(centre, basis))
             fitter = ChainFitter(*ends, layers, rotated_inputs(examples, basis), schedule, device)
     curve = _run_epochs(fitter, saved, basis, settings, runtime)
-    gaussian = rotated_back(fitter.posterior.gaussian(), centre, basis)
+    if isinstance(fitter, RotatedFitter):
+        gaussian = fitter.gaussian()
+    else:
+        gaussian = rotated_back(fitter.posterior.gaussian(), centre, basis)
     return Posterior(
         StochasticModule(trained.architecture, centre, gaussian, program_of(prior))
         if settings.general

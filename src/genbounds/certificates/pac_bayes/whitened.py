@@ -102,9 +102,6 @@ class WhitenedPosterior:
     def gaussian(self) -> Gaussian:
         return Gaussian(*(_arrays(tensors) for tensors in self.moments()))
 
-    def move_centre(self, name: str, centre: Array) -> None:
-        self._centre[name].copy_(torch.tensor(centre))
-
     def state(self) -> Weights:
         return _arrays(self.parameters)
 

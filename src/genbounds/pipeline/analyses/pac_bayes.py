@@ -211,11 +211,12 @@ class PacBayes(Analysis):
         if self.axes == "principal" and not (run.facts.is_chain and run.facts.starts_dense):
             message = "principal is for a ReLU chain with a dense first layer. Remove it."
             raise run.refusal("analyses.pac_bayes.axes", message)
-        if self.axes == "principal" and run.size.inputs > MAX_PRINCIPAL_INPUTS:
+        inputs = {"principal": run.size.inputs, "every_layer": run.facts.widest}.get(self.axes, 0)
+        if inputs > MAX_PRINCIPAL_INPUTS:
             raise run.refusal(
                 "analyses.pac_bayes.axes",
-                f"principal takes at most {MAX_PRINCIPAL_INPUTS:,} inputs, not "
-                f"{run.size.inputs:,}. Remove it, or use fewer.",
+                f"{self.axes} takes at most {MAX_PRINCIPAL_INPUTS:,} inputs, not "
+                f"{inputs:,}. Remove it, or use fewer.",
             )
         if run.m - seen < MIN_EXAMPLES:
             raise run.refusal(

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from genbounds.core.text import decoded
 FILES = ("final", "initial", "rows")
 ARGUMENT = "args."
 WORDS = {"true": True, "false": False}
+DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 LOOSE_NUMBER = re.compile(r"[-+]?(\.\d+|\d+\.)")
 
 
@@ -41,14 +43,16 @@ def _value(cell: str) -> Any:
     try:
         value = float(cell) if LOOSE_NUMBER.fullmatch(cell) else json.loads(cell.removeprefix("+"))
     except ValueError:
-        return cell or None
+        return unicodedata.normalize("NFC", cell) or None
     is_infinite = isinstance(value, float) and not math.isfinite(value)
     return cell if is_infinite or isinstance(value, str) else value
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    with io.StringIO(decoded(path.read_bytes()), newline="") as file:
-        reader = csv.reader(file, skipinitialspace=True, strict=True)
+    text = decoded(path.read_bytes())
+    between = max(",;\t", key=text.partition("\n")[0].count)
+    with io.StringIO(text, newline="") as file:
+        reader = csv.reader(file, delimiter=between, skipinitialspace=True, strict=True)
         header = [name.strip() for name in next(reader, [])]
         header = [name.lower() if name.lower() in (*FILES, "seed") else name for name in header]
         if "final" not in header:
@@ -64,6 +68,8 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     f"{path}, line {reader.line_num} has {len(cells)} cells, and the first line "
                     f"{len(header)}. Put a cell that holds a comma in double quotes."
                 )
+            if between == ";":
+                cells = [k.replace(",", ".") if DECIMAL_COMMA.fullmatch(k) else k for k in cells]
             # A column with no name is the index that pandas writes.
             yield reader.line_num, {k: c.strip() for k, c in zip(header, cells, strict=True) if k}
 
