@@ -7,12 +7,21 @@ studies:
     model:
       name: mlp
       hidden: []
-      front_end: {name: gradients, orientations: 12, sharpness: 4, cells: 5, scales: [0.7], brightness: 0.5}
+      front_end:
+        name: gradients
+        orientations: 8
+        sharpness: 2
+        cells: 5
+        scales: [0.5, 1.4]
+        overlap: 0.35
+        contrast: 0.5
+        brightness: 0.5
     train: &adam {optimizer: adam, loss: softmax_ce, lr: 0.01, batch_size: 250, shuffle: true, stop: {epochs: 3}}
     sizes: [all]
     analyses:
       pick_to_learn:
         bandwidth: 1
+        ridge: 0.1
         order: nearest
         growth: 0.05
         max_picks: 8000

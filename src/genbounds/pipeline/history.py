@@ -15,6 +15,7 @@ from genbounds.store.layout import CACHE, STAMPS
 LOGIC_RECORD = f"{CACHE}/logic.json"
 PLANNED = f"{STAMPS}/planned.json"
 USED = f"{STAMPS}/used.json"
+MAX_NAMED = 2
 
 
 def _read(path: Path) -> Any:
@@ -39,7 +40,9 @@ def reasons_for_reruns(plan: Plan) -> list[str]:
     for stage, now in sorted(_logic_of(plan.pending() if record else []).items()):
         before = record.get(stage, now)
         if _changed(before["revisions"], now["revisions"]):
-            files = ", ".join(_changed(before["files"], now["files"]))
+            edited = _changed(before["files"], now["files"])
+            files = ", ".join(edited[:MAX_NAMED])
+            files += f" and {len(edited) - MAX_NAMED} more" if len(edited) > MAX_NAMED else ""
             cause = f"the code changed in {files}" if files else "its code has a new revision"
             reasons.append(f"Stage {stage} and all after it rerun: {cause}.")
     return reasons

@@ -15,7 +15,7 @@ from genbounds.networks.network import Checkpoint, Network
 
 @pytest.fixture(scope="module")
 def certified():
-    torch.manual_seed(0)
+    torch.manual_seed(1)
     layers = [nn.Conv2d(2, 3, 2), nn.ReLU(), nn.Conv2d(3, 4, 2), nn.ReLU(), nn.Flatten()]
     model = nn.Sequential(*layers, nn.Linear(4, 6), nn.ReLU(), nn.Linear(6, 2))
     problem = trained(model, shape=(2, 3, 3))

@@ -1,7 +1,7 @@
 """Fit each layer of a ReLU chain along the principal axes of that layer's inputs.
 
-A hidden dense layer is fitted along its leading axes only, and equals the prior along the rest. Those would
-buy nearly nothing, and the optimiser's noise on them would cost KL and time.
+A hidden dense layer is fitted along its leading axes only, and equals the prior along the rest.
+Those would buy nearly nothing, and the optimiser's noise on them would cost KL and time.
 """
 
 import math
@@ -28,6 +28,7 @@ TURN_ROWS, TURN_IMAGES = 8192, 512
 # At full weight from the start, the KL takes units that a deep chain needs. A spell above it then
 # sheds those that buy little.
 KL_TIMES, KL_SHARES = (0, 0.1, 0.5), (0.5, 1.7, 1)
+COLLAPSING, RESCUE_SHARE = 0.2, 0.1  # an error, and the share that keeps the fit off the prior
 SMOOTHING = 0.15  # of the logits' spread, at first. It steadies the gradient of the 0-1 error
 FIRST_RATE = 2  # of lr, as it falls faster here
 
@@ -98,7 +99,7 @@ class RotatedFitter(PosteriorFitter):
         return torch.tensor(self._basis[layer.weight_name][:, -rank:], device=self._device)
 
     def _parts(self, layer: Layer, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The centre's outputs, the squared length off the leading axes, and the input along them."""
+        """The centre's outputs, x's squared length off the leading axes, and x along them."""
         along = x @ self._axes[layer.weight_name]
         rest = x.square().sum(1, keepdim=True) - along.square().sum(1, keepdim=True)
         return functional.linear(x, self._fixed[layer.weight_name]), rest.relu(), along
@@ -148,13 +149,15 @@ class RotatedFitter(PosteriorFitter):
         return FIRST_RATE * super()._rate_share(elapsed) * (1 - elapsed)
 
     def _kl_share(self, elapsed: float, error: float) -> float:
+        if error > COLLAPSING and elapsed < KL_TIMES[-1]:
+            return RESCUE_SHARE
         return math.exp(np.interp(elapsed, KL_TIMES, np.log(KL_SHARES)))
 
     def run_epoch(self, epoch: int, seed: int, error: float) -> float:
         if epoch in {math.ceil(share * self._schedule.epochs) for share in TURNS}:
             torch.manual_seed(torch_seed(seed, "posterior axes", epoch))
             with torch.no_grad():
-                self._forward(self._x[:: math.ceil(self._n / TURN_ROWS)], inputs := [])
+                self._forward(self._x[:: math.ceil(self._n / TURN_ROWS)], inputs := [])  # type: ignore[var-annotated]
                 for layer, x in zip(self._layers[1:], inputs, strict=True):
                     self._turn(layer, _axes_of(layer, x))
         return super().run_epoch(epoch, seed, error)
