@@ -9,13 +9,14 @@ studies:
       hidden: []
       front_end:
         name: gradients
-        orientations: 8
-        sharpness: 2
+        orientations: 16
+        sharpness: 8
         cells: 5
-        scales: [0.5, 1.4]
-        overlap: 0.35
+        scales: [0.5]
+        overlap: 0.7
+        centring: 0.5
         contrast: 0.5
-        brightness: 0.5
+        brightness: 0.25
     train: &adam {optimizer: adam, loss: softmax_ce, lr: 0.01, batch_size: 250, shuffle: true, stop: {epochs: 3}}
     sizes: [all]
     analyses:
