@@ -4,7 +4,7 @@ CONFIG ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint test-slurm test-slow test-example test-page docs accept
+.PHONY: run test lint test-workflow test-slurm test-slow test-example test-page docs accept
 
 run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES)
@@ -18,6 +18,9 @@ lint: $(INSTALLED)
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+test-workflow: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile -m 'workflow and not slow'
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm tests/pipeline/test_slurm.py

@@ -76,5 +76,5 @@ studies:
       stop: {epochs: 6}
     sizes: [all]
     analyses:
-      pac_bayes: {prior: split, prior_fraction: 0.7, epochs: 3, mc_draws: 4000}
-      hold_out: {}
+      pac_bayes: {prior: split, prior_fraction: 0.7, shared_variance: true, epochs: 3, mc_draws: 4000, candidates: 6}
+      hold_out: {candidates: 6}  # three predictors, with and without shared_variance

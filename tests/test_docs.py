@@ -20,6 +20,7 @@ def examples(project):
     return project
 
 
+@pytest.mark.example
 def test_the_how_to_for_an_own_bound_model_and_table(examples):
     bound = examples.folder / "my_bound.py"
     assert len(bound.read_text().splitlines()) <= 20

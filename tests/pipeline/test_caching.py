@@ -7,6 +7,7 @@ import pytest
 import yaml
 from support import Project, tiny
 
+pytestmark = pytest.mark.workflow
 READABLE = {"tables": 1, "figures": 1, "report": 1}
 AFTER_TRAINING = {"measure": 1, "bounds": 1} | READABLE
 

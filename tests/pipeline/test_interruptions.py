@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from support import Project, kill_group, tiny, wait_until
 
+pytestmark = pytest.mark.workflow
+
 
 def long_study(epochs):
     train = {"lr": 0.01, "batch_size": 1, "shuffle": True, "stop": {"epochs": epochs}}
