@@ -78,7 +78,7 @@ studies:
       pick_to_learn: {bandwidth: 1, order: nearest, growth: 0.05, grid: *kernels}
 
   mnist-cnn:
-    description: A small LeNet trained end to end, once on picks and once for a short code.
+    description: Every kind of certificate for one small LeNet, trained end to end.
     data: {name: mnist}
     model: {name: lenet, channels: [8, 16], hidden: []}
     train:
@@ -95,6 +95,7 @@ studies:
     sizes: [all]
     analyses:
       pick_to_learn:
+        delta: 0.025
         growth: 0.1
         epochs: 10
         grid:
@@ -107,7 +108,9 @@ studies:
           analyses.pick_to_learn.epochs: [5, 10, 20, 40]
           analyses.pick_to_learn.order: [worst, nearest, random]
       code_length:
-        grid: {model.channels: *channels, model.hidden: [[], [64]]}
+        grid: &networks {model.channels: *channels, model.hidden: [[], [64]]}
+      pac_bayes: {epochs: 10, mc_draws: 6000, grid: *networks}
+      disagreement: {delta: 0.01}
 
   mnist-unchanged:
     description: A LeNet trained on every label, certified by how seldom a kernel machine differs.

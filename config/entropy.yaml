@@ -49,7 +49,7 @@ studies:
     model: {name: mlp, hidden: [600, 600], init: truncated_normal}
     train: {optimizer: entropy_sgld, lr: 0.003, inner_lr: 0.5, stop: {epochs: 3}}
     sizes: [60000]
-    sweep: {train.tau: [null, 1000, 4000, 15000, 60000]}
+    sweep: {train.tau: [245, 1000, 4000, 15000, 60000]}
     analyses:
       private_pac_bayes: {samples: 4, prior_draws: 4}
 

@@ -37,7 +37,7 @@ def test_a_run_prints_its_findings_in_the_configs_order(ran):
     assert lines.index("zebra") < lines.index("ant")
     assert page.index("<h2>zebra") < page.index("<h2>ant")
     error = ran.table("runs", "ant")["test_error"][0]
-    assert f"  With 32 training examples, the test error is {error:.3f}." in lines
+    assert f"  Trained on 32 examples, the network has the test error {error:.3f}." in lines
     assert lines[-1] == f"Results: {ran.results / 'index.html'}"
 
 

@@ -169,6 +169,8 @@ def brief(tables: "Tables") -> Brief:
             rows["kl"].mask(rows["theorem"].isin(KINDS)).fillna(rows["picks"]).fillna(rows["bits"])
         )
         rows, heads["kl"] = rows.assign(kl=sizes.round()), "KL, picks, bits"
+    if "disagreement" in set(rows["theorem"]):
+        caption += " By a surrogate, what is observed is how often the two differ."
     heads |= {"certificate": "Bound", "confidence": "Conf.", "test_error": "Test error"}
     return listed(rows, heads, caption)._replace(left=1)
 

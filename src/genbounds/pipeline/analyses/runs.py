@@ -81,7 +81,8 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
     if means.empty:
         yield "No run converged."
     elif len(means) == 1:
-        yield f"With {means.index[0]:,} training examples, the test error is {means.iloc[0]:.3f}."
+        size, error = means.index[0], means.iloc[0]
+        yield f"Trained on {size:,} examples, the network has the test error {error:.3f}."
     elif f"{means.min():.3f}" == f"{means.max():.3f}":
         yield f"The test error is {means.iloc[0]:.3f} at every size."
     else:
