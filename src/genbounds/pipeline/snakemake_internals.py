@@ -6,8 +6,10 @@ Check this file and its test first when upgrading Snakemake.
 import inspect
 import logging
 import shlex
+import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -70,6 +72,7 @@ class Workflow:
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
+        self._interrupted = False
 
     def is_cluster_job(self) -> bool:
         """Such a job parses the Snakefile again, and must not plan again."""
@@ -105,7 +108,7 @@ class Workflow:
 
     def was_stopped(self) -> bool:
         scheduler = self._workflow.scheduler
-        return bool(scheduler and scheduler._user_kill)
+        return self._interrupted or bool(scheduler and scheduler._user_kill)
 
     def limits(self, resource: str) -> bool:
         """Whether ``--resources`` names it."""
@@ -132,6 +135,7 @@ class Workflow:
         def wrapped(executor_plugin: Any, **arguments: Any) -> Any:
             kind = executor_plugin.common_settings
             self._let_keys_decide(kind.local_exec)
+            self._notice_ctrl_c()
             with around(Execution(kind.dryrun_exec, kind.local_exec)):
                 return execute(executor_plugin=executor_plugin, **arguments)
 
@@ -146,6 +150,17 @@ class Workflow:
             return create(*arguments, **named)
 
         self._workflow.create_report = wrapped
+
+    def _notice_ctrl_c(self) -> None:
+        """The scheduler catches it, and then reports an ordinary failure."""
+        usual = signal.getsignal(signal.SIGINT)
+        if callable(usual) and threading.current_thread() is threading.main_thread():
+
+            def noticing(number: int, frame: Any) -> None:
+                self._interrupted = True
+                usual(number, frame)
+
+            signal.signal(signal.SIGINT, noticing)
 
     def _let_keys_decide(self, local: bool) -> None:
         """These have flags, but plain ``snakemake`` must be right without any."""

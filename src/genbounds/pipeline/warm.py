@@ -68,7 +68,8 @@ def warm_process(modules: Iterable[str]) -> Iterator[WarmProcess]:
 
 def _serve(channel: socket.socket, modules: Iterable[str]) -> None:
     """Until the workflow closes the channel, or dies."""
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if callable(on_interrupt := signal.getsignal(signal.SIGINT)):
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # quietly, and with the jobs that wait
     gc.disable()
     for name in modules:
         with suppress(Exception):  # the job that needs it will say what is wrong
