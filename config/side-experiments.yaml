@@ -17,6 +17,7 @@ studies:
     # The loss is a mean over ten logits, so this is 0.05 for an example.
     train: {loss: squared, lr: 0.1, batch_size: 1, stop: {loss: 0.005}}
     sizes: *sizes
+    seeds: [0, 1]
     analyses:
       margin_bounds: {bounds: [bartlett17, neyshabur18], margin_rules: [median]}
 
@@ -26,6 +27,7 @@ studies:
     model: {name: mlp, hidden: [256], bias: false}
     train: {lr: 0.5, stop: {margin: 10}, max_epochs: 5000}
     sizes: *sizes
+    seeds: [0, 1]
     sweep: {train.batch_size: [1, 8, 32]}
     analyses:
       margin_bounds: {}

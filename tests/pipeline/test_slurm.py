@@ -37,7 +37,16 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
     local.run(*ONE_THREAD)
     remote.configure(studies={"s": STUDY}, checkpoint_seconds=1)
     genbounds = str(Path(sys.executable).with_name("genbounds"))
-    command = [genbounds, "run", "config.yaml", "--profile", "slurm", *QUICK, *ONE_THREAD]
+    command = [
+        genbounds,
+        "run",
+        "config.yaml",
+        "--verbose",
+        "--profile",
+        "slurm",
+        *QUICK,
+        *ONE_THREAD,
+    ]
     log = remote.folder / "run.log"
     # A short path, as the length of a socket's is limited.
     with tempfile.TemporaryDirectory() as folder, cluster(Path(folder)):

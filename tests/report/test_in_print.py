@@ -13,7 +13,7 @@ from support import Project, unpacked
 pytestmark = pytest.mark.page
 
 DOCUMENT = r"""\documentclass[a4paper]{article}\usepackage{booktabs}\begin{document}
-\sbox0{\input{table.tex}}\typeout{WIDTHS \the\wd0\space\the\textwidth}\noindent\usebox0
+\sbox0{\input{table.tex}}\typeout{WIDTHS \the\wd0\the\textwidth}\noindent\usebox0
 \end{document}"""
 OVERFLOWING = """[...document.querySelectorAll('body *')]
     .filter(e => !e.parentElement.closest('.scroll, pre'))
@@ -70,5 +70,5 @@ def test_every_table_compiles_and_fits_a_page(default, tmp_path):
             command, cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL
         )
         assert not done.returncode, (table, done.stdout[-600:])
-        used, there = re.search(r"WIDTHS ([\d.]+)pt ([\d.]+)pt", done.stdout).groups()
+        used, there = re.search(r"WIDTHS ([\d.]+)pt([\d.]+)pt", done.stdout).groups()
         assert float(used) <= float(there), table

@@ -8,7 +8,7 @@ from genbounds.measures.measurement import CurveRow, NormsRow, RunRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report.briefs import averaged, even, listed
+from genbounds.report.briefs import averaged, even, fixed, listed
 from genbounds.report.declarations import (
     Brief,
     Derived,
@@ -82,13 +82,13 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
         yield "No run converged."
     elif len(means) == 1:
         size, error = means.index[0], means.iloc[0]
-        yield f"Trained on {size:,} examples, the network has the test error {error:.3f}."
+        yield f"Trained on {size:,} examples, the network has the test error {fixed(error, 3)}."
     elif f"{means.min():.3f}" == f"{means.max():.3f}":
-        yield f"The test error is {means.iloc[0]:.3f} at every size."
+        yield f"The test error is {fixed(means.iloc[0], 3)} at every size."
     else:
         yield (
             f"From {means.index[0]:,} to {means.index[-1]:,} training examples, the test error "
-            f"goes from {means.iloc[0]:.3f} to {means.iloc[-1]:.3f}."
+            f"goes from {fixed(means.iloc[0], 3)} to {fixed(means.iloc[-1], 3)}."
         )
 
 

@@ -59,21 +59,25 @@ def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
         if rows.empty:
             style.nothing_to_draw(axes, f"No converged run gave a\n{label}.")
         elif rows["m"].nunique() == 1 and tables.sweep:
-            _by_variant(axes, rows, label)
+            _by_variant(axes, rows, label, list(tables.variants[:MAX_LINES]))
         elif rows["m"].nunique() == 1 and "published" not in tables:
-            _by_variant(axes, rows.assign(variant="seed " + rows["seed"].astype(str)), label)
+            seeds = [f"seed {seed}" for seed in values["seed"].unique()]
+            _by_variant(axes, rows.assign(variant="seed " + rows["seed"].astype(str)), label, seeds)
         else:
             _by_size(axes, tables, rows, quantity)
             axes.set_ylabel(label)
     return figure
 
 
-def _by_variant(axes: Axes, rows: pd.DataFrame, label: str) -> None:
+def _by_variant(axes: Axes, rows: pd.DataFrame, label: str, order: list[str]) -> None:
     """With one size there is no slope to show, so the sweep or the seed takes the axis."""
-    sns.stripplot(rows, x="value", y="variant", color=style.colour(0), jitter=False, ax=axes)
-    axes.set(xlabel=f"{label} at m = {rows['m'].iloc[0]:,}", ylabel="")
+    sns.stripplot(
+        rows, x="value", y="variant", order=order, color=style.colour(0), jitter=False, ax=axes
+    )
+    axes.set(xlabel=f"{label}\nat m = {rows['m'].iloc[0]:,}", ylabel="")
     style.remark(axes, "Each point is one run.")
-    axes.tick_params(axis="y", labelsize="x-small")
+    place = axes.get_subplotspec()
+    axes.tick_params(axis="y", labelsize="x-small", labelleft=bool(place and place.is_first_col()))
     axes.locator_params(axis="x", nbins=4)
 
 

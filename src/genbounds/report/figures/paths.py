@@ -16,7 +16,7 @@ def learning_curves(data: FigureData) -> Figure:
     curves = curves[curves["seed"] == curves["seed"].min()]
     figure = lines_by_size(data, curves, "epoch", "margin_error", "epoch", "training margin error")
     for axes in figure.axes:
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure
 
 
@@ -61,6 +61,6 @@ def trajectory(data: FigureData) -> Figure:
                 look = style.look(4) | {"linestyle": ":", "label": "Gibbs test error"}
                 style.with_spread(axes, bounds, "passes", "test_error", **look)
         axes.set(xlabel="passes over the data", ylabel="error", ylim=(0, 1.08 * axes.get_ylim()[1]))
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         style.legend(axes)
     return figure

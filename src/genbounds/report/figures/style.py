@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -211,7 +212,7 @@ def variant_panels(
             nothing_to_draw(axes)
         else:
             filled.append(Panel(variant, rows, axes))
-        axes.set_title(variant.replace(", ", "\n") if len(variant) > 40 else variant)
+        axes.set_title(re.sub(r", (?=[\w.]+=)", "\n", variant) if len(variant) > 40 else variant)
     if len(every) > MAX_PANELS:
         figure.suptitle(f"The first {MAX_PANELS} of {len(every)} variants")
     return figure, filled
