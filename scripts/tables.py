@@ -8,8 +8,8 @@ from genbounds.core.atomic import write_text
 from genbounds.pipeline.analyses.registry import TABLES
 from genbounds.pipeline.publishing import publishing
 from genbounds.pipeline.readable import TablesSettings
-from genbounds.report.writing import write_tables
-from genbounds.store.layout import LISTING
+from genbounds.report.writing import routed, write_tables
+from genbounds.store.layout import LISTINGS
 from genbounds.store.rows import RowsFile
 
 if TYPE_CHECKING:
@@ -17,14 +17,16 @@ if TYPE_CHECKING:
 
 with publishing(snakemake, TablesSettings) as job:
     settings = job.settings
-    results = [(run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs)]
+    stored = [(run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs)]
+    results = routed(stored, {int(number): route for number, route in settings.routes.items()})
     declared = [TABLES[name] for name in settings.tables]
     folder = Path(snakemake.output.tables[0]).parent
     write_tables(folder, declared, results, settings.sweep, settings.facts, settings.listed)
-    # What `verify` holds the table of certificates to.
-    listing = [
-        (run, job.planned.inputs[str(n)])
-        for n, (run, rows) in enumerate(results)
-        if "certificates" in rows
-    ]
-    write_text(folder.parent / LISTING, json.dumps(listing))
+    # What `verify` holds each table of certificates to.
+    for table, file in LISTINGS.items():
+        listing = [
+            (run, job.planned.inputs[str(n)])
+            for n, (run, rows) in enumerate(results)
+            if table in rows
+        ]
+        write_text(folder.parent / file, json.dumps(listing))

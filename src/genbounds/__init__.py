@@ -7,11 +7,13 @@ if TYPE_CHECKING:
     from genbounds import figures, optim
     from genbounds.api.certificate import Certificate
     from genbounds.api.certify import certify
+    from genbounds.api.complexity_measures import complexity_measures
     from genbounds.api.hold_out import hold_out_bound
     from genbounds.api.margin_bounds import margin_bounds
     from genbounds.api.pick_to_learn import pick_to_learn
     from genbounds.core.errors import GenboundsError, NotCovered
     from genbounds.report.latex import to_latex
+    from genbounds.report.ranking.frames import scorecard
 
 __version__ = "0.2.0"
 __all__ = [
@@ -19,11 +21,13 @@ __all__ = [
     "GenboundsError",
     "NotCovered",
     "certify",
+    "complexity_measures",
     "figures",
     "hold_out_bound",
     "margin_bounds",
     "optim",
     "pick_to_learn",
+    "scorecard",
     "to_latex",
 ]
 
@@ -31,11 +35,13 @@ __all__ = [
 _MODULES = {
     "Certificate": "api.certificate",
     "certify": "api.certify",
+    "complexity_measures": "api.complexity_measures",
     "hold_out_bound": "api.hold_out",
     "GenboundsError": "core.errors",
     "NotCovered": "core.errors",
     "margin_bounds": "api.margin_bounds",
     "pick_to_learn": "api.pick_to_learn",
+    "scorecard": "report.ranking.frames",
     "to_latex": "report.latex",
 }
 

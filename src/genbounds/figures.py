@@ -52,7 +52,7 @@ def _tables(name: str, frames: dict[str, pd.DataFrame]) -> Tables:
         str(k) for k in frames.get("runs", frames[name]) if k not in known and "_slope" not in k
     ]
     sweep = [key for key in sweep if not key.startswith("with_")]
-    if name != "scorecard" and "m" not in frames[name]:
+    if TABLES[name].derive is None and "m" not in frames[name]:
         raise GenboundsError(f"The table has no column m. Give rows of {name}.csv.")
     usual = {"m": 1, "seed": 0, "converged": True}
     runs = frames.get("runs", frames[name])

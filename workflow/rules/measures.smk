@@ -123,3 +123,40 @@ rule two_solutions:
         gpu=plan.gpu,
     script:
         "../../scripts/two_solutions.py"
+
+
+rule complexity:
+    """Evaluate one group of complexity measures on one network."""
+    input:
+        checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
+    output:
+        rows=f"{CACHE}/complexity/{{key}}.h5",
+    log:
+        f"{LOGS}/complexity/{{key}}.log",
+    threads: plan.threads
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+        gpu=plan.gpu,
+    script:
+        "../../scripts/complexity.py"
+
+
+rule own_measure:
+    """Evaluate a user's own measure on one network."""
+    input:
+        measured=plan.input("measured"),
+        checkpoint=plan.input("checkpoint"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
+    output:
+        rows=f"{CACHE}/own_measure/{{key}}.h5",
+    log:
+        f"{LOGS}/own_measure/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/own_measure.py"

@@ -44,3 +44,18 @@ rule import_checkpoint:
         runtime=plan.runtime,
     script:
         "../../scripts/import_checkpoint.py"
+
+
+rule snapshot:
+    """Take the weights after one epoch out of a training run, as a checkpoint of their own."""
+    input:
+        checkpoint=plan.input("checkpoint"),
+    output:
+        checkpoint=f"{CACHE}/snapshot/{{key}}.h5",
+    log:
+        f"{LOGS}/snapshot/{{key}}.log",
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    script:
+        "../../scripts/snapshot.py"

@@ -1,15 +1,19 @@
 """A data set, and what is asked of the source that gives one."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.streams import stream
+from genbounds.data.byte_rows import ByteRows
 
 MAX_NUMBERS = 500_000_000
 """A training set has to fit in memory several times over."""
+MAX_BYTES = 20 * MAX_NUMBERS
+"""For deformed images, which are held once and as bytes."""
+MAX_AS_FLOATS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,21 @@ class Dataset:
     class_names: list[str]
     divisor: float = 1.0
     """Inputs are the stored values over this, so that images can stay bytes."""
+    deformation_seed: int | None = None
+    """With one, the pool goes on without end, in deformed copies of its images."""
+
+    def drawn(self, positions: Array) -> Examples:
+        """Those of the pool, as a network gets them."""
+        assert self.train is not None
+        if self.deformation_seed is None:
+            return self.scaled(self.train.take(positions))
+        from genbounds.data.deformation import deform  # it loads numba
+
+        key = int(stream(self.deformation_seed, "deformation").integers(2**63))
+        images = deform(self.train.x[:, 0], positions, key)[:, None]
+        rows = cast(Array, ByteRows(images, self.divisor))
+        y = self.train.y[positions % len(self.train.y)]
+        return Examples(rows if images.size > MAX_AS_FLOATS else rows[:], y)
 
     def scaled(self, stored: Examples) -> Examples:
         """Examples of this data set as a network gets them."""

@@ -1,7 +1,7 @@
 """MNIST, Fashion-MNIST and CIFAR-10 as a source, with pixels in [0, 1]."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -59,3 +59,12 @@ class PublicImages:
 
         names = ["0-4", "5-9"] if self.binary else list("0123456789")
         return Dataset(labelled(downloaded.train), labelled(downloaded.test), names, divisor=255.0)
+
+
+@dataclass(frozen=True)
+class DeformedMnist(PublicImages):
+    seed: int = 0
+
+    def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
+        plain = PublicImages("mnist", binary=self.binary).load(test_size, downloaded)
+        return replace(plain, deformation_seed=self.seed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from genbounds.core.arrays import Examples, Weights
+from genbounds.core.arrays import Examples, Weights, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.measures.layer_norms import LayerNorms, applied, step_norms
 from genbounds.measures.levels import Levels, levelled
@@ -15,6 +15,7 @@ from genbounds.networks.module_architecture import ModuleArchitecture
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.steps import Fixed, Learned, Merge, Step
 
+ROWS_AT_ONCE = 4096
 NO_INITIAL = "it needs the initial weights, which were not given"
 
 
@@ -89,7 +90,8 @@ def measure_norms(checkpoint: Checkpoint, sample: Examples) -> Norms:
     architecture = checkpoint.network.architecture
     final, initial = checkpoint.network.weights, checkpoint.initial
     names = architecture.parameter_names()
-    squares = np.einsum("ij,ij->i", sample.flat, sample.flat, dtype=np.float64)
+    parts = (sample.flat[rows] for rows in chunks(len(sample.y), ROWS_AT_ONCE))
+    squares = np.concatenate([np.einsum("ij,ij->i", x, x, dtype=np.float64) for x in parts])
     of_any_model = Norms(
         m=len(sample.y),
         largest_input=math.sqrt(squares.max()),

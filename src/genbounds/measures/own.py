@@ -1,6 +1,5 @@
 """A user's own function as a measure. It gets what its parameters name."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -9,34 +8,30 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples, Weights
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.streams import torch_seed
 from genbounds.core.usercode import UserObject, accepted
 from genbounds.measures.bounds import BoundRow, BoundSettings, bound_rows
+from genbounds.measures.complexity.rows import (
+    MARGIN_QUANTILE,
+    NO_MARGIN,
+    MeasureRow,
+    MeasureSettings,
+    Value,
+    measure_rows,
+)
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import NO_INITIAL, Norms
+from genbounds.measures.signature import named_arguments
 from genbounds.networks.network import Checkpoint
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-POSITIONAL = ("weights", "initial", "margins")
-NAMES = {*POSITIONAL, "gamma", "model", "initial_model", "x", "y", "loss"}
 
 
 def _read_only(array: Array) -> Array:
     copy = array.astype(np.float64)
     copy.flags.writeable = False  # the next margin rule must see the same numbers
     return copy
-
-
-def _named_arguments(function: Callable[..., Any]) -> list[str] | None:
-    """None for three arguments in the order of ``POSITIONAL``, whatever their names."""
-    parameters = inspect.signature(function).parameters
-    required = {
-        name for name, parameter in parameters.items() if parameter.default is parameter.empty
-    }
-    named = [name for name in parameters if name in NAMES]
-    is_released = tuple(parameters)[:3] == POSITIONAL and required <= {*POSITIONAL, "gamma"}
-    return None if is_released or not required <= NAMES else named
 
 
 class OwnMeasure:
@@ -53,6 +48,7 @@ class OwnMeasure:
         """``sample`` is called only if the function asks for examples."""
         self._name, self._function, self._checkpoint = name, function, checkpoint
         self._sample, self._settings = sample, settings
+        self._names = named_arguments(function, name)
         self.takes_margin = bool(accepted(function, gamma=None))
 
     def _initial(self) -> Weights:
@@ -67,7 +63,9 @@ class OwnMeasure:
         import torch
 
         sample, shape = self._sample(), self._checkpoint.network.architecture.input_shape
-        return torch.tensor(sample.x).reshape(-1, *shape) if name == "x" else torch.tensor(sample.y)
+        if name == "y":
+            return torch.tensor(sample.y)
+        return torch.tensor(np.asarray(sample.x)).reshape(-1, *shape)
 
     def _argument(self, name: str, measurement: Measurement, gamma: float) -> Any:
         """A new one for each call, so that no change to it lasts."""
@@ -88,7 +86,7 @@ class OwnMeasure:
         return _read_only(measurement.margins) if name == "margins" else gamma
 
     def term(self, measurement: Measurement, gamma: float) -> float:
-        if (names := _named_arguments(self._function)) is not None:
+        if (names := self._names) is not None:
             value = self._function(**{k: self._argument(k, measurement, gamma) for k in names})
         else:
             states = (self._checkpoint.network.weights, self._initial())
@@ -97,7 +95,7 @@ class OwnMeasure:
         if value is None:
             raise NotCovered("the function returned None")
         try:
-            return float(value)
+            return float(value.detach() if hasattr(value, "detach") else value)
         except (TypeError, ValueError, RuntimeError) as error:
             message = f"The bound {self._name} must return one number, not {type(value).__name__}."
             raise GenboundsError(message) from error
@@ -119,3 +117,29 @@ def own_bound_rows(
     with bound.reporting_errors():
         measure = OwnMeasure(bound.object, bound.load(), checkpoint, sample, settings)
         return bound_rows({bound.object: measure}, measurement, settings)
+
+
+def own_measure_rows(
+    name: str,
+    function: Callable[..., Any],
+    checkpoint: Checkpoint,
+    sample: Callable[[], Examples],
+    measurement: Measurement | None,
+    settings: MeasureSettings,
+) -> list[MeasureRow]:
+    """Its value as it is. ``gamma`` is the margin of the built-in measures."""
+    import torch
+
+    losses = BoundSettings((), loss=settings.loss, loss_bound=settings.loss_bound)
+    own = OwnMeasure(name, function, checkpoint, sample, losses)
+
+    def value(measured: Measurement) -> Value:
+        gamma = float(np.quantile(measured.margins, MARGIN_QUANTILE))
+        if own.takes_margin and not gamma > 0:
+            raise NotCovered(NO_MARGIN)
+        seed = torch_seed(settings.seed, "own measure")
+        torch.manual_seed(seed)
+        np.random.seed(seed % 2**32)
+        return Value(own.term(measured, gamma))
+
+    return measure_rows({name: value}, measurement)

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 from torch.func import functional_call
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from genbounds.core.errors import GenboundsError
@@ -73,6 +75,21 @@ class _Squashes(TorchFunctionMode):
         axis = (1 if axis is None else axis) % given.ndim
         classes = given.shape[axis]
         return axis > 0 and classes > 1 and classes * self._rows == given.numel()
+
+
+class ChannelsLast(TorchFunctionMode):
+    """The same numbers, in the layout in which a CPU convolves and pools about twice as fast."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if func is functional.conv2d and len(args) > 1 and args[0].ndim == 4:
+            # With a strided 1 × 1 kernel of few channels, torch's gradient there corrupts memory.
+            layout = torch.contiguous_format if 1 in args[1].shape[2:] else torch.channels_last
+            args = (*(part.to(memory_format=layout) for part in args[:2]), *args[2:])
+        elif func in (Tensor.view, Tensor.view_as):
+            args = (args[0].contiguous(), *args[1:])
+        return func(*args, **kwargs or {})
 
 
 def _unwrapped(returned: Any) -> Tensor:

@@ -55,6 +55,11 @@ class InitialisationSettings:
 
 
 @dataclass(frozen=True)
+class Snapshot:
+    epoch: int
+
+
+@dataclass(frozen=True)
 class Network:
     architecture: Architecture
     weights: Weights

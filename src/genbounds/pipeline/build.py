@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from genbounds.core.errors import GenboundsError
-from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.base import Analysis, Routed
 from genbounds.pipeline.analyses.registry import by_name
 from genbounds.pipeline.analyses.runs import PUBLISHED, Runs
 from genbounds.pipeline.config.load import Loaded
@@ -22,7 +22,7 @@ from genbounds.pipeline.run import Run, RunContext
 from genbounds.pipeline.settings.dotted import Variety
 from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.pipeline.study_runs import runs_of
-from genbounds.report.declarations import Figure, StudyFacts, Table
+from genbounds.report.declarations import Figure, Route, StudyFacts, Table
 from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
 
 FAILED = (
@@ -63,6 +63,7 @@ class _Gathered:
     """What the analyses of a study's runs ask for."""
 
     rows: list[Result] = field(default_factory=list)
+    routes: dict[str, Route] = field(default_factory=dict)
     arrays: list[Result] = field(default_factory=list)
     tables: dict[str, Table] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
@@ -73,18 +74,22 @@ class _Gathered:
     """For the page, each once."""
 
     def add(self, run: Run, analysis: Analysis, finished_only: bool) -> None:
-        jobs, figure_jobs = analysis.jobs(run), analysis.figure_jobs(run)
+        uses = [k if isinstance(k, Routed) else (k, None) for k in analysis.jobs(run)]
+        jobs, figure_jobs = [job for job, _ in uses], analysis.figure_jobs(run)
         if finished_only and not all(map(run.planner.plan.finished, [*jobs, *figure_jobs])):
             if isinstance(analysis, Runs):
                 raise _Untrained
             self.warnings[FAILED.format(analysis.key)] = None
-            if not (jobs := list(filter(run.planner.plan.finished, jobs))):
+            if not (uses := [use for use in uses if run.planner.plan.finished(use[0])]):
                 return
         else:
             self.arrays += [(run.columns, job) for job in figure_jobs]
             self.figures |= {figure.name: figure for figure in analysis.figures_for(run)}
-        self.rows += [(run.columns, job) for job in jobs]
-        self.tables |= {table.name: table for table in analysis.tables}
+        for job, route in uses:
+            if route:
+                self.routes[str(len(self.rows))] = route
+            self.rows.append((run.columns, job))
+        self.tables |= {table.name: table for table in analysis.tables_for(run)}
         self.modules.add(type(analysis).__module__)
 
 
@@ -129,6 +134,7 @@ def _gather(planner: Planner, name: str, variants: list[Variant], finished_only:
             for analysis in analyses:
                 found.add(run, analysis, finished_only)
         found.facts.classes.append((swept, run.size.classes))
+        found.facts.test_sizes.append((swept, run.size.test_size))
         found.warnings |= dict.fromkeys(study.premises())
         for point in reproduced_by(run.study.model_dump(mode="json")):
             found.facts.published.append({"swept": swept, **point})
@@ -149,7 +155,7 @@ def _plan_study(
     table_job = planner.add(
         "tables",
         name,
-        hashed_form(TablesSettings(list(tables), sweep, listed, runs, found.facts)),
+        hashed_form(TablesSettings(list(tables), sweep, listed, runs, found.facts, found.routes)),
         inputs,
         cost,
         modules=tuple(sorted(found.modules)),

@@ -14,12 +14,13 @@ from genbounds.pipeline.job_maker import JobMaker, Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import DataSize
-from genbounds.pipeline.settings.data import Images, Synthetic, UserFile
+from genbounds.pipeline.settings.data import DeformedMnist, Images, Synthetic, UserFile
 from genbounds.pipeline.settings.front_end import FilterSettings, FrontEnd, Pretrained
 from genbounds.pipeline.settings.model import Mlp
 from genbounds.pipeline.settings.study import Experiment
 
 MAX_COLOURS = 4
+MIN_COPIES = 16
 
 
 class PlannedData(NamedTuple):
@@ -32,6 +33,9 @@ def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
     """After a front end, the features are the data set."""
     data = _plan_source(maker, study, m, study.takes_images)
     front_end = study.model.front_end if isinstance(study.model, Mlp) else None
+    if front_end and isinstance(study.data, DeformedMnist):
+        message = "deformed images are made on demand, and have no stored features. Remove it."
+        raise maker.refusal("model.front_end", message)
     return _with_features(maker, data, front_end, "model.front_end") if front_end else data
 
 
@@ -80,14 +84,23 @@ def _plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool)
             job = maker.add("dataset", DatasetSettings(data.test_size), {}, cost, [part])
             return PlannedData(part, job, DataSize((distribution.inputs,), 2, data.test_size))
         case Images():
-            part, known = Part("data", hashed_form(data.source())), public.PUBLIC[data.name]
-            name = hashed_form(public.FetchSettings(data.name))
-            fetched = maker.planner.add("fetch", data.name, name, {}, Cost(10, 1500))
-            job = maker.add("dataset", None, {"fetched": fetched}, Cost(2, 1500), [part])
-            counts = (2 if data.binary else 10, public.TEST_SIZE, known.train_size)
-            return PlannedData(part, job, DataSize(known.shape, *counts))
+            return _plan_public(maker, data, data.name, copies=1)
+        case DeformedMnist():
+            copies = max(MIN_COPIES, math.ceil(m / public.PUBLIC["mnist"].train_size))
+            return _plan_public(maker, data, "mnist", copies)
         case UserFile():
             return _plan_file(maker, data, takes_images)
+
+
+def _plan_public(
+    maker: JobMaker, data: Images | DeformedMnist, name: str, copies: int
+) -> PlannedData:
+    part, known = Part("data", hashed_form(data.source())), public.PUBLIC[name]
+    settings = hashed_form(public.FetchSettings(name))
+    fetched = maker.planner.add("fetch", name, settings, {}, Cost(10, 1500))
+    job = maker.add("dataset", None, {"fetched": fetched}, Cost(2, 1500), [part])
+    counts = (2 if data.binary else 10, public.TEST_SIZE, copies * known.train_size)
+    return PlannedData(part, job, DataSize(known.shape, *counts))
 
 
 def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedData:

@@ -34,20 +34,33 @@ class JobMaker:
         inputs: Mapping[str, Job],
         cost: Cost | None = None,
         parts: Sequence[Part] = (),
+        modules: tuple[str, ...] = (),
     ) -> Job:
-        """``settings`` is the dataclass that the stage's script asks for, or None."""
+        """``settings`` is the dataclass that the stage's script asks for, or None. ``modules`` are
+        those that it imports by name."""
         form = {part.role: part.settings for part in parts}
         if settings is not None:
             form |= hashed_form(settings)
         kind = parts[0].settings["name"] if parts else ANY_KIND
         files = {part.role: part.files for part in parts if part.files}
-        return self.planner.add(stage, self.label, form, inputs, cost, kind=kind, files=files)
+        return self.planner.add(
+            stage, self.label, form, inputs, cost, kind=kind, files=files, modules=modules
+        )
 
     def own_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
         """What ``file.py:name`` names, and the files that loading it uses."""
         code, named = self.located_code(key, written)
         with self.about(key):
             return code, self.planner.trials.of(code, named).contents
+
+    def own_measure(self, key: str, written: str) -> Part:
+        """The same for a bound or a measure, whose signature must fit."""
+        code, named = self.located_code(key, written)
+        with self.about(key):
+            tried = self.planner.trials.of(code, named)
+        if tried.no_measure:
+            raise self.refusal(key, tried.no_measure)
+        return Part("bound", hashed_form(code), tried.contents)
 
     def located_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
         """The same without running it, and so with only the files that its text imports."""

@@ -72,4 +72,6 @@ def hashed_form(settings: object) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
     return hashed_form(value) if is_dataclass(value) else value

@@ -12,6 +12,7 @@ import msgspec
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import files_used, places_searched
 from genbounds.core.usercode import UserObject
+from genbounds.measures.signature import named_arguments
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture, Network
@@ -24,6 +25,8 @@ class Trial:
     files: list[str]
     searched: list[str]
     facts: ModelFacts | None = None
+    no_measure: str = ""
+    """Why the object cannot serve as a measure."""
 
 
 def probe(subject: Architecture | UserObject) -> Trial:
@@ -48,11 +51,20 @@ def _facts(architecture: Architecture) -> ModelFacts:
     return inspect(Network(architecture, architecture.initial_weights(0)))
 
 
+def _fault_as_measure(function: object, name: str) -> str:
+    try:
+        named_arguments(function, name)
+    except (GenboundsError, ValueError) as error:  # a built-in function has no signature
+        return str(error)
+    return ""
+
+
 def _answer(kind: str, given: bytes) -> Trial | str:
     try:
         if kind == CODE:
-            msgspec.json.decode(given, type=UserObject).load()
-            return Trial(files_used(), places_searched())
+            code = msgspec.json.decode(given, type=UserObject)
+            no_measure = _fault_as_measure(code.load(), code.object)
+            return Trial(files_used(), places_searched(), no_measure=no_measure)
         facts = _facts(msgspec.json.decode(given, type=ARCHITECTURES[kind]))
         return Trial(files_used(), places_searched(), facts)
     except GenboundsError as error:

@@ -1,9 +1,9 @@
 """The settings of the jobs that write tables, figures and pages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from genbounds.report.declarations import StudyFacts
+from genbounds.report.declarations import Route, StudyFacts
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class TablesSettings:
     runs: list[dict[str, Any]]
     """The job's input number i belongs to the run whose leading columns are ``runs[i]``."""
     facts: StudyFacts
+    routes: dict[str, Route] = field(default_factory=dict)
+    """By the input's number."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """The jobs of one run: one variant of a study, at one size and one seed."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from genbounds.core.arrays import Shape
-from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS
 from genbounds.data.sampling import GivenRows, SampleSettings
-from genbounds.networks.network import InitialisationSettings
+from genbounds.networks.network import InitialisationSettings, Snapshot
 from genbounds.pipeline import costs
 from genbounds.pipeline.data_jobs import images_of, plan_data
 from genbounds.pipeline.job_maker import JobMaker, Part
@@ -16,7 +17,7 @@ from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.model_jobs import plan_model, weights_part
 from genbounds.pipeline.planner import Planner
 from genbounds.pipeline.settings.base import Settings
-from genbounds.pipeline.settings.data import Pooled, UserFile
+from genbounds.pipeline.settings.data import DeformedMnist, Pooled, UserFile
 from genbounds.pipeline.settings.dotted import Variety
 from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.model import OwnModel, Trainable
@@ -59,11 +60,19 @@ class Run(JobMaker):
         self.model, self.architecture, self.facts = planned
         self._multiplications = self.facts.multiplications or GUESSED_MULTIPLICATIONS
         self._check_size()
+        self._snapshot: int | None = None
         self.sample, self.checkpoint = self._importing(entry) if entry else self.training(draw=0)
-        cost = self.scoring_cost(m + self.size.test_size)
-        self.measured = self.add("measure", None, self.trained_and_data, cost, [self.model])
+        self.measured = self._measuring()
 
     # For analyses
+
+    def at_snapshot(self, epoch: int) -> "Run":
+        """The same run, as if each of its trainings had ended there."""
+        run = copy.copy(self)
+        run._snapshot, run.label = epoch, f"{self.label[:-1]}, epoch={epoch})"
+        run.checkpoint = run.training(draw=0)[1]
+        run.measured = run._measuring()
+        return run
 
     def training(self, draw: int, first: int | None = None) -> tuple[Job, Job]:
         """A training set and the network trained on it. Each ``draw`` is an independent set.
@@ -71,7 +80,7 @@ class Run(JobMaker):
         With ``first``, the network sees only that many examples of the set.
         """
         model, train = self.study.model, self.study.train
-        which = SampleSettings(self.m, self.seed, draw, self.size.pool_size, not self.independent)
+        which = SampleSettings(self.m, self.seed, draw, self.size.pool_size, self._replacement)
         inputs, parts = {"initial": self.initial}, [self.model, *self.optimizer_parts()]
         if self.size.pool_size is None:
             sample = self.add("sample", which, {}, self.sampling_cost(self.m), [self.data])
@@ -86,7 +95,11 @@ class Run(JobMaker):
             epochs = min(train.epoch_limit(), train.stop.epochs or costs.USUAL_EPOCHS)
             cost = self.training_cost(train.batch_size, epochs, tuned)
         settings = TrainingSettings(recipe, train.stop_rule(), self.seed, first)
-        return sample, self.add("train", settings, inputs | {"sample": sample}, cost, parts)
+        trained = self.add("train", settings, inputs | {"sample": sample}, cost, parts)
+        if self._snapshot is None:
+            return sample, trained
+        cost = costs.sampling(4 * self.facts.parameters)
+        return sample, self.add("snapshot", Snapshot(self._snapshot), {"checkpoint": trained}, cost)
 
     @property
     def initial(self) -> Job:
@@ -130,7 +143,14 @@ class Run(JobMaker):
     @property
     def independent(self) -> bool:
         """Whether the training examples are independent draws from the data's distribution."""
-        return not (isinstance(self.study.data, Pooled) and self.study.data.replacement)
+        return not (self._replacement or self._is_deformed)
+
+    @property
+    def loss(self) -> str:
+        """That of training, or the usual one for a network that was trained elsewhere."""
+        if not (self.entry or self.study.model.closed_form):
+            return self.study.train.loss
+        return "logistic" if self.facts.outputs == 1 else "softmax_ce"
 
     @property
     def has_own_data(self) -> bool:
@@ -150,6 +170,9 @@ class Run(JobMaker):
             raise self.refusal(key, f"no theorem covers the model: {self.facts.uncertifiable}.")
 
     def require_independent(self, key: str) -> None:
+        if self._is_deformed:
+            message = "deformed copies of an image are not independent, as the theorems need."
+            raise self.refusal(key, f"{message} Use mnist.")
         if not self.independent:
             message = "examples drawn with replacement are not independent, as the theorems need."
             raise self.refusal(key, f"{message} Remove data.replacement.")
@@ -170,7 +193,21 @@ class Run(JobMaker):
 
     # The steps before training
 
+    @property
+    def _replacement(self) -> bool:
+        return isinstance(self.study.data, Pooled) and self.study.data.replacement
+
+    @property
+    def _is_deformed(self) -> bool:
+        return isinstance(self.study.data, DeformedMnist)
+
+    def _measuring(self) -> Job:
+        cost = self.scoring_cost(self.m + self.size.test_size)
+        return self.add("measure", None, self.trained_and_data, cost, [self.model])
+
     def _data_numbers(self) -> int:
+        if self._is_deformed:
+            return (self.m // 4 + 4 * self.size.test_size) * self.size.inputs  # they stay bytes
         return ((self.size.pool_size or 0) + self.m + self.size.test_size) * self.size.inputs
 
     def _input_shape(self) -> Shape | None:
@@ -208,9 +245,9 @@ class Run(JobMaker):
                 "smaller size, or set data.replacement.",
             )
         for key, rows in (("sizes", self.m), ("data.test_size", self.size.test_size)):
-            if rows * self.size.inputs > MAX_NUMBERS:
+            if rows * self.size.inputs > (most := MAX_BYTES if self._is_deformed else MAX_NUMBERS):
                 raise self.refusal(
                     key,
                     f"{rows:,} examples of {self.size.inputs:,} numbers are over the limit of "
-                    f"{MAX_NUMBERS:,} numbers. Use fewer examples or dimensions.",
+                    f"{most:,} numbers. Use fewer examples or dimensions.",
                 )

@@ -25,6 +25,7 @@ class Tried:
     facts: ModelFacts | None
     searched: dict[str, str]
     """The state of each place where a new file might change what it does."""
+    no_measure: str = ""
 
 
 def _state(place: str) -> str:
@@ -62,9 +63,8 @@ def _tried_anew(subject: Architecture | UserObject, named: Contents, note: Path)
     others = {path: content_hash(Path(path)) for path in {*map(os.path.realpath, used)} - known}
     # By name and content, so that a moved folder gives the same order.
     ordered = sorted(others.items(), key=lambda entry: (Path(entry[0]).name, entry[1]))
-    tried = Tried(
-        named | dict(ordered), trial.facts, {k: _state(k) for k in (*trial.searched, *spelt)}
-    )
+    states = {place: _state(place) for place in (*trial.searched, *spelt)}
+    tried = Tried(named | dict(ordered), trial.facts, states, trial.no_measure)
     with suppress(GenboundsError):
         write_text(note, msgspec.json.encode(tried).decode())
     return tried

@@ -39,6 +39,8 @@ class Graded(NamedTuple):
     predictor: object
     own_error: object
     """The test error of that predictor."""
+    bounds_error: bool = True
+    """If not, its values are on a scale of their own."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,19 @@ class StudyFacts:
     classes: list[tuple[dict[str, object], int]]
     """For each variant's swept values."""
     published: list[dict[str, object]]
+    test_sizes: list[tuple[dict[str, object], int]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Route:
+    """Where a job's rows go in tables that have the column ``epoch``."""
+
+    into: dict[str, str]
+    """For a table of the job, the study's. Its other tables are left out."""
+    snapshot: int | None = None
+    """The epoch, unless the rows are about the end of training."""
+    measures: list[str] | None = None
+    """Those that are wanted, if not all are."""
 
 
 class Derived(NamedTuple):

@@ -12,7 +12,7 @@ from genbounds.report.declarations import TRAINED
 from genbounds.report.slopes import clustered_slope
 from genbounds.report.tables import RUN, Tables, variant_label
 
-WIDTHS, NOISE = ("model.hidden", "model.channels"), "data.label_noise"
+WIDTHS, NOISE = ("model.hidden", "model.channels", "model.width"), "data.label_noise"
 """The swept settings along which slopes are taken."""
 ALONG, GAP = " along ", " gap"  # for working columns; no name in a manifest starts with a space
 MIN_TO_RANK = 3
@@ -61,7 +61,7 @@ def _width_key(tables: Tables) -> str | None:
 
 def _runs(tables: Tables) -> pd.DataFrame:
     runs, width = tables.converged("runs"), _width_key(tables)
-    widths = [json.loads(cell) for cell in runs[width]] if width else [[1]] * len(runs)
+    widths = [np.ravel(json.loads(cell)) for cell in runs[width]] if width else [[1]] * len(runs)
     places = {
         "m": np.log(runs["m"].to_numpy(float)),
         "width": np.log([max(layers, default=1) for layers in widths]),
@@ -75,15 +75,18 @@ def _runs(tables: Tables) -> pd.DataFrame:
     return runs.assign(**{ALONG + name: place for name, place in places.items()}, **{GAP: gap})
 
 
-def _values(tables: Tables) -> list[pd.DataFrame]:
+def graded_values(tables: Tables) -> pd.DataFrame:
     """The columns of a run and of an entry, with ``value`` and its predictor's ``own_error``."""
-    columns = [*ENTRY, "value", "own_error"]
-    return [
+    columns = [*ENTRY, "value", "own_error", "bounds_error"]
+    parts = [
         graded.rows[RUN].assign(**{column: getattr(graded, column) for column in columns})
         for table in tables.declared
         if table.graded is not None
         for graded in table.graded(tables)
     ]
+    parts = [part for part in parts if not part.empty]
+    values = pd.concat(parts) if parts else pd.DataFrame(columns=[*RUN, *columns], dtype=str)
+    return values.dropna(subset="value")
 
 
 def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> dict[str, Any]:
@@ -116,8 +119,10 @@ def _grades(rows: pd.DataFrame, classes: int, axes: Sequence[str]) -> dict[str, 
         else rows
     )
     grades: dict[str, Any] = {"runs": len(rows), "median": float(rows["value"].median())}
-    grades["share_below_one"] = float((rows["value"] < 1).mean())
-    grades["share_below_chance"] = float((rows["value"] < 1 - 1 / classes).mean())
+    if rows["bounds_error"].all():
+        for name, limit in (("share_below_one", 1), ("share_below_chance", 1 - 1 / classes)):
+            # No error is negative, so a negative value bounds none.
+            grades[name] = float(rows["value"].between(0, limit, inclusive="left").mean())
     for name in axes:
         along, among = ALONG + name, rows if name == "noise" else clean
         trend = _trend(f"{name}_slope", among, "value", along)
@@ -132,9 +137,8 @@ def scorecard_rows(tables: Tables, variant_classes: Iterable[tuple[Row, int]]) -
     """Only runs that converged, and that gave the bound a value, count."""
     classes = {variant_label(swept): count for swept, count in variant_classes}
     runs, settings, axes = _runs(tables), settings_of(tables), graded_along(tables)
-    if not (parts := _values(tables)):
+    if (values := graded_values(tables)).empty:
         return []
-    values = pd.concat([part for part in parts if not part.empty] or parts).dropna(subset="value")
     values = values.merge(runs, on=RUN)
     found = []
     for key, rows in values.groupby([*settings, *ENTRY], sort=False):

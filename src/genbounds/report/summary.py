@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from genbounds.report.tables import Tables
 
 MAX_ANSWERED = 3
-HEADLINES = ("scorecard", "certificates", "s_prime", "bounds", "runs")
+HEADLINES = ("scorecard", "ranking", "certificates", "s_prime", "bounds", "measures", "runs")
 OPTIMIZERS = {"sgd": "SGD", "sgld": "SGLD", "adam": "Adam", "adamw": "AdamW"}
 OPTIMIZERS |= {"entropy_sgd": "Entropy-SGD", "entropy_sgld": "Entropy-SGLD", "one_step": "one step"}
 DATA = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar10": "CIFAR-10"}
+DATA |= {"deformed-mnist": "deformed MNIST"}
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Tables:
     def _read(self, path: Path | io.StringIO) -> pd.DataFrame:
         frame = pd.read_csv(
             path,
-            dtype=dict.fromkeys([*self.sweep, "bound", "quantity", "note"], str),
+            dtype=dict.fromkeys([*self.sweep, "bound", "quantity", "measure", "note"], str),
             keep_default_na=False,
             na_values=[""],
         )

@@ -1,27 +1,50 @@
 """Write a study's tables: the rows of all its jobs, and then what follows from those."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from genbounds.core.arrays import Row
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
 from genbounds.report.briefs import brief_of
-from genbounds.report.declarations import StudyFacts, Table
+from genbounds.report.declarations import Route, StudyFacts, Table
 from genbounds.report.latex import latex_brief
 from genbounds.report.tables import Tables, csv_text
 from genbounds.store.rows import RowsByTable
+
+Result = tuple[Row, RowsByTable]
+"""What one job gave, after the columns that name its run."""
+
+
+def routed(results: Sequence[Result], routes: Mapping[int, Route]) -> list[Result]:
+    """``routes`` are by position. A snapshot that training did not pass gives no rows."""
+    last_epochs = {
+        repr(run): rows["runs"][0]["epochs"]
+        for number, (run, rows) in enumerate(results)
+        if "runs" in rows and number not in routes
+    }
+
+    def follow(run: Row, rows: RowsByTable, route: Route) -> Result:
+        last, wanted = last_epochs[repr(run)], route.measures
+        if route.snapshot and route.snapshot >= last:
+            return run, {}
+        return {**run, "epoch": route.snapshot or last}, {
+            route.into[name]: [k for k in rows[name] if wanted is None or k["measure"] in wanted]
+            for name in rows
+            if name in route.into
+        }
+
+    return [follow(*k, routes[n]) if n in routes else k for n, k in enumerate(results)]
 
 
 def write_tables(
     folder: Path,
     declared: Sequence[Table],
-    results: Iterable[tuple[Row, RowsByTable]],
+    results: Iterable[Result],
     sweep: Sequence[str],
     facts: StudyFacts,
     listed: Sequence[str] = (),
 ) -> None:
-    """Each of the ``results`` is what one job gave, after the columns that name its run."""
     measured = [table for table in declared if table.derive is None]
     gathered: dict[str, list[Row]] = {table.name: [] for table in measured}
     for run, rows_by_table in results:

@@ -35,6 +35,18 @@ class CheckpointFile(Stored):
         outcome = {"status": checkpoint.status, "epochs": checkpoint.epochs}
         self.write(groups, outcome | {"trainer": checkpoint.trainer}, origin)
 
+    def save_snapshot(self, of: "CheckpointFile", epoch: int, origin: Origin) -> None:
+        """The other file as it would be had its training ended after this epoch."""
+        epochs, weights = min(epoch, of.attribute("epochs")), of.weights_after(epoch)
+        status = "converged" if epochs < of.attribute("epochs") else of.attribute("status")
+        groups = {"initial": of.group("initial"), "final": weights, "curve": {}}
+        outcome = {"status": status, "epochs": epochs, "trainer": of.attribute("trainer")}
+        self.write(groups, outcome, origin)
+
+    def weights_after(self, epoch: int) -> Weights:
+        """The final ones, if training had ended by then."""
+        return _Snapshots(self)[epoch] if epoch < self.attribute("epochs") else self.final_weights()
+
     def final_weights(self) -> Weights:
         return self.group("final")
 

@@ -15,6 +15,7 @@ class DatasetFile(Stored):
     def save(self, dataset: Dataset, origin: Origin, backbone: str = "") -> None:
         """``backbone`` is where the pretrained model lies that gave these features, if one did."""
         parts = {"train": dataset.train, "test": dataset.test}
+        seed = dataset.deformation_seed
         self.write(
             {name: {"x": part.flat, "y": part.y} for name, part in parts.items() if part},
             {
@@ -22,6 +23,7 @@ class DatasetFile(Stored):
                 "divisor": dataset.divisor,
                 "shape": list(dataset.test.shape),
                 **({"backbone": backbone} if backbone else {}),
+                **({} if seed is None else {"deformation_seed": seed}),
             },
             origin,
         )
@@ -39,6 +41,7 @@ class DatasetFile(Stored):
             part("test"),
             json.loads(attributes.get("class_names", "[]")),  # older downloads have neither
             attributes.get("divisor", 1.0),
+            attributes.get("deformation_seed"),
         )
 
     def test_set(self) -> Examples:
@@ -61,6 +64,4 @@ class SampleFile(Stored):
         if "indices" not in self:
             return Examples(self.array("x"), self.array("y"))
         assert dataset_file
-        dataset = DatasetFile(dataset_file).load()
-        assert dataset.train is not None
-        return dataset.scaled(dataset.train.take(self.array("indices")))
+        return DatasetFile(dataset_file).load().drawn(self.array("indices"))

@@ -10,7 +10,10 @@ LOGS = "logs"
 OUT_OF_DATE = "OUT-OF-DATE.txt"
 PAGE = "index.html"
 STAMPS = ".stamps"
-LISTING = f"{STAMPS}/certificates.json"
+LISTINGS = {
+    "certificates": f"{STAMPS}/certificates.json",
+    "certificates_over_time": f"{STAMPS}/certificates_over_time.json",
+}
 SHOWN_FIGURES = f"{STAMPS}/shown.json"
 SUMMARY = f"{STAMPS}/summary.json"
 PROVENANCE_FILES = ("provenance/config.yaml", "provenance/versions.json", "provenance/jobs.csv")

@@ -4,6 +4,7 @@ import copy
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -28,9 +29,8 @@ class ReferenceTrainer:
         self._device = device
         self._recipe = recipe
         self._module = network.module(device)
-        self._x = torch.tensor(sample.x, device=device).reshape(
-            -1, *network.architecture.input_shape
-        )
+        shape = network.architecture.input_shape
+        self._x = torch.tensor(np.asarray(sample.x), device=device).reshape(-1, *shape)
         self._y = torch.tensor(sample.y, dtype=torch.int64, device=device)
         self._loss = loss_function(recipe.loss, recipe.loss_bound)
         self._optimizer = make_optimizer(self._module.parameters(), recipe, not self.on_host)

@@ -17,7 +17,8 @@ def train(
     network: Network, sample: Examples, settings: TrainingSettings, runtime: Runtime = ON_CPU
 ) -> Checkpoint:
     """From the network's weights, which stay as they are."""
-    sample, architecture = sample.take(slice(settings.first)), network.architecture
+    sample = sample if settings.first is None else sample.take(slice(settings.first))
+    architecture = network.architecture
     if isinstance(architecture, ClosedForm):
         trained = network.with_weights(architecture.one_step(sample))
         return Checkpoint(trained, network.weights, epochs=1, trainer="one_step")

@@ -73,4 +73,5 @@ class Choices:
             rests = (_outside(other, list(grid)) for _, other in self._variants)
             self._others[keys] = len({json.dumps(rest, sort_keys=True) for rest in rests})
         lists = {"sizes": self._study["sizes"], "seeds": self._study["seeds"]} | grid
-        return math.prod(map(len, lists.values())) * self._others[keys]
+        moments = len(settings["train.snapshots"]) + 1 if "analyses.over_time" in settings else 1
+        return math.prod(map(len, lists.values())) * self._others[keys] * moments

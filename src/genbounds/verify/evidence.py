@@ -126,9 +126,13 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
         Stored(results_dir / row["claim"]),
     )
     start = file.input("start", CheckpointFile)
+    trained = start.input("checkpoint", CheckpointFile) if "checkpoint" in start.inputs() else start
     # What the prior saw is read from its own training job, not from the posterior's claim.
-    seen: int = start.settings().get("first", 0)
-    state = start.final_weights() if seen else start.input("initial", InitialFile).weights()
+    seen: int = trained.settings().get("first", 0)
+    if seen:
+        state = trained.weights_after(start.attribute("epochs"))
+    else:
+        state = trained.input("initial", InitialFile).weights()
     dataset = file.input("dataset", DatasetFile) if "dataset" in file.inputs() else None
     sample = file.input("sample", SampleFile).load(dataset.path if dataset else None)
     scored, estimate = sample.take(slice(seen, None)), Stored(results_dir / row["estimate"])
@@ -140,7 +144,7 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
         evidence.faults.append(f"the prior saw {seen} examples, and is called {row['prior']!r}")
     if any(claimed.inputs()[name] != row[name] for name in ("posterior", "estimate")):
         evidence.faults.append("the claim is about another posterior")
-    if start.inputs()["sample"] != file.inputs()["sample"]:
+    if trained.inputs()["sample"] != file.inputs()["sample"]:
         evidence.faults.append("the prior and the posterior come from different samples")
     if estimate.inputs()["posterior"] != row["posterior"]:
         evidence.faults.append("the errors were counted for another posterior")

@@ -11,12 +11,10 @@ from typing import NamedTuple
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
 from genbounds.store.certificate import CertificateFile
-from genbounds.store.layout import CACHE, OUT_OF_DATE, PROVENANCE_FILES, STAMPS
+from genbounds.store.layout import CACHE, LISTINGS, OUT_OF_DATE, PROVENANCE_FILES, STAMPS
 from genbounds.verify.choices import Choices
 from genbounds.verify.evidence import Evidence, as_cells, cached_evidence, saved_evidence
 from genbounds.verify.table import StoredRows, lists_certificates
-
-TABLE = "tables/certificates.csv"
 
 
 class Found(NamedTuple):
@@ -49,12 +47,9 @@ def find_rows(target: Path) -> list[Found | Fault]:
     if target.suffix == ".csv":
         tables = [target]
     elif target.is_file():
-        tables = sorted(root.glob(f"*/{TABLE}"))
+        tables = _tables_in(root)
     else:
-        listed = (k for k in (target, *target.glob("*/")) if lists_certificates(k))
-        tables = sorted(
-            {*target.glob(TABLE), *target.glob(f"*/{TABLE}"), *(k / TABLE for k in listed)}
-        )
+        tables = _tables_in(target)
     rows = [found for table in tables for found in _rows(root, table)]
     if target.is_file() and target.suffix != ".csv":
         rows = [
@@ -67,6 +62,16 @@ def find_rows(target: Path) -> list[Found | Fault]:
             f"No certificate belongs to {target}. Run a study with pac_bayes first."
         )
     return rows
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """Those that are there, and those that should be."""
+    return sorted(
+        table
+        for study in (folder, *folder.glob("*/"))
+        for name in LISTINGS
+        if (table := study / "tables" / f"{name}.csv").exists() or lists_certificates(study, name)
+    )
 
 
 def _saved(file: CertificateFile) -> Found:
@@ -85,13 +90,13 @@ def _unpaid(choices: Choices, row: dict[str, str]) -> Iterator[str]:
 
 
 def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
-    study = table.parents[1]
+    study, name = table.parents[1], table.stem if table.stem in LISTINGS else "certificates"
     if not (study / STAMPS).is_dir():
         raise GenboundsError(
             f"{table} lies outside its study's folder, whose files the audit needs."
         )
     if not table.exists():
-        yield Fault(study.name, f"{TABLE} is missing. Run the study again")
+        yield Fault(study.name, f"tables/{table.name} is missing. Run the study again")
         return
     reader = csv.DictReader(io.StringIO(decoded(table.read_bytes())), restkey="", restval="")
     if not {"certificate", "posterior", "rigorous"} <= set(reader.fieldnames or ()):
@@ -102,7 +107,7 @@ def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
         yield Fault(study.name, "its last run did not finish. Run it again", is_stale=True)
         return
     try:
-        stored, choices = StoredRows(root, study), Choices(study)
+        stored, choices = StoredRows(root, study, name), Choices(study)
     except (GenboundsError, KeyError, ValueError) as error:
         yield Fault(study.name, f"it cannot be checked: {error}")
         return
@@ -112,5 +117,6 @@ def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
         if row["rigorous"].lower() == "true":
             faults += _unpaid(choices, row)
         place = f"{study.name}, line {reader.line_num}"
+        place += "" if name == "certificates" else f" of {table.name}"
         yield Found(place, row, partial(cached_evidence, root, row), faults)
     yield from (Fault(study.name, text) for text in stored.missing())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from genbounds.core.errors import GenboundsError
-from genbounds.store.layout import CACHE, LISTING, STAMPS
+from genbounds.store.layout import CACHE, LISTINGS, STAMPS
 from genbounds.store.rows import RowsFile
 
 Cells = Mapping[str, str]
@@ -28,8 +28,9 @@ def _same(cell: str, stored: Any) -> bool:
         return False
 
 
-def lists_certificates(study: Path) -> bool:
-    return (study / LISTING).exists() and (study / LISTING).read_text(encoding="utf-8") != "[]"
+def lists_certificates(study: Path, table: str) -> bool:
+    listing = study / LISTINGS[table]
+    return listing.exists() and listing.read_text(encoding="utf-8") != "[]"
 
 
 def _unlisted(root: Path, study: Path) -> Iterator[tuple[dict[str, Any], str]]:
@@ -46,12 +47,12 @@ def _unlisted(root: Path, study: Path) -> Iterator[tuple[dict[str, Any], str]]:
 class StoredRows:
     """Each can be matched once."""
 
-    def __init__(self, root: Path, study: Path) -> None:
+    def __init__(self, root: Path, study: Path, table: str) -> None:
         self._waiting: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        self.is_listed = (study / LISTING).exists()
+        self.is_listed = (study / LISTINGS[table]).exists()
         try:
             if self.is_listed:
-                listing = json.loads((study / LISTING).read_text(encoding="utf-8"))
+                listing = json.loads((study / LISTINGS[table]).read_text(encoding="utf-8"))
             else:
                 listing = list(_unlisted(root, study))
         except (OSError, ValueError) as error:

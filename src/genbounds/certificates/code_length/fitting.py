@@ -22,7 +22,6 @@ from genbounds.certificates.code_length.subspace import (
     step_size,
     weights_at,
 )
-from genbounds.certificates.pac_bayes.module_fitter import ChannelsLast
 from genbounds.certificates.pac_bayes.objectives import kl_weight
 from genbounds.certificates.pac_bayes.stochastic import count_errors
 from genbounds.core.arrays import Examples
@@ -30,7 +29,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.streams import stream, torch_seed
-from genbounds.networks.calling import call
+from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import weights_of
 from genbounds.networks.network import Network

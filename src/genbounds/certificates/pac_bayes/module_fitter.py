@@ -15,7 +15,7 @@ from genbounds.certificates.pac_bayes.settings import Schedule
 from genbounds.certificates.pac_bayes.stochastic import Tensors, count_errors, sampled
 from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
 from genbounds.core.arrays import Examples, Weights, chunks
-from genbounds.networks.calling import call
+from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import BATCH_NORMS
 from genbounds.networks.network import Network
@@ -55,21 +55,6 @@ class _LocalNoise(TorchFunctionMode):
         ).sqrt()
         self.last = sampled(centre, deviation), centre, deviation
         return self.last[0]
-
-
-class ChannelsLast(TorchFunctionMode):
-    """The same numbers, in the layout in which a CPU convolves and pools about twice as fast."""
-
-    def __torch_function__(
-        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
-        if func is functional.conv2d and len(args) > 1 and args[0].ndim == 4:
-            # With a strided 1 × 1 kernel of few channels, torch's gradient there corrupts memory.
-            layout = torch.contiguous_format if 1 in args[1].shape[2:] else torch.channels_last
-            args = (*(part.to(memory_format=layout) for part in args[:2]), *args[2:])
-        elif func in (Tensor.view, Tensor.view_as):
-            args = (args[0].contiguous(), *args[1:])
-        return func(*args, **kwargs or {})
 
 
 def with_prior_statistics(module: nn.Module, trained: Weights, prior: Weights) -> Weights:

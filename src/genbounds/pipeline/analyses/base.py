@@ -1,12 +1,17 @@
 """What the planner and the report ask of an analysis."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Settings
-from genbounds.report.declarations import Figure, Table
+from genbounds.report.declarations import Figure, Route, Table
+
+
+class Routed(NamedTuple):
+    job: Job
+    route: Route
 
 
 class Analysis(Settings):
@@ -17,9 +22,15 @@ class Analysis(Settings):
     tables: ClassVar[Sequence[Table]]
     figures: ClassVar[Sequence[Figure]] = ()
 
-    def jobs(self, run: Run) -> Sequence[Job]:
+    at_snapshots: ClassVar[bool] = False
+    """Whether the analysis ``over_time`` repeats it there."""
+
+    def jobs(self, run: Run) -> Sequence[Job | Routed]:
         """The jobs whose rows go into its tables. May raise ``run.refusal(...)``."""
         raise NotImplementedError
+
+    def tables_for(self, run: Run) -> Sequence[Table]:
+        return self.tables
 
     def figures_for(self, run: Run) -> Sequence[Figure]:
         """Those of its figures that this run gives something to show."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, JsonValue
 
 from genbounds.core.errors import suggestion
+from genbounds.pipeline.analyses.over_time import OverTime
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.dotted import by_dotted_name
 from genbounds.pipeline.settings.front_end import FRONT_ENDS
@@ -64,4 +65,6 @@ def grid_size(run: Run, grid: Mapping[str, Sequence[Any]], analysis: str) -> int
     run.require_own_training(place := f"analyses.{analysis}.grid")
     _check_on_grid(run, grid, place)
     lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
-    return math.prod(map(len, lists.values())) * run.context.variety.apart_from(tuple(grid))
+    moments = len(run.study.train.snapshots) + 1 if run.analysis(OverTime) else 1
+    others = run.context.variety.apart_from(tuple(grid))
+    return math.prod(map(len, lists.values())) * others * moments

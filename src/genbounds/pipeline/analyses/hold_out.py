@@ -13,6 +13,7 @@ class HoldOut(Analysis):
     `certificates.csv`. It holds only if the test set chose nothing."""
 
     key = "hold_out"
+    at_snapshots = True
     tables = (CERTIFICATES,)
     figures = (CERTIFICATES_FIGURE,)
 

@@ -8,9 +8,7 @@ from genbounds.core.errors import suggestion
 from genbounds.measures.bounds import BoundRow, BoundSettings, MarginRule
 from genbounds.measures.terms import MEASURES
 from genbounds.pipeline.analyses.base import Analysis
-from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Job
-from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import OWN_CODE, Distinct, OpenShare, Positive, problem
 from genbounds.report import about_bounds
@@ -53,6 +51,7 @@ class MarginBounds(Analysis):
     """Norm-based bounds, in `bounds.csv`."""
 
     key = "margin_bounds"
+    at_snapshots = True
     tables = (BOUNDS,)
     figures = (*BY_RULE.values(),)
 
@@ -92,20 +91,13 @@ class MarginBounds(Analysis):
             jobs.append(run.add("bounds", settings, {"measured": run.measured}))
         for bound in self.bounds:
             if bound not in MEASURES:
-                code, contents = run.own_code("analyses.margin_bounds.bounds", bound)
-                parts = [run.model, Part("bound", hashed_form(code), contents)]
+                parts = [run.model, run.own_measure("analyses.margin_bounds.bounds", bound)]
                 inputs = run.training_data | {
                     "measured": run.measured,
                     "checkpoint": run.checkpoint,
                 }
-                train = run.study.train
-                loss = "logistic" if run.facts.outputs == 1 else "softmax_ce"
-                settings = BoundSettings(
-                    rules,
-                    target,
-                    loss=loss if run.entry else train.loss,
-                    loss_bound=train.loss_bound,
-                )
+                bound_of_loss = run.study.train.loss_bound
+                settings = BoundSettings(rules, target, loss=run.loss, loss_bound=bound_of_loss)
                 jobs.append(run.add("own_bound", settings, inputs, run.scoring_cost(0), parts))
         return jobs
 

@@ -51,6 +51,7 @@ class PacBayes(Analysis):
     """Certificates for a stochastic network and its majority vote, in `certificates.csv`."""
 
     key = "pac_bayes"
+    at_snapshots = True
     tables = (CERTIFICATES, CURVES)
     figures = (CERTIFICATES_FIGURE, CURVES_FIGURE)
 

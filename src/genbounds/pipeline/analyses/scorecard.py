@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.ranking import RANKING_FIGURE, RANKING_TABLES
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table, Term
+from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table
 
 if TYPE_CHECKING:
     from genbounds.report.tables import Tables
@@ -45,14 +46,10 @@ def _brief(tables: "Tables") -> Brief:
     return scorecard_brief(tables)
 
 
-def _terms(tables: "Tables") -> Iterator[Term]:
-    claim = "1 if the bound orders all runs as their generalization gap does, and −1 if in reverse."
-    yield Term("Rank correlation (Kendall's τ)", claim)
-
-
 class Scorecard(Analysis):
-    """Grades every bound of the study in `scorecard.csv`. Give several `sizes`, and sweep
-    `model.hidden` and `data.label_noise`. With `checkpoints`, it grades along their columns."""
+    """Grades every bound of the study in `scorecard.csv`, and ranks them along every setting in
+    `ranking.csv`. Give several `sizes`, and sweep `model.hidden` and `data.label_noise`. With
+    `checkpoints`, it grades along their columns."""
 
     key = "scorecard"
     tables = (
@@ -63,8 +60,8 @@ class Scorecard(Analysis):
             derive=_rows,
             summary=_summary,
             brief=_brief,
-            terms=_terms,
         ),
+        *RANKING_TABLES,
     )
     figures = (
         Figure(
@@ -75,11 +72,12 @@ class Scorecard(Analysis):
             drawn_by="scorecard:scorecard",
             main=True,
         ),
+        RANKING_FIGURE,
     )
 
     def jobs(self, run: Run) -> list[Job]:
         chosen = (analysis for analysis in run.context.analyses if isinstance(analysis, Analysis))
         if not any(table.graded for analysis in chosen for table in analysis.tables):
-            message = "there is no bound to grade. Add margin_bounds or pac_bayes."
+            message = "there is no bound to grade. Add margin_bounds, measures or pac_bayes."
             raise run.refusal("analyses.scorecard", message)
         return []

@@ -16,6 +16,7 @@ from genbounds.pipeline.settings.base import (
     Count,
     OpenShare,
     Positive,
+    Seed,
     Settings,
     Share,
     by_name,
@@ -95,6 +96,20 @@ class Images(Pooled):
 
     def source(self) -> public.PublicImages:
         return public.PublicImages(self.name, self.label_noise, self.binary)
+
+
+class DeformedMnist(DataSettings):
+    """MNIST and 15 deformed copies of each training image, or as many as a size needs. They are
+    not independent, so they get no guarantee or certificate. The test set is MNIST's own."""
+
+    name: Literal["deformed-mnist"]
+    binary: bool = False
+    """Classes 0 to 4 against 5 to 9, in place of all ten."""
+    seed: Seed = 0
+    """Of the deformations."""
+
+    def source(self) -> public.DeformedMnist:
+        return public.DeformedMnist(self.name, self.label_noise, self.binary, self.seed)
 
 
 class UserFile(Pooled):
@@ -182,8 +197,10 @@ DATA_SETS: dict[str, type[Settings]] = {
     "mnist": Images,
     "fashion-mnist": Images,
     "cifar10": Images,
+    "deformed-mnist": DeformedMnist,
     "file": UserFile,
 }
 Data = Annotated[
-    Hyperspheres | LinearExample | ExponentialExample | Images | UserFile, by_name(DATA_SETS)
+    Hyperspheres | LinearExample | ExponentialExample | Images | DeformedMnist | UserFile,
+    by_name(DATA_SETS),
 ]

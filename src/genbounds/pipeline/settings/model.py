@@ -71,6 +71,10 @@ class Cnn(OfImages):
     name: Literal["cnn"]
     channels: Annotated[list[Count], Field(min_length=1)] = Field([16, 32])
     """The output channels of each convolution."""
+    width: Count | None = None
+    """With `depth`, in place of `channels`, so that a sweep can vary the two apart."""
+    depth: Annotated[Count, Field(le=100)] | None = None
+    """The number of convolutions, each with `width` channels."""
     kernel: Count = 5
     """The side of every kernel."""
     stride: Count = 2
@@ -79,6 +83,21 @@ class Cnn(OfImages):
     """The width of each dense hidden layer."""
     bias: bool = True
     """Whether layers have biases."""
+
+    @model_validator(mode="after")
+    def _one_size(self) -> Self:
+        if (self.width is None) != (self.depth is None):
+            raise problem(
+                "width and depth go together. Add it.", "depth" if self.width else "width"
+            )
+        if self.width and self.channels != Cnn.model_fields["channels"].default:
+            raise problem("width and depth set them already. Remove it.", "channels")
+        return self
+
+    def architecture(self, inputs: int, outputs: int, shape: Shape | None = None) -> Architecture:
+        channels = [self.width] * self.depth if self.depth else self.channels
+        listed = self.model_copy(update={"channels": channels})
+        return ModelSettings.architecture(listed, inputs, outputs, shape)
 
 
 class LeNet(OfImages):

@@ -4,13 +4,12 @@ They share one file because numba's cache notices a change only in the file of t
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 
 from genbounds.core.arrays import Array
+from genbounds.core.compiling import compiled
 
 SIGMOID_CE, SQUARED, SOFTMAX_CE, LOGISTIC = range(4)
 LOSS_CODES = {
@@ -22,14 +21,6 @@ LOSS_CODES = {
 ZERO = np.float32(0)
 LINE = 16  # float32 values in a cache line
 NEGLIGIBLE = 1e-20  # a smaller step changes no weight, and would breed slow denormal numbers
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def compiled(function: Function) -> Function:
-    # Sums may be reordered, but NaN and infinity keep their meaning, so divergence shows.
-    flags = {"reassoc", "contract", "nsz"}
-    return cast(Function, numba.njit(cache=True, fastmath=flags, error_model="numpy")(function))
 
 
 @compiled
@@ -173,8 +164,8 @@ def sparse_backward(matrix: Array, signal: Array, active: Array, step: Array, ba
 
 
 @compiled
-def sparse_epoch(
-    flat: Array, widths: Array, bias: bool, x: Array, y: Array, order: Array, lr: float, loss: int
+def sparse_steps(
+    flat: Array, widths: Array, bias: bool, x: Array, y: Array, lr: float, loss: int
 ) -> None:
     """SGD at batch size 1. ``flat`` holds each layer as (inputs + 1) × outputs, bias last."""
     depth, room = len(widths) - 1, (widths.max() // LINE + 1) * LINE
@@ -187,7 +178,7 @@ def sparse_epoch(
     steps = aligned_zeros((depth + 1) * room).reshape(-1, room)
     active = np.zeros((depth, room + 1), np.int64)
     counts = np.zeros(depth, np.int64)
-    for example in order:
+    for example in range(len(y)):
         signals[0, : widths[0]] = x[example]
         for layer in range(depth):
             signal, inputs = signals[layer], widths[layer]

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Array, chunks
 from genbounds.networks.dense import Affine
-from genbounds.training.fast.kernels import sparse_epoch
+from genbounds.training.fast.kernels import sparse_steps
 from genbounds.training.fast.tuned import TunedTrainer, aligned, from_bias_row, with_bias_row
+
+ROWS_AT_ONCE = 256
 
 
 class SparseTrainer(TunedTrainer):
@@ -23,4 +25,6 @@ class SparseTrainer(TunedTrainer):
 
     def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
         lr = self._recipe.lr * rate
-        sparse_epoch(self._flat, self._widths, self._bias, self._x, self._y, order, lr, self._loss)
+        for part in chunks(len(order), ROWS_AT_ONCE):
+            x, y = np.ascontiguousarray(self._x[order[part]], np.float32), self._y[order[part]]
+            sparse_steps(self._flat, self._widths, self._bias, x, y, lr, self._loss)

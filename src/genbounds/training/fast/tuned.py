@@ -39,7 +39,7 @@ class TunedTrainer(ABC):
     on_host = True
 
     def __init__(self, network: Network, sample: Examples, recipe: Recipe) -> None:
-        self._x = np.ascontiguousarray(sample.flat, np.float32)
+        self._x = sample.flat
         self._y = np.ascontiguousarray(sample.y, np.int64)
         self._recipe = recipe
         self._loss = LOSS_CODES[recipe.loss]
@@ -55,7 +55,7 @@ class TunedTrainer(ABC):
     def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None: ...
 
     def logits(self, rows: slice) -> Array:
-        return forward(self._maps, self._x[rows])
+        return forward(self._maps, np.asarray(self._x[rows], np.float32))
 
     def weights(self) -> Weights:
         return named_weights(self._layers, self._maps)

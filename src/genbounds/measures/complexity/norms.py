@@ -1,0 +1,174 @@
+"""Measures from the weights' norms. Products over layers are taken in logarithms."""
+
+import copy
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from genbounds.core.arrays import Array
+from genbounds.core.errors import NotCovered
+from genbounds.measures.complexity.rows import Value
+from genbounds.measures.complexity.subject import Subject, once, squared_norm
+from genbounds.measures.convolution import operator_norm_bound
+from genbounds.measures.layer_norms import spectral_norm
+from genbounds.networks.calling import call
+from genbounds.networks.layers import Convolution, Dense
+from genbounds.networks.modules import BATCH_NORMS
+from genbounds.networks.operations import AVERAGES
+from genbounds.networks.steps import Diagonal, Fixed, Learned, Merge, Step
+from genbounds.networks.tracing import steps_of
+
+INEXACT = "a convolution's spectral norm is an upper bound"
+SKIPS = "the product runs over all layers, and ignores the skips"
+
+
+class Squares(NamedTuple):
+    """A squared norm for each layer."""
+
+    values: Array
+    note: str = ""
+
+
+def _steps_of(module: nn.Module, subject: Subject) -> list[Step]:
+    return steps_of(copy.deepcopy(module), subject.shape)  # tracing moves a module to the CPU
+
+
+@once
+def _steps(subject: Subject) -> list[Step]:
+    return _steps_of(subject.module, subject)
+
+
+def _layers(subject: Subject) -> list[Learned]:
+    return [step for step in _steps(subject) if isinstance(step, Learned)]
+
+
+@once
+def _changes(subject: Subject) -> list[Array]:
+    at_start = _steps_of(subject.initial_module, subject)
+    if at_start != _steps(subject):
+        raise NotCovered("its steps depend on the values of its weights")
+    before = (step.weight for step in at_start if isinstance(step, Learned))
+    pairs = zip(_layers(subject), before, strict=True)
+    return [np.subtract(now.weight, start, dtype=np.float64) for now, start in pairs]
+
+
+def _operator_norm(step: Learned, weight: Array) -> float:
+    match step.layer:
+        case Dense():
+            return spectral_norm(weight)
+        case Convolution():
+            return operator_norm_bound(step.layer, weight)
+        case Diagonal():
+            return float(np.abs(weight).max())
+
+
+def _spectral_of(subject: Subject, weights: list[Array]) -> Squares:
+    layers = _layers(subject)
+    is_exact = not any(isinstance(step.layer, Convolution) for step in layers)
+    return Squares(np.square([*map(_operator_norm, layers, weights)]), "" if is_exact else INEXACT)
+
+
+def _frobenius_of(weights: list[Array]) -> Squares:
+    return Squares(np.array([np.square(weight, dtype=np.float64).sum() for weight in weights]))
+
+
+@once
+def _spectral(subject: Subject) -> Squares:
+    return _spectral_of(subject, [step.weight for step in _layers(subject)])
+
+
+def _frobenius(subject: Subject) -> Squares:
+    return _frobenius_of([step.weight for step in _layers(subject)])
+
+
+def _log_product(subject: Subject, squares: Squares, over_margin: bool) -> Value:
+    with np.errstate(divide="ignore"):
+        total = float(np.log(squares.values).sum())
+    skips = SKIPS if any(isinstance(step, Merge) for step in _steps(subject)) else ""
+    note = "; ".join(filter(None, (squares.note, skips)))
+    return Value(total - 2 * math.log(subject.margin) if over_margin else total, note)
+
+
+def product(norms: Callable[[Subject], Squares], over_margin: bool, subject: Subject) -> Value:
+    logarithm, note = _log_product(subject, norms(subject), over_margin)
+    return Value(math.exp((logarithm - math.log(subject.m)) / 2), note)
+
+
+def balanced_sum(norms: Callable[[Subject], Squares], over_margin: bool, subject: Subject) -> Value:
+    """The sum over the layers, once they are rescaled to equal norms."""
+    logarithm, note = _log_product(subject, norms(subject), over_margin)
+    depth = len(_layers(subject))
+    return subject.reported(depth * math.exp(logarithm / depth), note)
+
+
+def _over_spectral(subject: Subject, squares: Squares) -> float:
+    if not (spectral := _spectral(subject).values).all():
+        raise NotCovered("a layer's weights are all zero")
+    return float((squares.values / spectral).sum())
+
+
+def spectral_complexity(from_initial: bool, subject: Subject) -> Value:
+    squares = _frobenius_of(_changes(subject)) if from_initial else _frobenius(subject)
+    factor, note = product(_spectral, True, subject)
+    return Value(factor * math.sqrt(_over_spectral(subject, squares)), note)
+
+
+def stable_ranks(subject: Subject) -> Value:
+    return subject.reported(_over_spectral(subject, _frobenius(subject)), _spectral(subject).note)
+
+
+def spectral_distance(subject: Subject) -> Value:
+    squares, note = _spectral_of(subject, _changes(subject))
+    return subject.reported(float(squares.sum()), note)
+
+
+def _check_paths(subject: Subject) -> None:
+    if any(isinstance(part, BATCH_NORMS) for part in subject.module.modules()):
+        raise NotCovered("a batch norm cannot be folded into a layer before it")
+    for step in _steps(subject):
+        operation = step.name.partition(" in ")[0]
+        is_pooling = operation in AVERAGES or "max_pool" in operation
+        if isinstance(step, Fixed) and not (step.homogeneous or is_pooling):
+            raise NotCovered(f"{step.name} is not homogeneous, so paths have no weights")
+        if isinstance(step, Learned) and not (step.stored or isinstance(step.layer, Diagonal)):
+            raise NotCovered(f"the weights of {step.name} are not plain parameters")
+
+
+@once
+@torch.no_grad()
+def _paths(subject: Subject) -> float:
+    _check_paths(subject)
+    module = copy.deepcopy(subject.module).cpu().double()
+    for parameter in module.parameters():
+        parameter.square_()
+    try:
+        return float(call(module, torch.ones(1, *subject.shape, dtype=torch.float64)).logits.sum())
+    except RuntimeError as error:
+        raise NotCovered(f"it cannot run in float64 ({error})") from error
+
+
+MEASURES: dict[str, Callable[[Subject], Value]] = {
+    "params": lambda s: s.reported(s.count),
+    "inverse_margin": lambda s: s.reported(s.margin**-2),
+    "spec_init": partial(spectral_complexity, True),
+    "spec_orig": partial(spectral_complexity, False),
+    "prod_of_spec_over_margin": partial(product, _spectral, True),
+    "prod_of_spec": partial(product, _spectral, False),
+    "fro_over_spec": stable_ranks,
+    "sum_of_spec_over_margin": partial(balanced_sum, _spectral, True),
+    "sum_of_spec": partial(balanced_sum, _spectral, False),
+    "prod_of_fro_over_margin": partial(product, _frobenius, True),
+    "prod_of_fro": partial(product, _frobenius, False),
+    "sum_of_fro_over_margin": partial(balanced_sum, _frobenius, True),
+    "sum_of_fro": partial(balanced_sum, _frobenius, False),
+    "fro_dist": lambda s: s.reported(squared_norm(s.changes)),
+    "dist_spec_init": spectral_distance,
+    "param_norm": lambda s: s.reported(squared_norm(s.weights)),
+    "path_norm_over_margin": lambda s: s.reported(_paths(s) / s.margin**2),
+    "path_norm": lambda s: s.reported(_paths(s)),
+}

@@ -1,0 +1,123 @@
+"""Measures from a pass or two over the training set."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy.spatial.distance import cdist
+from scipy.special import entr, softmax
+from torch import Tensor, nn
+
+from genbounds.core.arrays import Array, chunks
+from genbounds.core.errors import NotCovered
+from genbounds.core.margins import error_rate, margins
+from genbounds.core.streams import stream
+from genbounds.measures.complexity.folding import LAYERS
+from genbounds.measures.complexity.rows import Value
+from genbounds.measures.complexity.subject import ROWS_AT_ONCE, Subject, differentiating, once
+from genbounds.networks.modules import as_array
+
+
+def cross_entropy(subject: Subject) -> Value:
+    y = torch.tensor(subject.y, dtype=torch.int64)
+    return Value(float(subject.loss(torch.tensor(subject.logits), y)))
+
+
+def negative_entropy(subject: Subject) -> Value:
+    logits = subject.logits
+    scores = np.pad(logits, ((0, 0), (1, 0))) if logits.shape[1] == 1 else logits
+    return Value(-float(entr(softmax(scores, axis=1)).sum(axis=1).mean()))
+
+
+def fisher_rao(subject: Subject) -> Value:
+    """Liang et al. (2019), arXiv:1711.01530. The gradient is linear in a factor on each example's
+    loss, so a second backward pass, to those factors, gives every ⟨w, ∇ℓ⟩ at once."""
+    weights = {name: w.clone().requires_grad_() for name, w in subject.tensors.items()}
+    leaves, total = list(weights.values()), 0.0
+    with differentiating():
+        for rows in chunks(subject.m, ROWS_AT_ONCE):
+            logits = subject.forward(subject.inputs(rows), weights)
+            wide = logits.double()
+            (slopes,) = torch.autograd.grad(subject.loss(wide, subject.labels(rows)), wide)
+            factors = torch.ones_like(logits[:, :1], requires_grad=True)
+            weighted = (factors * len(logits) * slopes.to(logits.dtype) * logits).sum()
+            gradients = torch.autograd.grad(
+                weighted, leaves, create_graph=True, materialize_grads=True
+            )
+            along = torch.stack(
+                [(g * w.detach()).sum() for g, w in zip(gradients, leaves, strict=True)]
+            )
+            total += float(torch.autograd.grad(along.sum(), factors)[0].double().square().sum())
+    return subject.reported((len(leaves) + 1) ** 2 * total / subject.m)
+
+
+def partners(y: Array, seed: int) -> Array:
+    """For each example, the next of its class in a random cycle."""
+    rng, found = stream(seed, "mixup"), np.arange(len(y))
+    for label in np.unique(y):
+        cycle = rng.permutation(np.flatnonzero(y == label))
+        found[cycle] = np.roll(cycle, 1)
+    return found
+
+
+@once
+@torch.no_grad()
+def mixup_error(subject: Subject) -> Value:
+    if any(isinstance(part, nn.Embedding | nn.EmbeddingBag) for part in subject.module.modules()):
+        raise NotCovered("the model has an embedding, and tokens cannot be blended")
+    other = partners(subject.y, subject.settings.seed)
+    if not len(paired := np.flatnonzero(other != np.arange(subject.m))):
+        raise NotCovered("no class has two examples")
+    parts = (paired[part] for part in chunks(len(paired), ROWS_AT_ONCE))
+    blends = ((subject.inputs(rows) + subject.inputs(other[rows])) / 2 for rows in parts)
+    logits = as_array(torch.cat([subject.forward(x) for x in blends]))
+    return Value(error_rate(margins(logits, subject.y[paired])))
+
+
+@torch.no_grad()
+def _last_layers_inputs(subject: Subject, rows: Array) -> Array:
+    last: list[Tensor] = []
+
+    def keep(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        last[:] = inputs[:1]
+
+    layers = (part for part in subject.module.modules() if isinstance(part, LAYERS))
+    hooks = [layer.register_forward_pre_hook(keep) for layer in layers]
+    try:
+        subject.forward(subject.inputs(rows))
+    finally:
+        for hook in hooks:
+            hook.remove()
+    if not last or len(last[0]) != len(rows):
+        raise NotCovered("it has no last dense or convolutional layer with a row for each example")
+    return as_array(last[0]).reshape(len(rows), -1)
+
+
+def davies_bouldin(points: Array, y: Array) -> float:
+    """The mean, over the classes, of the worst ratio of two classes' radii to their distance."""
+    classes = [points[y == label].astype(np.float64) for label in np.unique(y)]
+    centres = np.array([part.mean(axis=0) for part in classes])
+    radii = np.array(
+        [np.linalg.norm(k - c, axis=1).mean() for k, c in zip(classes, centres, strict=True)]
+    )
+    distances = cdist(centres, centres)
+    np.fill_diagonal(distances, np.inf)
+    if len(classes) < 2 or not distances.all():
+        raise NotCovered("it needs two classes or more, each with a centre of its own")
+    return float(((radii[:, None] + radii) / distances).max(axis=1).mean())
+
+
+def mixup_davies_bouldin(subject: Subject) -> Value:
+    """After Natekar and Sharma (2020), arXiv:2012.02775."""
+    error, rows = mixup_error(subject).number, subject.some_rows
+    parts = [_last_layers_inputs(subject, rows[k]) for k in chunks(len(rows), ROWS_AT_ONCE)]
+    return Value(error * davies_bouldin(np.vstack(parts), subject.y[rows]))
+
+
+MEASURES: dict[str, Callable[[Subject], Value]] = {
+    "fisher_rao": fisher_rao,
+    "cross_entropy": cross_entropy,
+    "negative_entropy": negative_entropy,
+    "mixup_error": mixup_error,
+    "mixup_davies_bouldin": mixup_davies_bouldin,
+}

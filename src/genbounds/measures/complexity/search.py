@@ -1,0 +1,52 @@
+"""Find the size of perturbation that costs 0.1 of training accuracy."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from genbounds.core.errors import NotCovered
+
+TARGET, TOLERANCE = 0.1, 0.01
+MAX_TRIES, MAX_FACTOR = 30, 4.0
+SMALLEST_DROP = TARGET / MAX_FACTOR**2
+
+
+class Try(NamedTuple):
+    level: float
+    drop: float
+
+
+def search(drop_at: Callable[[float], float], start: float, tolerance: float = TOLERANCE) -> Try:
+    """The try nearest to the target. ``drop_at`` must give the same again for the same level.
+
+    The drop grows roughly as a power of the level, so each step is a secant in their logarithms.
+    """
+    tries: list[Try] = []
+    below = above = None
+    level = start
+    while len(tries) < MAX_TRIES:
+        tries.append(last := Try(level, drop_at(level)))
+        if abs(last.drop - TARGET) <= tolerance:
+            break
+        below, above = (last, above) if last.drop < TARGET else (below, last)
+        if below is None or above is None:
+            level *= math.sqrt(TARGET / max(last.drop, SMALLEST_DROP))
+            if len(tries) > 3:  # the drop has levelled off
+                level *= 2 if above is None else 0.5
+        elif above.level < 1.001 * below.level:
+            break
+        else:
+            low = max(below.drop, SMALLEST_DROP)
+            share = min(max(math.log(TARGET / low) / math.log(above.drop / low), 0.15), 0.85)
+            level = below.level * (above.level / below.level) ** share
+    return min(tries, key=lambda tried: abs(tried.drop - TARGET))
+
+
+def found(best: Try, symbol: str) -> float:
+    """Raises NotCovered if the search failed."""
+    if abs(best.drop - TARGET) > TOLERANCE + 1e-12:
+        raise NotCovered(
+            f"the search for {symbol} failed: the training accuracy never fell by {TARGET} ± "
+            f"{TOLERANCE}, and the nearest was {best.drop:.3f}"
+        )
+    return best.level

@@ -1,0 +1,80 @@
+"""Sharpness: how small a box around the weights holds a change that costs 0.1 of accuracy."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from genbounds.core.arrays import Weights
+from genbounds.measures.complexity.rows import Value
+from genbounds.measures.complexity.search import found, search
+from genbounds.measures.complexity.subject import (
+    FLOOR,
+    Subject,
+    differentiating,
+    once,
+    squared_norm,
+)
+
+STEP_SIZES = np.linspace(0.5, 0.05, 10).tolist()  # in units of the box's half-side
+BATCH = 256
+FIRST_GUESS = 0.01  # of the weights' size
+NOTE = "ascent may miss the worst change, so the true value may be larger"
+
+Sides = dict[str, Tensor | float]
+
+
+def worst_weights(subject: Subject, sides: Sides, radius: float) -> dict[str, Tensor]:
+    """By projected ascent of the training loss, along the signs of its gradient."""
+    centre, rows = subject.tensors, subject.some_rows
+    shares = {name: torch.zeros_like(weight) for name, weight in centre.items()}
+
+    def moved() -> dict[str, Tensor]:
+        return {name: centre[name] + radius * sides[name] * shares[name] for name in centre}
+
+    size = min(BATCH, len(rows))
+    for step, step_size in enumerate(STEP_SIZES):
+        batch = rows.take(range(step * size, (step + 1) * size), mode="wrap")
+        weights = {name: weight.requires_grad_() for name, weight in moved().items()}
+        with differentiating():
+            logits = subject.forward(subject.inputs(batch), weights).double()
+            # The logarithm leaves the signs, and keeps a tiny loss's gradient within float32.
+            loss = (subject.loss(logits, subject.labels(batch)) + 1e-300).log()
+            gradients = torch.autograd.grad(loss, [*weights.values()], materialize_grads=True)
+        for share, gradient in zip(shares.values(), gradients, strict=True):
+            share.add_(gradient.nan_to_num().sign(), alpha=step_size).clamp_(-1, 1)
+    return moved()
+
+
+def _drop(subject: Subject, sides: Sides, radius: float) -> float:
+    rows = subject.some_rows
+    return subject.accuracy_lost(rows, worst_weights(subject, sides, radius)) / len(rows)
+
+
+@once
+def alpha(subject: Subject) -> float:
+    size = math.sqrt(squared_norm(subject.weights) / subject.count) or FLOOR
+    sides: Sides = dict.fromkeys(subject.tensors, 1.0)
+    return found(search(partial(_drop, subject, sides), FIRST_GUESS * size), "α")
+
+
+@once
+def magnitude_alpha(subject: Subject) -> float:
+    sides: Sides = {name: weight.abs() + FLOOR for name, weight in subject.tensors.items()}
+    return found(search(partial(_drop, subject, sides), FIRST_GUESS), "α′")
+
+
+def _with_norm(subject: Subject, moved: Weights) -> Value:
+    price = squared_norm(moved) * math.log(2 * subject.count) / (4 * alpha(subject) ** 2)
+    return subject.reported(price + subject.confidence_term, NOTE)
+
+
+MEASURES: dict[str, Callable[[Subject], Value]] = {
+    "sharpness_init": lambda s: _with_norm(s, s.changes),
+    "sharpness_orig": lambda s: _with_norm(s, s.weights),
+    "sharpness_flatness": lambda s: s.reported(alpha(s) ** -2, NOTE),
+    "sharpness_mag_flatness": lambda s: s.reported(magnitude_alpha(s) ** -2, NOTE),
+}

@@ -1,0 +1,177 @@
+"""A trained network with its training set, and what several measures need of the two."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from genbounds.core.arrays import Array, Examples, Weights, chunks
+from genbounds.core.errors import NotCovered
+from genbounds.core.margins import margins
+from genbounds.core.streams import stream, torch_seed
+from genbounds.measures.complexity.folding import foldable, folded
+from genbounds.measures.complexity.rows import MARGIN_QUANTILE, NO_MARGIN, MeasureSettings, Value
+from genbounds.measures.norms import NO_INITIAL
+from genbounds.networks.calling import ChannelsLast, call
+from genbounds.networks.modules import as_array, as_input
+from genbounds.networks.network import Checkpoint
+from genbounds.training.losses import loss_function
+
+ROWS_AT_ONCE = 256
+PROBE_ROWS = 8
+FLOOR = 1e-3  # e, below which a weight's magnitude no longer sets its perturbation
+
+Result = TypeVar("Result")
+
+
+class Subject:
+    """``module`` has its batch norms folded, and ``as_trained`` has not. A weight is a parameter
+    with two axes or more: those are what is counted, and also all that is perturbed."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        sample: Examples,
+        settings: MeasureSettings,
+        device: str = "cpu",
+    ) -> None:
+        torch.manual_seed(torch_seed(settings.seed, "measures"))  # for a module that draws noise
+        self._checkpoint, self.settings, self.device = checkpoint, settings, device
+        self.shape = checkpoint.network.architecture.input_shape
+        self.x, self.y, self.m = sample.x.reshape(-1, *self.shape), sample.y, len(sample.y)
+        self.as_trained = checkpoint.network.module(device).eval()
+        self._pairs = foldable(self.as_trained, self.inputs(slice(PROBE_ROWS)))
+        self.module = folded(self.as_trained, self._pairs)
+        self.loss = loss_function(settings.loss, settings.loss_bound)
+        self.found: dict[Callable[..., Any], Any] = {}
+
+    def inputs(self, rows: slice | Array) -> Tensor:
+        return as_input(self.as_trained, self.x[rows])
+
+    def labels(self, rows: slice | Array) -> Tensor:
+        return torch.tensor(self.y[rows], dtype=torch.int64, device=self.device)
+
+    def forward(self, x: Tensor, weights: Mapping[str, Tensor] | None = None) -> Tensor:
+        with ChannelsLast():
+            return call(self.module, x, None if weights is None else dict(weights)).logits
+
+    @torch.no_grad()
+    def logits_of(self, rows: Array, weights: Mapping[str, Tensor] | None = None) -> Array:
+        parts = (self.inputs(rows[part]) for part in chunks(len(rows), ROWS_AT_ONCE))
+        return as_array(torch.cat([self.forward(x, weights) for x in parts]))
+
+    def accuracy_lost(self, rows: Array, weights: Mapping[str, Tensor]) -> int:
+        """In examples. It is negative if these weights do better than the trained ones."""
+        correct = margins(self.logits_of(rows, weights), self.y[rows]) > 0
+        return int((self.margins[rows] > 0).sum() - correct.sum())
+
+    @cached_property
+    def logits(self) -> Array:
+        return self.logits_of(np.arange(self.m)).astype(np.float64)
+
+    @cached_property
+    def margins(self) -> Array:
+        return margins(self.logits, self.y)
+
+    @cached_property
+    def some_rows(self) -> Array:
+        """At most ``settings.examples``, at random, as a user's rows may be sorted."""
+        return stream(self.settings.seed, "measured rows").permutation(self.m)[
+            : self.settings.examples
+        ]
+
+    @property
+    def margin(self) -> float:
+        """g, with its sign."""
+        if not (margin := float(np.quantile(self.margins, MARGIN_QUANTILE))) > 0:
+            raise NotCovered(NO_MARGIN)
+        return margin
+
+    @cached_property
+    def tensors(self) -> dict[str, Tensor]:
+        if not (found := _weights_in(self.module)):
+            raise NotCovered("the model has no matrix or kernel of weights")
+        return found
+
+    @cached_property
+    def initial_module(self) -> nn.Module:
+        if not (initial := self._checkpoint.initial):
+            raise NotCovered(NO_INITIAL)
+        return folded(self._checkpoint.network.with_weights(initial).module().eval(), self._pairs)
+
+    @cached_property
+    def weights(self) -> Weights:
+        return {name: as_array(w).astype(np.float64) for name, w in self.tensors.items()}
+
+    @cached_property
+    def changes(self) -> Weights:
+        """Of the weights, in training."""
+        initial = _weights_in(self.initial_module)
+        return {name: now - as_array(initial[name]) for name, now in self.weights.items()}
+
+    @property
+    def count(self) -> int:
+        return sum(weight.numel() for weight in self.tensors.values())
+
+    @property
+    def confidence_term(self) -> float:
+        return math.log(self.m / self.settings.delta) + 10
+
+    def reported(self, complexity: float, note: str = "") -> Value:
+        """√(μ/m)."""
+        if complexity < 0:
+            raise NotCovered("μ is negative, so it has no root")
+        return Value(math.sqrt(complexity / self.m), note)
+
+
+def _weights_in(module: nn.Module) -> dict[str, Tensor]:
+    return {name: p.detach() for name, p in module.named_parameters() if p.ndim > 1}
+
+
+def squared_norm(weights: Weights) -> float:
+    return sum(float(np.vdot(weight, weight)) for weight in weights.values())
+
+
+def once(find: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
+    """For what several measures share. A failure is remembered too."""
+
+    @wraps(find)
+    def remembered(subject: Subject) -> Result:
+        if find not in subject.found:
+            try:
+                subject.found[find] = find(subject)
+            except NotCovered as reason:
+                subject.found[find] = reason
+        if isinstance(found := subject.found[find], NotCovered):
+            raise found
+        return cast(Result, found)
+
+    return remembered
+
+
+@contextmanager
+def differentiating() -> Iterator[None]:
+    """Only plain attention has a second derivative."""
+    try:
+        with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
+            yield
+    except torch.OutOfMemoryError:
+        raise
+    except RuntimeError as error:
+        raise NotCovered(f"torch cannot differentiate it ({str(error).splitlines()[0]})") from error
+
+
+def subject_of(
+    checkpoint: Checkpoint, sample: Examples, settings: MeasureSettings, device: str = "cpu"
+) -> Subject | None:
+    """None if the run diverged, as it has too if its logits overflow."""
+    if checkpoint.diverged:
+        return None
+    subject = Subject(checkpoint, sample, settings, device)
+    return subject if np.isfinite(subject.logits).all() else None

@@ -1,0 +1,163 @@
+"""Rank the measures in a table that has a row for each network."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from genbounds.core.arrays import Array
+from genbounds.core.errors import GenboundsError, suggestion
+from genbounds.report.ranking.columns import RANKING
+from genbounds.report.ranking.scores import Design, Scores
+
+MAX_RUNS = 12_000  # time and memory grow with the square
+MAX_FOLDS = 10
+NO_ENVIRONMENT = "no environment passes the cut, which needs 4 seeds and clearly different gaps"
+
+
+class Bench:
+    """Networks on which measures are judged. Only those with a gap and a value count."""
+
+    def __init__(
+        self, settings: pd.DataFrame, gaps: Array, test_sizes: Array, seeds: Array | None = None
+    ) -> None:
+        self._settings = settings.reset_index(drop=True).map(str)
+        codes = [pd.factorize(column)[0] for _, column in self._settings.items()]
+        self._codes = np.array(codes, np.int64).reshape(len(codes), len(gaps)).T
+        self._has_gap = np.isfinite(gaps)
+        # Rounded, so that equal gaps are ties.
+        self._design = Design(self._codes, np.where(self._has_gap, gaps, 0).round(12), test_sizes)
+        self._folds = self._folds_of(seeds)
+        sides = self._codes[self._design.examples]
+        self._varied = np.nonzero(sides[:, 0] != sides[:, 1])[1]
+
+    def _folds_of(self, seeds: Array | None) -> Array:
+        """Runs with one seed share data and initial weights, so they are left out together."""
+        if seeds is None:
+            combinations = pd.Series(list(map(bytes, self._codes)))
+            seeds = combinations.groupby(combinations).cumcount().to_numpy()
+        repeats = pd.factorize(seeds, use_na_sentinel=False)[0]
+        return np.asarray((repeats if repeats.any() else np.arange(len(repeats))) % MAX_FOLDS)
+
+    def _intervals(self, scores: Scores, values: Array, kept: Array) -> dict[str, float]:
+        """At 95%, by the jackknife over the folds, with the environments held fixed."""
+        environments, folds = self._design.passing(kept), np.unique(self._folds[kept])
+        without = [
+            self._design.scores(values, kept & (self._folds != k), environments) for k in folds
+        ]
+        found = {}
+        for (name, score), *others in zip(scores._asdict().items(), *without, strict=True):
+            if len(others) > 1 and np.isfinite([score, *others]).all():
+                degrees = len(others) - 1
+                half = stdtrit(degrees, 0.975) * math.sqrt(degrees * np.var(others))
+                found[f"{name}_low"] = max(score - half, -1.0 if name.endswith("tau") else 0.0)
+                found[f"{name}_high"] = min(score + half, 1.0)
+        return found
+
+    def _row(self, values: Array) -> dict[str, Any]:
+        kept = self._has_gap & ~np.isnan(values)
+        environments = self._design.passing(kept)
+        scores = self._design.scores(values, kept, environments)
+        row = scores._asdict() | self._intervals(scores, values, kept)
+        row |= {"environments": int(environments.sum()), "runs": int(kept.sum())}
+        if not environments.any():
+            return row | {"note": NO_ENVIRONMENT if kept.any() else "no run gave it a value"}
+        errors = pd.Series(self._design.sign_errors(values, kept)[environments])
+        means = errors.groupby(self._varied[environments]).mean()
+        worst = self._settings.columns[means.idxmax()] if means.max() > 0 else ""
+        return row | {"worst_setting": worst}
+
+    def ranking(self, measures: Mapping[str, Array]) -> list[dict[str, Any]]:
+        """The best first: by mean sign-error, and then by Kendall's τ."""
+        rows = [{"measure": name, **self._row(values)} for name, values in measures.items()]
+        return sorted(
+            rows,
+            key=lambda k: np.nan_to_num([k["sign_error_mean"], -k["kendall_tau"]], nan=2).tolist(),
+        )
+
+    def environments(self, measures: Mapping[str, Array]) -> Iterator[dict[str, Any]]:
+        """Those that pass the cut."""
+        runs = self._settings.to_dict("records")
+        for name, values in measures.items():
+            kept = self._has_gap & ~np.isnan(values)
+            errors = self._design.sign_errors(values, kept)
+            pairs = self._design.effective_pairs(kept)
+            for index in np.flatnonzero(self._design.passing(kept)):
+                first, second = (runs[run] for run in self._design.examples[index])
+                varied = self._settings.columns[self._varied[index]]
+                yield {
+                    "measure": name,
+                    "varied_setting": varied,
+                    "varied_values": f"{first[varied]} and {second[varied]}",
+                    "fixed_settings": ", ".join(f"{k}={first[k]}" for k in first if k != varied),
+                    "sign_error": float(errors[index]),
+                    "effective_pairs": float(pairs[index]),
+                }
+
+
+def _column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    if name not in frame:
+        hint = suggestion(name, list(map(str, frame.columns)))
+        raise GenboundsError(f"The table has no column {name!r}. {hint}")
+    if isinstance(frame[name], pd.DataFrame):
+        raise GenboundsError(f"The table has two columns called {name!r}. Rename one.")
+    return frame[name]
+
+
+def _numbers(frame: pd.DataFrame, name: str) -> Array:
+    try:
+        return np.asarray(pd.to_numeric(_column(frame, name)).to_numpy(float, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise GenboundsError(f"The column {name!r} must hold numbers: {error}") from error
+
+
+def scorecard(
+    frame: pd.DataFrame,
+    gap: str = "gap",
+    measures: Sequence[str] | None = None,
+    settings: Sequence[str] = (),
+    test_size: int | str | None = None,
+    seed: str = "seed",
+) -> pd.DataFrame:
+    """Rank measures that were computed elsewhere, by the scores of docs/ranking.md.
+
+    Args:
+        frame: A row for each network. Rows with the same settings are repeats with other seeds.
+        gap: The column with the test error less the training error, as shares.
+        measures: The columns to rank, in which larger means a larger predicted gap. By default all
+            other columns of numbers. A missing value leaves its network out for that measure.
+        settings: The columns along which the networks differ, such as the width.
+        test_size: The number of test examples, or the column that holds it.
+        seed: The column of seeds, if there is one. It serves only for the intervals.
+
+    Returns:
+        A row for each measure, the best first, with the columns of ``ranking.csv``.
+
+    Raises:
+        GenboundsError: If a column is missing or holds no numbers, or an argument is wrong.
+    """
+    if not isinstance(frame, pd.DataFrame) or not 2 <= len(frame) <= MAX_RUNS:
+        raise GenboundsError(f"Give a DataFrame with a row for each of 2 to {MAX_RUNS:,} networks.")
+    settings = [settings] if isinstance(settings, str) else list(dict.fromkeys(settings))
+    if isinstance(test_size, str):
+        sizes = _numbers(frame, test_size)
+    else:
+        sizes = np.full(len(frame), test_size if isinstance(test_size, Real) else 0, float)
+    if not (sizes >= 1).all():
+        raise GenboundsError("Give test_size, the number of test examples behind each gap.")
+    if (np.abs(gaps := _numbers(frame, gap)) > 1).any():
+        raise GenboundsError(f"{gap!r} goes beyond 1. Give the gaps as shares, not as percentages.")
+    if measures is None:
+        numeric = frame.select_dtypes("number").columns
+        measures = [name for name in numeric if name not in (gap, test_size, seed, *settings)]
+    names = [measures] if isinstance(measures, str) else measures
+    varied = pd.DataFrame(
+        {name: _column(frame, name).array for name in settings}, range(len(frame))
+    )
+    bench = Bench(varied, gaps, sizes, _column(frame, seed).to_numpy() if seed in frame else None)
+    rows = bench.ranking({name: _numbers(frame, name) for name in names})
+    return pd.DataFrame(rows, columns=RANKING).fillna({"worst_setting": "", "note": ""})
