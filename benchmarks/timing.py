@@ -19,7 +19,7 @@ def seconds(work, wait=lambda: None):
     return time.perf_counter() - started
 
 
-def side_by_side(*works, wait=lambda: None):
+def side_by_side(*works, wait=lambda: None, rounds=ROUNDS):
     """The median time of each. Rounds alternate, so all meet the same load; the first warms up."""
-    rounds = [[seconds(work, wait) for work in works] for _ in range(ROUNDS + 1)]
-    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+    timed = [[seconds(work, wait) for work in works] for _ in range(rounds + 1)]
+    return [statistics.median(times) for times in zip(*timed[1:], strict=True)]

@@ -9,7 +9,7 @@ studies:
     sizes: [200, 600, 1800]
     seeds: [0, 1, 2, 3, 4]
     sweep:
-      model.width: [16, 40]
+      model.width: [16, 32]
       model.depth: [2, 3]
       train.lr: [0.005, 0.02]
       train.weight_decay: [0, 0.003]

@@ -1,9 +1,11 @@
 import re
+import shlex
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import yaml
 from support import ROOT, tiny
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -96,3 +98,32 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.example
+def test_the_readmes_sharpness_measure_is_ranked(project):
+    """By the README's own commands, on a small part of the bench."""
+    (code,) = (block for block in blocks("../README.md") if block.startswith("# mine.py"))
+    (commands,) = (block for block in blocks("../README.md") if "mine.py:sharpness" in block)
+    assert len(code.splitlines()) < 15
+    (project.folder / "mine.py").write_text(code)
+    start, run = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
+    project.genbounds(*start)
+    config = yaml.safe_load((project.folder / "genbounds.yaml").read_text())
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=4000)
+    x = rng.normal(size=(4, 3, 8, 8))[y] + 3 * rng.normal(size=(4000, 3, 8, 8))
+    np.savez(project.folder / "images.npz", x=x / 3, y=y)
+    study = config["studies"]["measures"]
+    study |= {"data": {"name": "file", "path": "images.npz", "label": "y", "test_fraction": 0.8}}
+    study |= {"sizes": [30, 400], "sweep": {"train.lr": [0.02]}}
+    study["model"] |= {"width": 16, "depth": 2}
+    study["analyses"]["measures"]["names"] = ["params"]
+    project.configure("genbounds.yaml", **config)
+    project.genbounds(*run)
+    ranking = project.table("ranking", "measures").set_index("measure")
+    assert list(ranking.loc["sharpness", ["runs", "environments"]]) == [10, 1]
+    assert ranking["sign_error_mean"]["params"] == 0
+    assert (
+        project.table("measures", "measures").query("measure == 'sharpness'")["value"] > 0
+    ).all()

@@ -46,6 +46,8 @@ from genbounds.store.layout import (
 
 FROZEN = "GENBOUNDS_FROZEN"
 WORTH_WARMING = 3  # jobs
+# Otherwise glibc hands each step's arrays back, and the next step faults them in page by page.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 STOPPED = "Stopped. What finished is kept, and the same command will resume from here."
 
 
@@ -123,6 +125,7 @@ def _executing(
             if lost := outdated.to_restore(plan):
                 _run_frozen(*(str(plan.resolve(job.path)) for job in lost))
             workflow.pass_to_jobs(PLAN_VARIABLE)
+            os.environ.update(KEEP_FREED_MEMORY | os.environ)
             display = Display(plan) if DISPLAY_VARIABLE in os.environ else None
             try:
                 with _started_warm(plan), display.showing() if display else nullcontext():

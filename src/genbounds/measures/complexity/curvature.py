@@ -12,11 +12,11 @@ from genbounds.core.arrays import Array, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.streams import stream
 from genbounds.measures.complexity.rows import Value
-from genbounds.measures.complexity.subject import ROWS_AT_ONCE, Subject, differentiating
+from genbounds.measures.complexity.subject import Subject, differentiating
 from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.modules import as_array
 
-PROBES, PROBE_BATCH = 200, 32
+PROBES, PROBE_BATCH = 128, 32
 LANCZOS_VECTORS, RESIDUAL = 10, 0.01  # the eigenvalue's error is about the residual's square
 
 
@@ -49,10 +49,10 @@ def hessian_times(subject: Subject, rows: Array, vector: Array) -> Array:
     """Of the mean loss on these examples."""
     total = np.zeros(len(vector))
     with differentiating():
-        for part in chunks(len(rows), ROWS_AT_ONCE):
-            gradient = _flat_gradient(subject, _loss(subject, rows[part]), create_graph=True)
+        for part in subject.batches(rows):
+            gradient = _flat_gradient(subject, _loss(subject, part), create_graph=True)
             product = _flat_gradient(subject, gradient @ torch.tensor(vector).to(gradient))
-            total += as_array(product) * (len(rows[part]) / len(rows))
+            total += as_array(product) * (len(part) / len(rows))
     return total
 
 

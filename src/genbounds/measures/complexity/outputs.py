@@ -8,13 +8,13 @@ from scipy.spatial.distance import cdist
 from scipy.special import entr, softmax
 from torch import Tensor, nn
 
-from genbounds.core.arrays import Array, chunks
+from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate, margins
 from genbounds.core.streams import stream
 from genbounds.measures.complexity.folding import LAYERS
 from genbounds.measures.complexity.rows import Value
-from genbounds.measures.complexity.subject import ROWS_AT_ONCE, Subject, differentiating, once
+from genbounds.measures.complexity.subject import Subject, differentiating, once
 from genbounds.networks.modules import as_array
 
 
@@ -35,7 +35,7 @@ def fisher_rao(subject: Subject) -> Value:
     weights = {name: w.clone().requires_grad_() for name, w in subject.tensors.items()}
     leaves, total = list(weights.values()), 0.0
     with differentiating():
-        for rows in chunks(subject.m, ROWS_AT_ONCE):
+        for rows in subject.batches(np.arange(subject.m)):
             logits = subject.forward(subject.inputs(rows), weights)
             wide = logits.double()
             (slopes,) = torch.autograd.grad(subject.loss(wide, subject.labels(rows)), wide)
@@ -68,7 +68,7 @@ def mixup_error(subject: Subject) -> Value:
     other = partners(subject.y, subject.settings.seed)
     if not len(paired := np.flatnonzero(other != np.arange(subject.m))):
         raise NotCovered("no class has two examples")
-    parts = (paired[part] for part in chunks(len(paired), ROWS_AT_ONCE))
+    parts = subject.batches(paired)
     blends = ((subject.inputs(rows) + subject.inputs(other[rows])) / 2 for rows in parts)
     logits = as_array(torch.cat([subject.forward(x) for x in blends]))
     return Value(error_rate(margins(logits, subject.y[paired])))
@@ -110,7 +110,7 @@ def davies_bouldin(points: Array, y: Array) -> float:
 def mixup_davies_bouldin(subject: Subject) -> Value:
     """After Natekar and Sharma (2020), arXiv:2012.02775."""
     error, rows = mixup_error(subject).number, subject.some_rows
-    parts = [_last_layers_inputs(subject, rows[k]) for k in chunks(len(rows), ROWS_AT_ONCE)]
+    parts = [_last_layers_inputs(subject, part) for part in subject.batches(rows)]
     return Value(error * davies_bouldin(np.vstack(parts), subject.y[rows]))
 
 

@@ -23,7 +23,8 @@ from genbounds.networks.modules import as_array, as_input
 from genbounds.networks.network import Checkpoint
 from genbounds.training.losses import loss_function
 
-ROWS_AT_ONCE = 256
+INPUTS_AT_ONCE = 2**18  # so that the activations stay in a CPU's cache
+MIN_ROWS, MAX_ROWS = 64, 1024
 PROBE_ROWS = 8
 FLOOR = 1e-3  # e, below which a weight's magnitude no longer sets its perturbation
 
@@ -49,7 +50,12 @@ class Subject:
         self._pairs = foldable(self.as_trained, self.inputs(slice(PROBE_ROWS)))
         self.module = folded(self.as_trained, self._pairs)
         self.loss = loss_function(settings.loss, settings.loss_bound)
+        fitting = INPUTS_AT_ONCE // math.prod(self.shape) if device == "cpu" else MAX_ROWS
+        self._rows_at_once = min(max(fitting, MIN_ROWS), MAX_ROWS)
         self.found: dict[Callable[..., Any], Any] = {}
+
+    def batches(self, rows: Array) -> Iterator[Array]:
+        return (rows[part] for part in chunks(len(rows), self._rows_at_once))
 
     def inputs(self, rows: slice | Array) -> Tensor:
         return as_input(self.as_trained, self.x[rows])
@@ -63,7 +69,7 @@ class Subject:
 
     @torch.no_grad()
     def logits_of(self, rows: Array, weights: Mapping[str, Tensor] | None = None) -> Array:
-        parts = (self.inputs(rows[part]) for part in chunks(len(rows), ROWS_AT_ONCE))
+        parts = map(self.inputs, self.batches(rows))
         return as_array(torch.cat([self.forward(x, weights) for x in parts]))
 
     def accuracy_lost(self, rows: Array, weights: Mapping[str, Tensor]) -> int:
