@@ -40,6 +40,7 @@ SetOption = Annotated[
 ]
 PLAIN_FLAG = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*|--(dry-?run|logger.*|debug.*|list.*|lint|touch)")
 """With these, Snakemake's own output is what the user is after."""
+LIMIT_FLAG = re.compile(r"-[a-zA-Z]*[cj](\d*|all|unlimited)|--jobs(=.*)?")
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 OWN_CONFIG = Path("genbounds.yaml")
 
@@ -109,7 +110,7 @@ def run(
         profile = str(workflow_root() / "workflow" / "profiles" / "slurm")
     if profile is not None:
         command += ["--profile", profile]
-    if cores is not None or profile is None:
+    if cores is not None or (profile is None and not any(map(LIMIT_FLAG.fullmatch, flags))):
         command += ["--cores", cores or "all"]
     os.execv(sys.executable, [*command, *flags])
 

@@ -168,8 +168,10 @@ def test_the_search_finds_a_root_from_afar_and_stops_at_a_jump(start):
     assert search.search(lambda level: min(0.9, level**3), start).drop == pytest.approx(
         0.1, abs=0.01
     )
-    with pytest.raises(genbounds.NotCovered, match=r"the nearest was 0\.050"):
-        search.found(search.search(lambda level: 0.05 if level < 1 else 0.5, start), "σ")
+    at_jump = search.search(lambda level: 0.05 if level < 1 else 0.5, start)
+    assert search.found(at_jump, "σ") == pytest.approx(1, rel=0.01)
+    with pytest.raises(genbounds.NotCovered, match=r"the nearest is 0\.050"):
+        search.found(search.search(lambda level: min(0.05, level), start), "σ")
 
 
 def test_sharpness_of_a_linear_classifier():

@@ -81,7 +81,7 @@ def ranked(frame, measures=("mu",), test_size=10_000, settings=SETTINGS):
     return genbounds.scorecard(frame, "gap", measures, settings, test_size).set_index("measure")
 
 
-@pytest.mark.parametrize(("seed", "n"), product(range(8), [3000, 10_000]))
+@pytest.mark.parametrize(("seed", "n"), [*product(range(8), [3000, 10_000])])
 def test_the_four_scores_equal_a_brute_force_version(seed, n):
     row = ranked(frame := random_frame(seed), test_size=n).loc["mu"]
     assert list(row[[*SCORES, "environments"]]) == pytest.approx(brute_force(frame, SETTINGS, n))

@@ -18,6 +18,7 @@ from genbounds.certificates.premises import CAUTION, with_cautions
 from genbounds.certificates.row import CertificateCells, CertificateRow
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
+from genbounds.core.torch_state import seed_torch
 from genbounds.store.blueprint import Entries
 from genbounds.store.certificate import CertificateFile
 
@@ -94,7 +95,7 @@ class Certificate:
             inputs, shape = as_inputs(x), self._predictor().scored.shape
             if inputs.ndim < 2 or not len(inputs) or inputs[0].size != math.prod(shape):
                 raise GenboundsError(f"x has the shape {inputs.shape}, and one input has {shape}.")
-            torch.manual_seed(secrets.randbits(62) if seed is None else seed)
+            seed_torch(secrets.randbits(62) if seed is None else seed)
             logits = self._predictor().logits(inputs.reshape(-1, *shape))
         classes = (logits[:, 0] > 0).astype(np.int64) if logits.shape[1] == 1 else logits.argmax(1)
         return torch.as_tensor(classes, device=x.device) if torch.is_tensor(x) else classes
@@ -107,7 +108,7 @@ class Certificate:
             seed: Of the draw. By default each call draws afresh.
         """
         with isolated():
-            torch.manual_seed(secrets.randbits(62) if seed is None else seed)
+            seed_torch(secrets.randbits(62) if seed is None else seed)
             return self._predictor().draw()
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -16,6 +16,7 @@ from genbounds.certificates.hold_out import HoldOutClaim, blueprint_of, predicto
 from genbounds.certificates.premises import repeat_cautions
 from genbounds.core.arrays import Array, Examples, chunks
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.calling import call
 from genbounds.networks.importing import import_network
 from genbounds.networks.inspection import check_rows_apart, is_random
@@ -150,7 +151,7 @@ def hold_out_bound(
         first, again = (score(test.x[:PROBE_ROWS]) for _ in range(2))
         noisy = not np.array_equal(first, again, equal_nan=True)
     claim = HoldOutClaim(delta, candidates, classes, noisy)
-    torch.manual_seed(seed)
+    seed_torch(seed)
     warn_of(cautions := list(repeat_cautions(test.x, {})))
     terms = terms_of(predictor_row(score, test, claim), cautions)
     certified = _HeldOut(held, test, asdict(claim))

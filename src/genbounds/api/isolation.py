@@ -8,15 +8,16 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import torch
 
+from genbounds.core.torch_state import exact_arithmetic, own_random_state
+
 
 @contextmanager
 def isolated() -> Iterator[None]:
     with ExitStack() as stack:
-        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
-        stack.enter_context(torch.random.fork_rng(gpus))
+        stack.enter_context(own_random_state())
+        stack.enter_context(exact_arithmetic())
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
-        stack.callback(setattr, torch.backends.cudnn, "allow_tf32", torch.backends.cudnn.allow_tf32)
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
         for kind in ("cpu", "cuda"):

@@ -23,6 +23,7 @@ from genbounds.core.arrays import Array, Examples, Predictor, chunks
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.progress import Progress
 from genbounds.core.streams import torch_seed
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.modules import as_array, predict
 from genbounds.store.blueprint import Entries
 
@@ -94,7 +95,7 @@ class _Learner:
     def learn(self, picks: Examples) -> Predictor:
         """Seeded, so that the generators' state cannot tell how many examples were scored."""
         seed = torch_seed(self.seed, "fit", len(picks.y))
-        torch.manual_seed(seed)
+        seed_torch(seed)
         np.random.seed(seed % 2**32)
         random.seed(seed)
         return _Fitted(

@@ -11,6 +11,7 @@ from genbounds.core.arrays import Examples, Predictor, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import margins
 from genbounds.core.program import Program
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.layers import Layer
 from genbounds.networks.network import Checkpoint, Network
 
@@ -89,9 +90,7 @@ def checkpoint_row(
 ) -> CertificateRow:
     if not checkpoint.diverged:
         if claim.is_random:
-            import torch
-
-            torch.manual_seed(0)
+            seed_torch(0)
         return predictor_row(checkpoint.network.predictor(device), test, claim)
     return CertificateRow(
         theorem="hold_out",

@@ -1,8 +1,10 @@
 """Which device a job runs on, with one job to a GPU."""
 
 import ctypes
+import getpass
 import logging
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -10,7 +12,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from genbounds.core.errors import GenboundsError
-from genbounds.core.locks import try_lock
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,8 @@ def visible_gpus() -> list[str]:
     if "SLURM_JOB_ID" in os.environ and "CUDA_VISIBLE_DEVICES" not in os.environ:
         return []  # whatever the node has was not assigned to this job
     try:
-        ctypes.CDLL("libcuda.so.1")  # spares a machine without a driver the import of torch
+        if sys.platform == "linux":
+            ctypes.CDLL("libcuda.so.1")  # spares a machine without a driver the import of torch
     except OSError:
         return []
     import torch
@@ -37,12 +39,17 @@ def visible_gpus() -> list[str]:
 @contextmanager
 def free_gpu(gpus: Sequence[str], folder: Path) -> Iterator[int]:
     """Hold the first GPU that no other job holds, waiting if all are taken."""
+    from filelock import FileLock, Timeout
+
     while True:
         for index, gpu in enumerate(gpus):
-            with try_lock(folder / f"{gpu}.lock") as held:
-                if held:
-                    yield index
-                    return
+            try:
+                held = FileLock(folder / f"{gpu}.lock").acquire(blocking=False)
+            except Timeout:
+                continue
+            with held:
+                yield index
+            return
         time.sleep(0.5)
 
 
@@ -59,8 +66,14 @@ def use_device(requested: str) -> Iterator[str]:
         return
     import torch
 
-    slots = Path(tempfile.gettempdir(), f"genbounds-gpus-{os.getuid()}")
-    with free_gpu(gpus, slots) as index, torch.cuda.device(index):
-        torch.backends.cudnn.allow_tf32 = False  # torch's default is reduced precision
+    from genbounds.core.torch_state import exact_arithmetic, own_random_state
+
+    slots = Path(tempfile.gettempdir(), f"genbounds-gpus-{getpass.getuser()}")
+    with (
+        free_gpu(gpus, slots) as index,
+        torch.cuda.device(index),
+        own_random_state(),
+        exact_arithmetic(),
+    ):
         log.info(f"device {requested}: using cuda:{index}, {torch.cuda.get_device_name(index)}")
         yield f"cuda:{index}"

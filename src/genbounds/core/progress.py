@@ -6,8 +6,6 @@ import sys
 import time
 from types import TracebackType
 
-from tqdm import tqdm
-
 log = logging.getLogger(__name__)
 
 QUIET_SECONDS = 5
@@ -20,15 +18,13 @@ class Progress:
     def __init__(self, label: str, done: int, total: int | None, unit: str = "epoch") -> None:
         self._label, self._unit = label, unit
         self._started = self._last_line = time.monotonic()
-        self._bar = tqdm(
-            desc=label,
-            initial=done,
-            total=total,
-            unit=unit,
-            delay=QUIET_SECONDS,
-            leave=False,
-            disable=not sys.stderr.isatty() or "GENBOUNDS_DISPLAY" in os.environ,
-        )
+        self._bar = None
+        if sys.stderr.isatty() and "GENBOUNDS_DISPLAY" not in os.environ:
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                desc=label, unit=unit, leave=False, initial=done, total=total, delay=QUIET_SECONDS
+            )
 
     def __enter__(self) -> "Progress":
         return self
@@ -36,13 +32,15 @@ class Progress:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._bar.close()
+        if self._bar is not None:
+            self._bar.close()
 
     def finished(self, number: int, state: str) -> None:
-        self._bar.set_postfix_str(state, refresh=False)
-        self._bar.update()
+        if self._bar is not None:
+            self._bar.set_postfix_str(state, refresh=False)
+            self._bar.update()
         now = time.monotonic()
-        show = self._bar.disable and now - self._last_line >= LINE_SECONDS
+        show = self._bar is None and now - self._last_line >= LINE_SECONDS
         if show:
             self._last_line = now
         log.log(

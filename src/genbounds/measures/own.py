@@ -128,7 +128,7 @@ def own_measure_rows(
     settings: MeasureSettings,
 ) -> list[MeasureRow]:
     """Its value as it is. ``gamma`` is the margin of the built-in measures."""
-    import torch
+    from genbounds.core.torch_state import seed_torch
 
     losses = BoundSettings((), loss=settings.loss, loss_bound=settings.loss_bound)
     own = OwnMeasure(name, function, checkpoint, sample, losses)
@@ -138,7 +138,7 @@ def own_measure_rows(
         if own.takes_margin and not gamma > 0:
             raise NotCovered(NO_MARGIN)
         seed = torch_seed(settings.seed, "own measure")
-        torch.manual_seed(seed)
+        seed_torch(seed)
         np.random.seed(seed % 2**32)
         return Value(own.term(measured, gamma))
 

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from genbounds.core.errors import NotCovered
-from genbounds.networks.layers import Dense, Layer, multiplications, parameter_count
+from genbounds.networks.layers import (
+    Dense,
+    Layer,
+    multiplications,
+    parameter_count,
+    parameter_names,
+)
 from genbounds.networks.network import Architecture
 
 
@@ -29,6 +35,8 @@ class ModelFacts:
     """Why a prediction is no function of its ``state_dict`` and one input, with the remedy."""
     widest: int = 0
     """For a ReLU chain, the most inputs that a unit has."""
+    arrays: int = 0
+    """Of parameters. A step launches some operations for each."""
 
 
 def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:
@@ -39,7 +47,8 @@ def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:
         return ModelFacts(outputs, 0, 0)
     sizes = (parameter_count(layers), multiplications(layers))
     starts_dense = isinstance(layers[0], Dense)
-    return ModelFacts(outputs, *sizes, True, starts_dense, widest=most_inputs(layers))
+    widest, arrays = most_inputs(layers), len(parameter_names(layers))
+    return ModelFacts(outputs, *sizes, True, starts_dense, widest=widest, arrays=arrays)
 
 
 def most_inputs(layers: Sequence[Layer]) -> int:

@@ -14,6 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, most_inputs
 from genbounds.networks.layers import Dense, Layer
@@ -38,7 +39,7 @@ def probe_inputs(architecture: Architecture) -> Array:
 
 @torch.no_grad()
 def _logits(module: nn.Module, x: Array, seed: int = 0) -> Tensor:
-    torch.manual_seed(seed)
+    seed_torch(seed)
     return call(module.eval(), as_input(module, x)).logits
 
 
@@ -57,7 +58,7 @@ def compute_the_same(first: nn.Module, second: nn.Module, x: Array) -> bool:
 @torch.no_grad()
 def shaken(module: nn.Module) -> nn.Module:
     """So that no path hides behind weights of zero."""
-    torch.manual_seed(0)
+    seed_torch(0)
     for parameter in module.parameters():
         if parameter.is_floating_point() and not parameter.any():
             parameter.normal_(0, 0.1)
@@ -121,7 +122,7 @@ def is_random(module: nn.Module, x: Array) -> bool:
     def next_draws(x: Array | None) -> tuple[float, ...]:
         random.seed(0)
         np.random.seed(0)
-        torch.manual_seed(0)
+        seed_torch(0)
         if x is not None:
             _logits(module, x)
         return random.random(), np.random.random(), float(torch.rand(()))
@@ -131,9 +132,9 @@ def is_random(module: nn.Module, x: Array) -> bool:
 
 def _check_no_hidden_state(network: Network, x: Array) -> None:
     remedy = "Keep it with register_buffer, so that it is in the state_dict"
-    torch.manual_seed(0)
+    seed_torch(0)
     first = shaken(network.module())
-    torch.manual_seed(1)
+    seed_torch(1)
     weights = weights_of(first)
     second = load(network.architecture.module(), weights, "cpu")
     if not _agree(_logits(first, x), _logits(second, x)):
@@ -168,5 +169,6 @@ def inspect(network: Network) -> ModelFacts:
         buffer=next((name for name, _ in module.named_buffers()), ""),
         is_random=is_random(module, x),
         widest=most_inputs(layers),
+        arrays=len(list(module.parameters())),
         uncertifiable=uncertifiable,
     )

@@ -1,13 +1,16 @@
 """Rough costs of jobs from a study's size, and the resources that follow from them."""
 
 import math
+from typing import NamedTuple
 
 from genbounds.pipeline.jobs import Cost
 
 CPU_RATE = 5e10  # float32 operations a second on one core
 GPU_RATE = 1e13
 GPU_START_SECONDS = 8
-GPU_STEP_SECONDS = 5e-5
+GRAPHED_STEP_SECONDS = 5e-5
+LAUNCH_SECONDS = 8e-6  # of one operation from Python, on either device
+TRAINING_LAUNCHES, POSTERIOR_LAUNCHES = 10, 55  # in a step, for each array of parameters
 TORCH_STEP_SECONDS = 5e-4
 PATCH_SIDE = 14  # a backbone uses each weight about once for so many pixels squared
 USUAL_EPOCHS = 100  # for a run that stops at a margin or a loss
@@ -47,13 +50,27 @@ def scoring(parameters: int, rows: int, data_numbers: int) -> Cost:
     return Cost(seconds, memory, _threads(seconds), GPU_START_SECONDS + work / GPU_RATE)
 
 
+class Step(NamedTuple):
+    """Of a descent, beside its arithmetic."""
+
+    launches: int
+    products: int = 1
+    """As a multiple of those in plain training."""
+    tuned: bool = False
+    """Whether a CPU has a compiled trainer for it."""
+    graphed: bool = False
+    """Whether a GPU replays it, and so launches nothing."""
+
+
 def training(
-    parameters: int, m: int, data_numbers: int, batch_size: int, epochs: int, tuned: bool
+    parameters: int, m: int, data_numbers: int, batch_size: int, epochs: int, step: Step
 ) -> Cost:
-    work, steps = 6 * parameters * m * epochs, math.ceil(m / batch_size) * epochs
-    overhead = 0 if tuned else steps * (TORCH_STEP_SECONDS + parameters * 1e-9)
-    seconds = 2 + work / CPU_RATE + overhead
-    gpu_seconds = GPU_START_SECONDS + work / GPU_RATE + steps * GPU_STEP_SECONDS
+    work, steps = 6 * parameters * m * epochs * step.products, math.ceil(m / batch_size) * epochs
+    launching = step.launches * LAUNCH_SECONDS
+    overhead = max(TORCH_STEP_SECONDS, launching) + step.products * parameters * 1e-9
+    seconds = 2 + work / CPU_RATE + (0 if step.tuned else steps * overhead)
+    on_gpu = GRAPHED_STEP_SECONDS if step.graphed else launching
+    gpu_seconds = GPU_START_SECONDS + work / GPU_RATE + steps * on_gpu
     threads = _threads(seconds) if batch_size >= 16 else 1
     return Cost(seconds, _megabytes(12 * parameters + 3 * data_numbers), threads, gpu_seconds)
 
@@ -89,7 +106,7 @@ def memory_mb(cost: Cost, on_gpu: bool, attempt: int) -> int:
     return math.ceil((cost.memory_mb + 3000 * on_gpu) * (1 + attempt) / 2)
 
 
-def runtime_minutes(cost: Cost, on_gpu: bool, attempt: int) -> int:
+def runtime_minutes(cost: Cost, on_gpu: bool, attempt: int, spare: int = 5) -> int:
     """Three times the estimate. A job that needs more than the cap goes on in its retries."""
     seconds = cost.gpu_seconds if on_gpu and cost.gpu_seconds else cost.seconds
-    return attempt * min(LONGEST_FIRST_TRY_MINUTES, math.ceil(5 + 3 * seconds / 60))
+    return attempt * min(LONGEST_FIRST_TRY_MINUTES, math.ceil(spare + 3 * seconds / 60))

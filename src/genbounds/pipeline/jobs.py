@@ -99,6 +99,10 @@ class Plan:
     def page(self) -> Path:
         return self.resolve(PAGE).absolute()
 
+    def asks_for_gpu(self, job: Job) -> bool:
+        """Locally a job finds its own GPU; ``--resources gpu=N`` keeps the others from waiting."""
+        return job.device == "cuda" or (job.device == "auto" and self.options.auto_gpus)
+
     def pending(self) -> list[Job]:
         """The jobs that a run would start."""
         waiting, found = [self.report], {}

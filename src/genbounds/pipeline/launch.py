@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -17,7 +16,7 @@ from snakemake.utils import update_config
 from genbounds.core.atomic import write_text
 from genbounds.core.devices import NO_GPU, visible_gpus
 from genbounds.core.errors import GenboundsError
-from genbounds.pipeline import history, outdated
+from genbounds.pipeline import cluster, history, outdated
 from genbounds.pipeline.answers import show_answers
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
@@ -56,12 +55,12 @@ def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePla
     quote_interpreter()
     gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
     if workflow.is_cluster_job() or FROZEN in os.environ:
+        workflow.keep_what_finishes()
         return RulePlan(frozen_plan())
     with _without_traceback():
         plan = build_plan(loaded := _load_config(workflow, config))
     rules = RulePlan(plan)
-    workflow.run_locally(rules.light_rules())
-    workflow.around_execution(partial(_executing, plan, loaded, workflow))
+    workflow.around_execution(partial(_executing, plan, rules, loaded, workflow))
     workflow.name_jobs({job.key: job.label for job in plan.jobs.values()})
     workflow.before_report(partial(_check_up_to_date, plan))
     return rules
@@ -81,6 +80,7 @@ def _load_config(workflow: Workflow, given: Mapping[str, Any]) -> Loaded:
     config: dict[str, Any] = {}
     for part in (*map(read_config, files), workflow.config_flags()):
         update_config(config, part)
+    workflow.hide_config_from_jobs()
     return load(config, files, Changes(**json.loads(changes)) if changes else None)
 
 
@@ -95,10 +95,11 @@ def _without_traceback() -> Iterator[None]:
 
 @contextmanager
 def _executing(
-    plan: Plan, config: Loaded, workflow: Workflow, execution: Execution
+    plan: Plan, rules: RulePlan, config: Loaded, workflow: Workflow, execution: Execution
 ) -> Iterator[None]:
     with _without_traceback():
-        _find_gpus(plan, workflow, execution)
+        if execution.local:
+            _find_gpus(plan, workflow, execution)
         if DISPLAY_VARIABLE in os.environ:
             source = os.environ.get(CONFIG_VARIABLE, "the default config")
             say(f"Read {source}: {', '.join(plan.studies)}.")
@@ -120,6 +121,8 @@ def _executing(
             outdated.mark(plan)
             _drop_overwritten_stamps(plan)
             history.record_planned(plan)
+            if not execution.local:
+                _place_on_cluster(plan, rules, workflow, config.options.gpu_partition)
             _freeze(plan)
             # Apart, as Snakemake would make anew all that follows from a file that it makes.
             if lost := outdated.to_restore(plan):
@@ -205,21 +208,24 @@ def _run_frozen(*targets: str) -> bool:
 
 
 def _find_gpus(plan: Plan, workflow: Workflow, execution: Execution) -> None:
-    devices = {job.device for job in plan.jobs.values()}
-    if execution.local and not execution.dry_run and "cuda" in devices:
-        if any(job.device == "cuda" for job in plan.pending()) and not visible_gpus():
-            raise GenboundsError(NO_GPU)
-    elif "auto" in devices:
-        plan.options.auto_gpus = workflow.limits("gpu") if execution.local else _cluster_has_gpus()
+    plan.options.auto_gpus = workflow.limits("gpu")
+    insists = plan.options.device == "cuda" and not execution.dry_run
+    if insists and any(job.device == "cuda" for job in plan.pending()) and not visible_gpus():
+        raise GenboundsError(NO_GPU)
 
 
-def _cluster_has_gpus() -> bool:
-    if not shutil.which("sinfo"):
-        return False
-    listed = subprocess.run(
-        ["sinfo", "-h", "-o", "%G"], capture_output=True, text=True, check=False
-    )
-    return "gpu" in listed.stdout
+def _place_on_cluster(plan: Plan, rules: RulePlan, workflow: Workflow, named: str | None) -> None:
+    pending = plan.pending()
+    if any(job.device != "cpu" for job in pending):
+        partitions = [named] if named else cluster.gpu_partitions()
+        plan.options.auto_gpus = bool(partitions)
+    on_gpu = {job.key for job in pending if plan.asks_for_gpu(job)}
+    if on_gpu and partitions:
+        workflow.send_to_partition(on_gpu, partitions)
+    placed = cluster.placement(pending, on_gpu)
+    rules.bundled = placed.bundled
+    workflow.run_locally(placed.local)
+    workflow.bundle(placed.bundled, placed.bundle_sizes, cluster.LANES)
 
 
 def _drop_overwritten_stamps(plan: Plan) -> None:

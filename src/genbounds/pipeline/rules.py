@@ -1,7 +1,7 @@
 """The plan as the rules see it: each job's inputs and resources, found by its key."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,6 @@ from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.registry import FIGURES
 from genbounds.pipeline.build import caption_file, report_file
 from genbounds.pipeline.jobs import Job, Plan
-from genbounds.pipeline.planner import LONG_STAGES
 from genbounds.pipeline.snakemake_internals import with_stored_signature
 
 
@@ -28,9 +27,10 @@ class RulePlan:
         self._by_key = {job.key: job for job in plan.jobs.values()}
         self.page = plan.jobs[plan.report]
         self.threads = self._by_job(lambda job: job.cost.threads)
-        self.gpu = self._by_job(self._gpus)
-        self.mem_mb = self._by_attempt(costs.memory_mb)
-        self.runtime = self._by_attempt(costs.runtime_minutes)
+        self.gpu = self._by_job(lambda job: int(plan.asks_for_gpu(job)))
+        self.mem_mb = self._by_attempt(self._memory)
+        self.runtime = self._by_attempt(self._minutes)
+        self.bundled: Mapping[str, str] = {}
 
     def path(self, relative: str) -> str:
         return str(self._plan.resolve(relative))
@@ -48,17 +48,17 @@ class RulePlan:
     def _by_job(self, function: Callable[[Job], Any]) -> Callable[..., Any]:
         return with_stored_signature(lambda wildcards: function(self._by_key[wildcards.key]))
 
-    def _by_attempt(self, resource: Callable[[Any, bool, int], int]) -> Callable[..., Any]:
-        def amount(wildcards: Any, attempt: int) -> int:
-            job = self._by_key[wildcards.key]
-            return resource(job.cost, bool(self._gpus(job)), attempt)
+    def _by_attempt(self, resource: Callable[[Job, int], int]) -> Callable[..., Any]:
+        return with_stored_signature(
+            lambda wildcards, attempt: resource(self._by_key[wildcards.key], attempt)
+        )
 
-        return with_stored_signature(amount)
+    def _memory(self, job: Job, attempt: int) -> int:
+        return costs.memory_mb(job.cost, self._plan.asks_for_gpu(job), attempt)
 
-    def _gpus(self, job: Job) -> int:
-        """Locally a job finds its own GPU; ``--resources gpu=N`` keeps the others from waiting."""
-        available = job.device == "cuda" or self._plan.options.auto_gpus
-        return int(job.device != "cpu" and available)
+    def _minutes(self, job: Job, attempt: int) -> int:
+        spare = 1 if job.key in self.bundled else 5  # a bundle asks for the sum
+        return costs.runtime_minutes(job.cost, self._plan.asks_for_gpu(job), attempt, spare)
 
     # For the rules that write tables, figures and pages
 
@@ -98,9 +98,3 @@ class RulePlan:
     def targets(self) -> list[str]:
         jobs = [job for job in self._plan.jobs.values() if job.outputs]
         return [self.path(path) for job in jobs for path in (*job.outputs, job.path)]
-
-    def light_rules(self) -> list[str]:
-        """Those that need no cluster job."""
-        cached = [job for job in self._plan.jobs.values() if not job.outputs]
-        heavy = {job.stage for job in cached if job.device != "cpu" or not costs.is_light(job.cost)}
-        return sorted({job.stage for job in cached} - heavy - set(LONG_STAGES))

@@ -91,9 +91,11 @@ class Run(JobMaker):
         if model.closed_form:
             cost = self.sampling_cost(self.m)
         else:
-            tuned = training_path(self.architecture, recipe, "cpu") != "reference"
+            paths = (training_path(self.architecture, recipe, device) for device in ("cpu", "cuda"))
+            tuned, graphed = (path != "reference" for path in paths)
+            step = costs.Step(costs.TRAINING_LAUNCHES * self.facts.arrays, 1, tuned, graphed)
             epochs = min(train.epoch_limit(), train.stop.epochs or costs.USUAL_EPOCHS)
-            cost = self.training_cost(train.batch_size, epochs, tuned)
+            cost = self.training_cost(train.batch_size, epochs, step)
         settings = TrainingSettings(recipe, train.stop_rule(), self.seed, first)
         trained = self.add("train", settings, inputs | {"sample": sample}, cost, parts)
         if self._snapshot is None:
@@ -183,9 +185,10 @@ class Run(JobMaker):
     def scoring_cost(self, rows: int) -> Cost:
         return costs.scoring(self._multiplications, rows, self._data_numbers())
 
-    def training_cost(self, batch_size: int, epochs: int, tuned: bool = False) -> Cost:
+    def training_cost(self, batch_size: int, epochs: int, step: costs.Step | None = None) -> Cost:
         numbers = self._data_numbers()
-        return costs.training(self._multiplications, self.m, numbers, batch_size, epochs, tuned)
+        step = step or costs.Step(costs.TRAINING_LAUNCHES * self.facts.arrays)
+        return costs.training(self._multiplications, self.m, numbers, batch_size, epochs, step)
 
     def with_basis(self, cost: Cost) -> Cost:
         """Plus that of rotating the training set to other axes."""

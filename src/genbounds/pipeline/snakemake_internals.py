@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from typing import Any, NamedTuple
 from snakemake.logging import logger
 from snakemake.script import PythonScript
 from snakemake.settings.enums import RerunTrigger
+
+LANE = "genbounds_lanes"
 
 
 class Execution(NamedTuple):
@@ -119,9 +121,62 @@ class Workflow:
         scheduler = self._workflow.scheduler
         return bool(scheduler and scheduler.failed and not self.was_stopped())
 
-    def run_locally(self, rules: Iterable[str]) -> None:
+    def _cached_rules(self) -> Iterator[tuple[str, Any]]:
+        """Each with its stage. Under a ``module`` statement, a rule has another name."""
+        for rule in self._workflow.rules:
+            if "key" in rule.wildcard_names:
+                yield Path(rule.output[0]).parent.name, rule
+
+    def run_locally(self, stages: Container[str]) -> None:
         """The directive ``localrules`` takes fixed names only, and these depend on the study."""
-        self._workflow.localrules(*rules)
+        self._workflow.localrules(*(k.name for stage, k in self._cached_rules() if stage in stages))
+
+    def bundle(self, groups: Mapping[str, str], sizes: Mapping[str, int], lanes: int) -> None:
+        """Submit the jobs with these keys in groups. Their sizes have only a flag, and a group
+        asks for the sum of its members' cores unless some resource makes them take turns."""
+        workflow = self._workflow
+        for stage, rule in self._cached_rules():
+            if stage in sizes and rule.group is None:
+                rule.group = lambda wildcards: groups.get(wildcards.key)
+                rule.resources[LANE] = 1
+        chosen = workflow.group_settings.group_components
+        workflow.group_settings.group_components = {**sizes, **chosen}
+        workflow.global_resources.setdefault(LANE, lanes)
+        workflow.resource_scopes.update({LANE: "local"})
+        self.keep_what_finishes()
+
+    def keep_what_finishes(self) -> None:
+        """One failure would end a group, and delete the outputs of all its members."""
+        self._workflow.execution_settings.keep_going = True
+        self._workflow.execution_settings.keep_incomplete = True
+
+    def send_to_partition(self, keys: Container[str], partitions: Sequence[str]) -> None:
+        """These jobs go to the first, unless theirs is among them. A default resource cannot see
+        a job's other resources, and one in a rule would hide the user's default."""
+
+        def following(usual: Any) -> Callable[..., Any]:
+            def partition(
+                wildcards: Any, input: Any, attempt: int, threads: int, rulename: str
+            ) -> Any:
+                known = {
+                    "input": input,
+                    "attempt": attempt,
+                    "threads": threads,
+                    "rulename": rulename,
+                }
+                own = usual.evaluate(wildcards, **known, async_run=self._workflow.async_run).value
+                is_fit = wildcards.key not in keys or set(str(own).split(",")) <= set(partitions)
+                return own if is_fit else partitions[0]
+
+            return partition
+
+        for _, rule in self._cached_rules():
+            if "gpu" in rule.resources:
+                rule.resources["slurm_partition"] = following(rule.resources.get("slurm_partition"))
+
+    def hide_config_from_jobs(self) -> None:
+        """A queued job would parse these files again, and fail if one was moved or is broken."""
+        self._workflow.config_settings.configfiles = ()
 
     def pass_to_jobs(self, variable: str) -> None:
         """The directive ``envvars`` wants a value at parsing, before the plan is frozen."""

@@ -3,10 +3,19 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 from genbounds.core.arrays import Array, Examples
+from genbounds.core.errors import GenboundsError
 from genbounds.data.dataset import Dataset
 from genbounds.store.hdf5 import Stored
 from genbounds.store.origin import Origin
+
+MAX_STORED = 2**17  # numbers of a synthetic sample
+
+
+def _sketch(x: Array) -> Array:
+    return np.asarray(x @ np.cos(np.arange(x.shape[1])).astype(x.dtype))
 
 
 class DatasetFile(Stored):
@@ -51,10 +60,31 @@ class DatasetFile(Stored):
 
 
 class SampleFile(Stored):
-    """``x`` and ``y``, or ``indices`` into the pool of a data set."""
+    """``x`` and ``y``, or ``indices`` into the pool of a data set. A large ``x`` is drawn again
+    whenever it is read, and held to ``sketch``: each of its rows' products with a fixed vector."""
 
     def save(self, sample: Examples, origin: Origin) -> None:
-        self.write({"x": sample.x, "y": sample.y}, {}, origin)
+        inputs = {"x": sample.x} if sample.x.size <= MAX_STORED else {"sketch": _sketch(sample.x)}
+        self.write(inputs | {"y": sample.y}, {}, origin)
+
+    def _drawn_again(self) -> Array:
+        import msgspec
+
+        from genbounds.data.sampling import SampleSettings, draw_examples
+        from genbounds.data.synthetic import DISTRIBUTIONS
+
+        settings, sketch = self.settings(), self.array("sketch")
+        distribution = msgspec.convert(settings["data"], DISTRIBUTIONS[settings["data"]["name"]])
+        if "sample" in self.inputs():
+            x = distribution.mirror(self.input("sample", SampleFile).load()).x
+        else:
+            x = draw_examples(distribution, msgspec.convert(settings, SampleSettings)).x
+        if not np.allclose(_sketch(x), sketch, rtol=0, atol=1e-4 * np.abs(sketch).max()):
+            raise GenboundsError(
+                f"Cannot draw the examples of {self.path} again: this NumPy gives others. Install "
+                f"numpy=={json.loads(self.attribute('versions'))['numpy']}, or run with --forceall."
+            )
+        return x
 
     def save_indices(self, indices: Array, origin: Origin) -> None:
         self.write({"indices": indices}, {}, origin)
@@ -62,6 +92,7 @@ class SampleFile(Stored):
     def load(self, dataset_file: str | Path | None = None) -> Examples:
         """As a network gets it. Only a sample of indices needs the data set."""
         if "indices" not in self:
-            return Examples(self.array("x"), self.array("y"))
+            x = self._drawn_again() if "sketch" in self else self.array("x")
+            return Examples(x, self.array("y"))
         assert dataset_file
         return DatasetFile(dataset_file).load().drawn(self.array("indices"))

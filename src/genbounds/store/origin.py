@@ -2,7 +2,6 @@
 
 import platform
 import re
-import resource
 import sys
 from contextlib import suppress
 from importlib import metadata
@@ -37,5 +36,7 @@ def peak_memory_mb() -> float:
     with suppress(OSError):
         if peak := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
             return int(peak[1]) / 1024
+    import resource  # Windows has none, and a saved certificate needs none
+
     unit = 2**20 if sys.platform == "darwin" else 2**10
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit

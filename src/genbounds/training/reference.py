@@ -10,6 +10,7 @@ from torch import Tensor
 
 from genbounds import optim
 from genbounds.core.arrays import Array, Examples, Weights
+from genbounds.core.torch_state import seed_torch
 from genbounds.core.usercode import accepted
 from genbounds.networks.calling import call
 from genbounds.networks.chain import Chain
@@ -54,7 +55,7 @@ class ReferenceTrainer:
         return True
 
     def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
-        torch.manual_seed(seed)
+        seed_torch(seed)
         if self._recipe.schedule != "constant":
             for group, lr in zip(self._optimizer.param_groups, self._rates, strict=True):
                 group["lr"] = lr and lr * rate

@@ -10,6 +10,8 @@ from genbounds.networks.network import Architecture, Checkpoint, Network
 from genbounds.training.loop import fit
 from genbounds.training.recipe import Recipe, Trainer, TrainingSettings
 
+MAX_CACHED_WEIGHTS = 2**21
+
 TrainingPath = Literal["delayed", "sparse", "graphed", "reference"]
 
 
@@ -52,9 +54,17 @@ def training_path(architecture: Architecture, recipe: Recipe, device: str) -> Tr
     return "sparse" if recipe.batch_size == 1 else "reference"
 
 
+def _fits_cache(network: Network) -> bool:
+    return sum(array.size for array in network.weights.values()) <= MAX_CACHED_WEIGHTS
+
+
 def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str) -> Trainer:
     """Each is imported only if it is chosen, as numba and torch are both slow to load."""
     match training_path(network.architecture, recipe, device):
+        case "delayed" if recipe.batch_size == 1 and _fits_cache(network):
+            from genbounds.training.fast.single import SingleTrainer
+
+            return SingleTrainer(network, sample, recipe)
         case "delayed":
             from genbounds.training.fast.delayed import DelayedTrainer
 

@@ -10,7 +10,4 @@ slurm-requeue: true
 
 # default-resources:
 #   slurm_account: my-account
-#   slurm_partition: cpu
-# set-resources:
-#   train:
-#     slurm_partition: gpu
+#   slurm_partition: cpu # a job that asks for a GPU goes to a partition that has them

@@ -29,6 +29,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.streams import stream, torch_seed
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import weights_of
@@ -166,7 +167,7 @@ def find_code(
     size = min(settings.batch_size, math.ceil(n / MIN_STEPS) + 16)
     with Progress(f"{runtime.label}, code", done, settings.epochs) as progress:
         while done < settings.epochs:
-            torch.manual_seed(torch_seed(settings.seed, "code noise", done))
+            seed_torch(torch_seed(settings.seed, "code noise", done))
             batches = torch.tensor(stream(settings.seed, "code order", done).permutation(n)).split(
                 size
             )

@@ -14,6 +14,7 @@ from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
 from genbounds.core.arrays import Examples, Weights
 from genbounds.core.errors import GenboundsError
 from genbounds.core.streams import stream, torch_seed
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.layers import Layer
 
 STEPS_BETWEEN_WEIGHINGS = 32  # the KL's weight changes slowly, and finding it waits for the device
@@ -68,7 +69,7 @@ class PosteriorFitter(ABC):
 
     def run_epoch(self, epoch: int, seed: int, error: float) -> float:
         """Returns the epoch's mean error; ``error`` is that of the epoch before."""
-        torch.manual_seed(torch_seed(seed, "posterior noise", epoch))
+        seed_torch(torch_seed(seed, "posterior noise", epoch))
         order = torch.tensor(stream(seed, "posterior order", epoch).permutation(self._n))
         batches, schedule = order.to(self._y.device).split(self.batch_size), self._schedule
         total = torch.zeros((), device=self._y.device)

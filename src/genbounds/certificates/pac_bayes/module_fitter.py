@@ -15,6 +15,7 @@ from genbounds.certificates.pac_bayes.settings import Schedule
 from genbounds.certificates.pac_bayes.stochastic import Tensors, count_errors, sampled
 from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
 from genbounds.core.arrays import Examples, Weights, chunks
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import BATCH_NORMS
@@ -92,7 +93,7 @@ class ModuleFitter(PosteriorFitter):
 
     @torch.no_grad()
     def _rough_bound(self, posterior: WhitenedPosterior, examples: Examples) -> float:
-        torch.manual_seed(0)
+        seed_torch(0)
         n, errors = len(examples.y), 0
         trial = examples.take(slice(None, None, math.ceil(n / TRIAL_ROWS)))
         for rows in chunks(len(trial.y), TRIAL_BATCH):

@@ -32,6 +32,7 @@ from genbounds.core.margins import error_rate, margins
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.streams import stream, torch_seed
+from genbounds.core.torch_state import seed_torch
 
 MIN_VOTERS, MAX_VOTERS = 15, 101
 
@@ -74,7 +75,7 @@ def estimate_error(
     with Progress(f"{runtime.label}, Monte Carlo", done, passes, "pass") as progress:
         while done < passes:
             # Consecutive seeds, as torch keeps only 32 bits and hashed ones could collide.
-            torch.manual_seed(torch_seed(seed, "monte carlo") + done)
+            seed_torch(torch_seed(seed, "monte carlo") + done)
             done, errors = done + 1, errors + int(count_errors(draw(), y))
             progress.finished(done, f"error {errors / (done * n):.4f}")
             runtime.resume.save_if_due(state)
@@ -105,7 +106,7 @@ def _estimate_by_batches(
 
     with Progress(f"{runtime.label}, Monte Carlo", done, passes, "pass") as progress:
         while done < passes:
-            torch.manual_seed(torch_seed(seed, "monte carlo") + done)
+            seed_torch(torch_seed(seed, "monte carlo") + done)
             # Shuffled, as batches of sorted examples would differ more, which widens the bound.
             order = stream(seed, "monte carlo order", done).permutation(n)
             counts = [count_errors(logits, y[rows]) for rows, logits in sampler.batches(order)]
@@ -121,7 +122,7 @@ def vote_errors(
     sampler: Sampler | ModuleSampler, labels: Array, voters: int, seed: int
 ) -> tuple[float, float]:
     """The mean error of ``voters`` networks for each example, and the error of their vote."""
-    torch.manual_seed(seed)
+    seed_torch(seed)
     errors, votes = 0, None
     for _ in range(voters):
         logits = sampler.per_example().cpu()

@@ -20,6 +20,7 @@ from genbounds.certificates.pac_bayes.stochastic import Tensors, sampled
 from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
 from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.core.streams import torch_seed
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.layers import Convolution, Dense, Layer
 
 MIN_AXES, AXES_SHARE = 64, 0.25  # of a dense layer's inputs
@@ -155,7 +156,7 @@ class RotatedFitter(PosteriorFitter):
 
     def run_epoch(self, epoch: int, seed: int, error: float) -> float:
         if epoch in {math.ceil(share * self._schedule.epochs) for share in TURNS}:
-            torch.manual_seed(torch_seed(seed, "posterior axes", epoch))
+            seed_torch(torch_seed(seed, "posterior axes", epoch))
             with torch.no_grad():
                 self._forward(self._x[:: math.ceil(self._n / TURN_ROWS)], inputs := [])  # type: ignore[var-annotated]
                 for layer, x in zip(self._layers[1:], inputs, strict=True):

@@ -13,6 +13,7 @@ from genbounds.core.margins import error_rate, margins
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.streams import torch_seed
+from genbounds.core.torch_state import seed_torch
 from genbounds.networks.calling import call
 from genbounds.networks.modules import predict
 from genbounds.networks.network import Checkpoint, Network
@@ -108,7 +109,7 @@ def _run_chain(
         sampler.restore(saved["chain"])
         prior_losses, visited = (saved["draws"][name].tolist() for name in ("prior", "visited"))
     else:
-        torch.manual_seed(seed)
+        seed_torch(seed)
         for _ in range(0 if chain.annealing_steps else settings.prior_draws):
             sampler.draw_from_prior()
             prior_losses.append(objective.loss_and_error()[0])
@@ -124,7 +125,7 @@ def _run_chain(
     done = sum(stop <= sampler.steps for stop in stops)
     with Progress(f"{runtime.label}, Langevin chain", done, len(stops), "block") as progress:
         for number, stop in enumerate(stops[done:], start=done + 1):
-            torch.manual_seed(seed + number)
+            seed_torch(seed + number)
             sampler.advance(objective.batch_loss, stop - sampler.steps)
             if stop in samples:
                 visited.append((*objective.loss_and_error(), objective.test_error()))

@@ -7,13 +7,15 @@ from typing import NamedTuple
 from genbounds.core.errors import NotCovered
 
 TARGET, TOLERANCE = 0.1, 0.01
-MAX_TRIES, MAX_FACTOR = 30, 4.0
+MAX_TRIES, MAX_FACTOR, NARROW = 30, 4.0, 1.01
 SMALLEST_DROP = TARGET / MAX_FACTOR**2
 
 
 class Try(NamedTuple):
     level: float
     drop: float
+    at_jump: bool = False
+    """Whether the drop leaps over the target here, as it may with few examples."""
 
 
 def search(drop_at: Callable[[float], float], start: float, tolerance: float = TOLERANCE) -> Try:
@@ -33,8 +35,8 @@ def search(drop_at: Callable[[float], float], start: float, tolerance: float = T
             level *= math.sqrt(TARGET / max(last.drop, SMALLEST_DROP))
             if len(tries) > 3:  # the drop has levelled off
                 level *= 2 if above is None else 0.5
-        elif above.level < 1.001 * below.level:
-            break
+        elif above.level < NARROW * below.level:
+            return above._replace(at_jump=True)
         else:
             low = max(below.drop, SMALLEST_DROP)
             share = min(max(math.log(TARGET / low) / math.log(above.drop / low), 0.15), 0.85)
@@ -44,9 +46,9 @@ def search(drop_at: Callable[[float], float], start: float, tolerance: float = T
 
 def found(best: Try, symbol: str) -> float:
     """Raises NotCovered if the search failed."""
-    if abs(best.drop - TARGET) > TOLERANCE + 1e-12:
+    if abs(best.drop - TARGET) > TOLERANCE and not best.at_jump:
         raise NotCovered(
-            f"the search for {symbol} failed: the training accuracy never fell by {TARGET} ± "
-            f"{TOLERANCE}, and the nearest was {best.drop:.3f}"
+            f"the search for {symbol} failed: at no level does the training accuracy fall by "
+            f"{TARGET}, and the nearest is {best.drop:.3f}"
         )
     return best.level

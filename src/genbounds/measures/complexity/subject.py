@@ -15,6 +15,7 @@ from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import margins
 from genbounds.core.streams import stream, torch_seed
+from genbounds.core.torch_state import seed_torch
 from genbounds.measures.complexity.folding import foldable, folded
 from genbounds.measures.complexity.rows import MARGIN_QUANTILE, NO_MARGIN, MeasureSettings, Value
 from genbounds.measures.norms import NO_INITIAL
@@ -42,7 +43,7 @@ class Subject:
         settings: MeasureSettings,
         device: str = "cpu",
     ) -> None:
-        torch.manual_seed(torch_seed(settings.seed, "measures"))  # for a module that draws noise
+        seed_torch(torch_seed(settings.seed, "measures"))  # for a module that draws noise
         self._checkpoint, self.settings, self.device = checkpoint, settings, device
         self.shape = checkpoint.network.architecture.input_shape
         self.x, self.y, self.m = sample.x.reshape(-1, *self.shape), sample.y, len(sample.y)

@@ -21,6 +21,7 @@ from genbounds.certificates.pac_bayes.settings import (
     Surrogate,
 )
 from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES
+from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE, premises
 from genbounds.pipeline.analyses.grid import Grid, grid_size
@@ -183,7 +184,8 @@ class PacBayes(Analysis):
 
     def _posterior_cost(self, run: Run) -> Cost:
         # Means and variances each take a product, so a step costs two of plain training.
-        cost = run.training_cost(self.batch_size or 250, 2 * self.epochs)
+        step = costs.Step(costs.POSTERIOR_LAUNCHES * run.facts.arrays, products=2)
+        cost = run.training_cost(self.batch_size or 250, self.epochs, step)
         return cost if self.axes == "weights" else run.with_basis(cost)
 
     def _monte_carlo_cost(self, run: Run) -> Cost:

@@ -123,6 +123,8 @@ class Options(Settings):
     """For a data set, base URLs that replace the built-in ones. `[]` forbids downloads."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes a GPU, if there is one, for the jobs that gain from it."""
+    gpu_partition: str | None = None
+    """The SLURM partition for jobs that ask for a GPU. By default one that declares GPUs."""
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 60.0
     """A long job saves its state at the first end of an epoch after this long."""
 

@@ -160,4 +160,4 @@ def scorecard(
     )
     bench = Bench(varied, gaps, sizes, _column(frame, seed).to_numpy() if seed in frame else None)
     rows = bench.ranking({name: _numbers(frame, name) for name in names})
-    return pd.DataFrame(rows, columns=RANKING).fillna({"worst_setting": "", "note": ""})
+    return pd.DataFrame([{"worst_setting": "", "note": ""} | row for row in rows], columns=RANKING)

@@ -10,6 +10,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.compiling import compiled
+from genbounds.training.fast.vectors import LANES, add_product, load, spread, store, zeros
 
 SIGMOID_CE, SQUARED, SOFTMAX_CE, LOGISTIC = range(4)
 LOSS_CODES = {
@@ -20,6 +21,7 @@ LOSS_CODES = {
 }
 ZERO = np.float32(0)
 LINE = 16  # float32 values in a cache line
+BLOCK = 6  # examples whose steps and pre-activations fit 16 vector registers
 NEGLIGIBLE = 1e-20  # a smaller step changes no weight, and would breed slow denormal numbers
 
 
@@ -128,6 +130,76 @@ def delayed_steps(
         for k in range(classes):
             head_bias[k] += bias * bias_step[k]
             bias_step[k] = 0
+
+
+@compiled
+def step_and_apply(panels: Array, hidden: Array, inputs: Array) -> None:
+    """In one sweep over the first layer, take one block's steps and start the next block.
+
+    ``panels`` holds the layer as strips of ``LANES`` units. ``hidden`` has the steps on entry and
+    the pre-activations on exit. Each row of ``inputs`` is one input of both blocks' examples.
+    """
+    width, at = hidden.shape[1], 0
+    for j in range(0, width, LANES):
+        d0, d1, d2 = load(hidden, j), load(hidden, j + width), load(hidden, j + 2 * width)
+        d3, d4 = load(hidden, j + 3 * width), load(hidden, j + 4 * width)
+        d5 = load(hidden, j + 5 * width)
+        h0 = h1 = h2 = h3 = h4 = h5 = zeros()
+        for i in range(0, inputs.size, 2 * BLOCK):
+            w = add_product(load(panels, at), spread(inputs, i), d0)
+            w = add_product(w, spread(inputs, i + 1), d1)
+            w = add_product(w, spread(inputs, i + 2), d2)
+            w = add_product(w, spread(inputs, i + 3), d3)
+            w = add_product(w, spread(inputs, i + 4), d4)
+            w = add_product(w, spread(inputs, i + 5), d5)
+            store(panels, at, w)
+            h0 = add_product(h0, spread(inputs, i + 6), w)
+            h1 = add_product(h1, spread(inputs, i + 7), w)
+            h2 = add_product(h2, spread(inputs, i + 8), w)
+            h3 = add_product(h3, spread(inputs, i + 9), w)
+            h4 = add_product(h4, spread(inputs, i + 10), w)
+            h5 = add_product(h5, spread(inputs, i + 11), w)
+            at += LANES
+        for row, total in enumerate((h0, h1, h2, h3, h4, h5)):
+            store(hidden, j + row * width, total)
+
+
+@compiled
+def single_steps(
+    first: Array,
+    head: Array,
+    head_bias: Array,
+    bias: bool,
+    x: Array,
+    y: Array,
+    lr: float,
+    loss: int,
+) -> None:
+    """SGD at batch size 1 on one hidden layer, whose width is a multiple of ``LINE``."""
+    count, width = first.shape
+    panels = aligned_zeros(first.size)
+    for j in range(0, width, LANES):
+        for i in range(count):
+            store(panels, j * count + i * LANES, load(first, i * width + j))
+    hidden = aligned_zeros(BLOCK * width).reshape(BLOCK, width)
+    inputs, gram = np.zeros((count, 2 * BLOCK), np.float32), np.zeros((BLOCK, BLOCK), np.float32)
+    for start in range(0, len(y) + BLOCK, BLOCK):  # one more block, which only takes the last steps
+        size = max(0, min(BLOCK, len(y) - start))
+        for i in range(count):
+            for row in range(BLOCK):
+                inputs[i, row] = inputs[i, BLOCK + row]
+                inputs[i, BLOCK + row] = x[start + row, i] if row < size else ZERO
+        step_and_apply(panels, hidden, inputs)
+        for row in range(size):
+            for earlier in range(row):
+                total = ZERO
+                for i in range(count):
+                    total += x[start + row, i] * x[start + earlier, i]
+                gram[row, earlier] = total
+        delayed_steps(hidden, gram, y[start:], head, head_bias, bias, 0, size, 1, lr, loss)
+    for j in range(0, width, LANES):
+        for i in range(count):
+            store(first, i * width + j, load(panels, j * count + i * LANES))
 
 
 @compiled

@@ -1,0 +1,93 @@
+"""A processor's vector registers, for numba. It finds them by itself only in plain loops."""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+
+
+class _Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+@register_model(_Vector)
+class _InRegister(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+VECTOR = _Vector()
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The first two arguments are a contiguous array, and a position in it as if it were flat."""
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]])
+
+
+@intrinsic
+def load(typing: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return VECTOR(array, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, VECTOR), generate
+
+
+@intrinsic
+def spread(typing: Any, array: Any, position: Any) -> Any:
+    """One number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = builder.load(_address(context, builder, signature, arguments))
+        first = builder.insert_element(_FLOATS(None), number, _INT(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+    return VECTOR(array, types.intp), generate
+
+
+@intrinsic
+def zeros(typing: Any) -> Any:
+    return VECTOR(), lambda *_: _FLOATS(None)
+
+
+@intrinsic
+def add_product(typing: Any, total: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(arguments[1], arguments[2], flags=["contract"])
+        return builder.fadd(arguments[0], product, flags=["contract"])
+
+    return VECTOR(VECTOR, VECTOR, VECTOR), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start loading this number's cache line."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
