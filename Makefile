@@ -4,7 +4,7 @@ CONFIG ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint test-workflow test-slurm test-slow test-example test-page docs accept
+.PHONY: run test lint test-workflow test-slurm test-slow test-example test-page test-gpu docs accept
 
 run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES)
@@ -34,11 +34,15 @@ test-example: $(INSTALLED)
 test-page: $(INSTALLED)
 	$(BIN)/pytest -m page
 
+test-gpu:
+	$(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON)) tests/gpu/run.py
+
 docs: $(INSTALLED)
 	$(BIN)/python -m genbounds.pipeline.config.reference
 
 accept: $(INSTALLED)
-	$(BIN)/python tools/accept.py $(if $(AGAINST),--against "$(AGAINST)") $(foreach stage,$(REVISE),--revise $(stage))
+	$(BIN)/python tools/accept.py $(if $(AGAINST),--against "$(AGAINST)") $(foreach stage,$(REVISE),--revise $(stage)) \
+		$(foreach stage,$(ROUNDED),--rounded $(stage))
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "genbounds needs Python 3.11 or later: make PYTHON=python3.11")'

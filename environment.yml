@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13
+  - filelock>=3.13
   - h5py>=3.11
   - jinja2>=3.1
   - matplotlib-base>=3.8

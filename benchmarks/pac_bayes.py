@@ -1,81 +1,116 @@
-"""Time both Monte Carlo methods, and the posterior's step beside a weight-sampling loop.
+"""Time a posterior's step beside a weight-sampling loop, and the methods of Monte Carlo.
 
-The network is 784-600-1 and n = 55,000. Times do not depend on the data, so it is random.
+The networks are 784-600-1 and LeNet-5. Times do not depend on the data, so it is random.
 """
 
 import timing  # isort: skip
+import argparse
+
 import numpy as np
 import torch
+from torch.distributions import Normal, kl_divergence
+from torch.func import functional_call
 from torch.nn import functional
 
 from genbounds.certificates.pac_bayes.fitter import ChainFitter
+from genbounds.certificates.pac_bayes.module_fitter import ModuleFitter
 from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
-from genbounds.certificates.pac_bayes.posterior import StochasticNetwork
-from genbounds.certificates.pac_bayes.settings import Schedule
+from genbounds.certificates.pac_bayes.posterior import StochasticModule, StochasticNetwork
+from genbounds.certificates.pac_bayes.rotated_fitter import RotatedFitter
+from genbounds.certificates.pac_bayes.settings import MC_BATCH, Schedule
 from genbounds.core.arrays import Examples
+from genbounds.core.runtime import Runtime
+from genbounds.networks.image_models import LeNet
 from genbounds.networks.mlp import Mlp
+from genbounds.networks.network import Network
+from genbounds.training.losses import loss_function
 
-N, BATCH, STEPS = 55_000, 250, 20
-PASSES = 3
-DRAWS = PASSES * N  # the width of the interval depends on this alone
-MODEL = Mlp(inputs=784, hidden=(600,), outputs=1, init="truncated_normal")
-LAYERS = MODEL.layers()
+N, STEPS = 5000, 20
+DENSE = Mlp(inputs=784, hidden=(600,), outputs=1, init="truncated_normal")
+LENET = LeNet(inputs=784, outputs=10)
+SCHEDULE = Schedule(lr=1e-3)
 
 
-def weight_sampling_step(start, centre, x, y):
+class WeightSampling:
     """Bayes by Backprop, as usually written: one network a batch, and autograd through the KL."""
-    means = {name: torch.tensor(array, requires_grad=True) for name, array in start.items()}
-    rhos = {name: torch.full(a.shape, -3.5, requires_grad=True) for name, a in start.items()}
-    priors = {
-        n: torch.distributions.Normal(torch.tensor(a), 0.03, False) for n, a in centre.items()
-    }
-    optimizer = torch.optim.SGD([*means.values(), *rhos.values()], 1e-3, momentum=0.9)
 
-    def step(rows):
-        optimizer.zero_grad()
-        drawn, kl = {}, 0
-        for name, mean in means.items():
-            posterior = torch.distributions.Normal(mean, functional.softplus(rhos[name]), False)
-            drawn[name] = posterior.rsample()
-            kl = kl + torch.distributions.kl_divergence(posterior, priors[name]).sum()
-        hidden = functional.linear(x[rows], drawn["0.weight"], drawn["0.bias"]).relu()
-        logits = functional.linear(hidden, drawn["2.weight"], drawn["2.bias"])[:, 0]
-        loss = functional.binary_cross_entropy_with_logits(logits, y[rows])
-        (loss + (kl / (2 * N)).sqrt()).backward()
-        optimizer.step()
+    def __init__(self, model, examples, device):
+        start, centre = (Network(model, model.initial_weights(k)).module(device) for k in (1, 0))
+        self.module, self.means = start, dict(start.named_parameters())
+        self.rhos = {k: torch.full_like(v, -3.5).requires_grad_() for k, v in self.means.items()}
+        self.priors = {k: Normal(v.detach(), 0.03, False) for k, v in centre.named_parameters()}
+        self.optimizer = torch.optim.SGD([*self.means.values(), *self.rhos.values()], 1e-3, 0.9)
+        self.x = torch.tensor(examples.x, device=device).view(-1, *model.input_shape)
+        self.y = torch.tensor(examples.y, device=device)
+        self.loss = loss_function("logistic" if model.outputs == 1 else "softmax_ce", 0)
 
-    return step
+    def posteriors(self):
+        return {
+            k: Normal(v, functional.softplus(self.rhos[k]), False) for k, v in self.means.items()
+        }
+
+    def logits(self, posteriors, rows):
+        drawn = {name: posterior.rsample() for name, posterior in posteriors.items()}
+        return functional_call(self.module, drawn, self.x[rows])
+
+    def step(self, rows):
+        self.optimizer.zero_grad()
+        posteriors = self.posteriors()
+        kl = sum(kl_divergence(posteriors[name], self.priors[name]).sum() for name in posteriors)
+        (self.loss(self.logits(posteriors, rows), self.y[rows]) + (kl / (2 * N)).sqrt()).backward()
+        self.optimizer.step()
+
+    @torch.no_grad()
+    def errors(self):
+        posteriors, batches = self.posteriors(), torch.arange(N).split(MC_BATCH)
+        return sum((self.logits(posteriors, k).argmax(1) != self.y[k]).sum() for k in batches)
+
+
+def compare_steps(name, fitter, usual, device):
+    for batch_size in (250, 100):
+        batches = torch.randperm(N, device=device).split(batch_size)[:STEPS]
+        theirs, ours = timing.side_by_side(
+            lambda batches=batches: [usual.step(rows) for rows in batches],
+            lambda batches=batches: [fitter.step(rows, 1 / N) for rows in batches],
+            wait=timing.waiting_for(device),
+        )
+        print(
+            f"| {name} | {batch_size} | {theirs / STEPS * 1e3:.1f} | {ours / STEPS * 1e3:.1f} "
+            f"| {theirs / ours:.2f}× |"
+        )
 
 
 def main():
-    rng = np.random.default_rng(0)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    device, rng = parser.parse_args().device, np.random.default_rng(0)
     examples = Examples(rng.random((N, 784), np.float32) / 4, rng.integers(2, size=N))
-    start, centre = MODEL.initial_weights(1), MODEL.initial_weights(0)
-    fitter = ChainFitter(start, centre, LAYERS, examples, Schedule(lr=1e-3), "cpu")
-    network = StochasticNetwork(LAYERS, fitter.posterior.gaussian())
+    ends = (DENSE.initial_weights(1), DENSE.initial_weights(0), DENSE.layers())
+    chain = ChainFitter(*ends, examples, SCHEDULE, device)
+    rotated = RotatedFitter(*ends, examples, SCHEDULE, device, {})
+    prior = Network(LENET, LENET.initial_weights(0))
+    module = ModuleFitter(LENET.initial_weights(1), prior, examples, SCHEDULE, device)
+    usual_dense, usual_lenet = (WeightSampling(model, examples, device) for model in (DENSE, LENET))
 
-    cheap, whole = timing.side_by_side(
-        lambda: estimate_error(network, examples, "per_example", N),
-        lambda: estimate_error(network, examples, "whole_network", 2),
-    )
-    cheap, whole = cheap * PASSES, whole / 2 * DRAWS
-    print(f"Time to {DRAWS:,} independent draws, from the measured time of a pass:")
-    print(f"  per example {cheap:.1f} s; whole networks {whole / 3600:.1f} h (extrapolated)")
-    print(f"  ratio {whole / cheap:,.0f}×")
+    print("| Step | Batch | Plain, ms | genbounds, ms | Ratio |\n|---|---|---|---|---|")
+    compare_steps("784-600-1", chain, usual_dense, device)
+    compare_steps("784-600-1, `axes: every_layer`", rotated, usual_dense, device)
+    compare_steps("LeNet-5", module, usual_lenet, device)
 
-    usual = weight_sampling_step(
-        start, centre, torch.tensor(examples.x), torch.tensor(examples.y).float()
+    dense, runtime = StochasticNetwork(DENSE.layers(), chain.posterior.gaussian()), Runtime(device)
+    lenet = StochasticModule(LENET, prior.weights, module.posterior.gaussian())
+    cheap, whole, theirs, ours = timing.side_by_side(
+        lambda: estimate_error(dense, examples, "per_example", N, runtime=runtime),
+        lambda: estimate_error(dense, examples, "whole_network", 1, runtime=runtime),
+        lambda: int(usual_lenet.errors()),
+        lambda: estimate_error(lenet, examples, draws=N // MC_BATCH, runtime=runtime),
     )
-    for batch_size in (BATCH, 100):
-        batches = torch.randperm(N).split(batch_size)[:STEPS]
-        theirs, ours = timing.side_by_side(
-            lambda batches=batches: [usual(rows) for rows in batches],
-            lambda batches=batches: [fitter.step(rows, 1 / N) for rows in batches],
-        )
-        print(
-            f"A step at batch {batch_size}: weight sampling {theirs / STEPS * 1e3:.1f} ms, "
-            f"genbounds {ours / STEPS * 1e3:.1f} ms, ratio {theirs / ours:.2f}×"
-        )
+    print(
+        f"\nA draw on {N:,} examples, by whole networks over by example: {N * whole / cheap:,.0f}×"
+    )
+    print(
+        f"A pass of Monte Carlo for LeNet-5, the plain loop's time over ours: {theirs / ours:.2f}×"
+    )
 
 
 if __name__ == "__main__":

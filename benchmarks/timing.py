@@ -23,3 +23,9 @@ def side_by_side(*works, wait=lambda: None, rounds=ROUNDS):
     """The median time of each. Rounds alternate, so all meet the same load; the first warms up."""
     timed = [[seconds(work, wait) for work in works] for _ in range(rounds + 1)]
     return [statistics.median(times) for times in zip(*timed[1:], strict=True)]
+
+
+def waiting_for(device):
+    import torch
+
+    return torch.cuda.synchronize if device != "cpu" else lambda: None

@@ -54,16 +54,12 @@ def plain_loop(network, sample, recipe, device):
     return run
 
 
-def wait_for(device):
-    return torch.cuda.synchronize if device != "cpu" else lambda: None
-
-
 def product_rate(device, size=2048):
     """Operations a second in a large float32 product, by the faster of NumPy and torch."""
     square = torch.rand(size, size, device=device)
     operands = [square, square.numpy()] if device == "cpu" else [square]
     products = [lambda a=a: a @ a for a in operands]
-    return 2 * size**3 / min(timing.side_by_side(*products, wait=wait_for(device)))
+    return 2 * size**3 / min(timing.side_by_side(*products, wait=timing.waiting_for(device)))
 
 
 def operations(widths, batch_size):
@@ -82,7 +78,9 @@ def compare(case, device, rate):
     trainer = make_trainer(network, sample, recipe, device)
     order = np.arange(len(sample.y))
     theirs, ours = timing.side_by_side(
-        lambda: plain(plain_steps), lambda: trainer.run_epoch(order, 0), wait=wait_for(device)
+        lambda: plain(plain_steps),
+        lambda: trainer.run_epoch(order, 0),
+        wait=timing.waiting_for(device),
     )
     theirs, ours = theirs / plain_steps, ours / our_steps
     share = operations(widths, batch_size) / ours / rate

@@ -28,3 +28,12 @@ studies:
       3 layers: {model.hidden: [600, 600, 600]}
     analyses:
       pac_bayes: {axes: every_layer, epochs: 40, mc_draws: 1500000}
+
+  quick:
+    description: The first column again, with just enough of that fit to pass its certificate.
+    data: {name: mnist, binary: true}
+    model: {name: mlp, hidden: [600], init: truncated_normal}
+    train: {loss: logistic, lr: 0.01, momentum: 0.9, batch_size: 100, shuffle: true, stop: {epochs: 20}}
+    sizes: [55000]
+    analyses:
+      pac_bayes: {axes: every_layer, epochs: 6, mc_draws: 100000}

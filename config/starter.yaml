@@ -41,4 +41,5 @@ studies:
       s_prime: {} # for synthetic data only
       # pac_bayes: {} # certificates, for a stochastic network
       # hold_out: {} # a certificate for the trained network, from the test set
+      # measures: {} # 36 complexity measures, ranked; or {own: [mine.py:my_measure]}
       # scorecard: {} # grades every bound above

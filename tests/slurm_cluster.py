@@ -1,6 +1,6 @@
-"""A real one-node Slurm on loopback, with two stand-in GPUs. All its files are in one folder.
+"""A real Slurm on loopback, with two partitions of one node each. One declares two stand-in GPUs.
 
-Clients find it through SLURM_CONF, so no config under /etc is ever written.
+All its files are in one folder. Clients find it through SLURM_CONF, so nothing in /etc is written.
 """
 
 import os
@@ -15,18 +15,18 @@ from unittest.mock import patch
 from support import wait_until
 
 PROGRAMS = ("munged", "slurmctld", "slurmd", "sbatch")
+NODES = ("plain", "fast")
 CONFIG = """\
 ClusterName=genbounds-test
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={controller_port}
-SlurmdPort={node_port}
 SlurmUser=root
 AuthInfo=socket={folder}/munge.socket
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -35,8 +35,11 @@ SelectTypeParameters=CR_CPU_Memory
 SlurmdParameters=config_overrides
 ReturnToService=2
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=4 RealMemory=16000 Gres=gpu:fake:2
-PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+NodeName=plain NodeHostname={host} NodeAddr=127.0.0.1 Port={plain_port} CPUs=4 RealMemory=16000
+NodeName=fast NodeHostname={host} NodeAddr=127.0.0.1 Port={fast_port} CPUs=4 RealMemory=16000 \
+Gres=gpu:fake:2
+PartitionName=main Nodes=plain Default=YES MaxTime=INFINITE State=UP
+PartitionName=accelerated Nodes=fast MaxTime=INFINITE State=UP
 """
 
 
@@ -75,9 +78,9 @@ def cluster(folder):
     assert os.geteuid() == 0, "this test starts Slurm's daemons, which needs root"
     assert all(map(shutil.which, PROGRAMS)), "install slurmctld, slurmd, slurm-client and munge"
     host = socket.gethostname().split(".")[0]
-    ports = {"controller_port": free_port(), "node_port": free_port()}
+    ports = {f"{name}_port": free_port() for name in ("controller", *NODES)}
     (folder / "slurm.conf").write_text(CONFIG.format(host=host, folder=folder, **ports))
-    (folder / "gres.conf").write_text(f"Name=gpu Type=fake File={folder}/gpu[0-1]\n")
+    (folder / "gres.conf").write_text(f"NodeName=fast Name=gpu Type=fake File={folder}/gpu[0-1]\n")
     for number in range(2):
         os.mknod(folder / f"gpu{number}", stat.S_IFCHR | 0o600, os.makedev(1, 3))
     (folder / "munge.key").touch(0o600)
@@ -86,7 +89,7 @@ def cluster(folder):
     srun = f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n'
     (folder / "srun").write_text(srun)
     (folder / "srun").chmod(0o755)
-    for name in ("state", "spool"):
+    for name in ("state", *(f"spool-{node}" for node in NODES)):
         (folder / name).mkdir()
     munge = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed", "log")]
     with ExitStack() as started, (folder / "daemons.log").open("w") as log:
@@ -99,8 +102,9 @@ def cluster(folder):
         start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *munge)
         wait_until((folder / "munge.socket").exists, 30)
         start("slurmctld", "-D", "-c")
-        start("slurmd", "-D", "-c")
-        wait_until(lambda: slurm("sinfo", "-h", "-o", "%t") == "idle", 60)
+        for node in NODES:
+            start("slurmd", "-D", "-c", "-N", node)
+        wait_until(lambda: slurm("sinfo", "-h", "-o", "%t %D") == "idle 2", 60)
         started.callback(wait_until, lambda: not slurm("squeue", "-h"), 60)
-        started.callback(slurm, "scancel", "--partition=main")
+        started.callback(slurm, "scancel", "--me")
         yield

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, tiny
+from typer.testing import CliRunner
 
-from genbounds import __version__
+from genbounds import __version__, cli
 from genbounds.cli import split_config
 from genbounds.pipeline.config.load import load_file
 
@@ -81,3 +82,13 @@ def test_an_install_from_git_into_a_clean_environment(project, tmp_path_factory)
     install = [venv / "bin/pip", "install", "-q", "-c", ROOT / "constraints.txt"]
     subprocess.run([*install, f"git+{ROOT.as_uri()}"], check=True)
     assert tables_appear(project, [str(venv / "bin/genbounds")])
+
+
+@pytest.mark.parametrize("flags", ["-j 1", "-j1", "--jobs=1", "-c1"])
+def test_snakemakes_own_limit_is_not_overridden(flags, monkeypatch):
+    started = []
+    monkeypatch.setattr(cli.os, "execv", lambda program, command: started.append(command))
+    monkeypatch.setattr(cli.os, "environ", {})
+    for given in (flags.split(), []):
+        CliRunner().invoke(cli.app, ["run", *given])
+    assert ["all" in command for command in started] == [False, True]

@@ -1,7 +1,8 @@
 """Accept edits to the costly stages that change no result, so that users keep their cached files.
 
 Each edited stage runs again on the very inputs that the last accepted commit gave it, and its
-digest is recorded in revisions.json only if every array comes out bit for bit the same.
+digest is recorded in revisions.json only if every array comes out bit for bit the same. A
+faster route that has its own test against the plain one may be allowed to round otherwise.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import chdir
 from pathlib import Path
 
@@ -30,19 +31,20 @@ ROOT = Path(__file__).parents[1]
 STUDIES = Path("tools", "accept_studies")
 TABLE = logic.REVISIONS.relative_to(ROOT)
 CHECKOUT = ("src", "scripts", "workflow", "config")
+ROUNDING = 1e-3  # of an array's norm; a last bit grows over thousands of steps
 VARYING = {"curve/seconds", "seconds", "peak_memory_mb", "versions"}
 
 Table = dict[str, logic.Accepted]
 
 
-def differences(before: Path, after: Path) -> Iterator[str]:
+def differences(before: Path, after: Path, is_rounded: bool = False) -> Iterator[str]:
     """The arrays and attributes of the first file that the second lacks or has otherwise."""
     old, new = Stored(before), Stored(after)
     names: list[str] = []
     with h5py.File(before) as file:
         file.visititems(lambda n, item: names.append(n) if isinstance(item, h5py.Dataset) else None)
     for name in set(names) - VARYING:
-        if name not in new or _bits(old.array(name)) != _bits(new.array(name)):
+        if name not in new or not _equal(old.array(name), new.array(name), is_rounded):
             yield name
     for name in old.attributes().keys() - VARYING:
         was, now = old.attribute(name), new.attribute(name, None)
@@ -52,8 +54,13 @@ def differences(before: Path, after: Path) -> Iterator[str]:
             yield name
 
 
-def _bits(array: np.ndarray) -> tuple[object, ...]:
-    return array.dtype, array.shape, array.tobytes()
+def _equal(old: np.ndarray, new: np.ndarray, is_rounded: bool) -> bool:
+    if (old.dtype, old.shape) != (new.dtype, new.shape):
+        return False
+    is_near = is_rounded and old.dtype.kind == "f"
+    return old.tobytes() == new.tobytes() or (
+        is_near and bool(np.linalg.norm(new - old) <= ROUNDING * np.linalg.norm(old))
+    )
 
 
 def _git(*arguments: str) -> str:
@@ -109,7 +116,9 @@ def _make(checkout: Path, project: Path, jobs: Iterable[Job]) -> None:
         sys.exit(f"{done.stderr[-3000:]}\nThe studies failed on the {checkout.name}. {hint}")
 
 
-def _changes(table: Table, kept: set[tuple[str, str]], commit: str, scratch: Path) -> Iterator[str]:
+def _changes(
+    table: Table, kept: set[tuple[str, str]], commit: str, scratch: Path, rounded: Sequence[str]
+) -> Iterator[str]:
     """A line for each stage and kind in ``kept`` that is not shown to compute what it did."""
     accepted, tree = scratch / "accepted-commit", scratch / "tree"
     _git("archive", "--output", str(scratch / "accepted.tar"), commit)
@@ -137,11 +146,11 @@ def _changes(table: Table, kept: set[tuple[str, str]], commit: str, scratch: Pat
         _make(tree, after, of_stage)
         for job in of_stage:
             old, new = (project / "results" / job.path for project in (before, after))
-            if names := sorted(differences(old, new)):
+            if names := sorted(differences(old, new, f"{stage}:{job.kind}" in rounded)):
                 yield f"{stage}:{job.kind} differs in {', '.join(names[:4])}, for {job.label}"
 
 
-def accept(commit: str, revised: list[str], scratch: Path) -> Table:
+def accept(commit: str, revised: list[str], scratch: Path, rounded: Sequence[str] = ()) -> Table:
     table, kept = copy.deepcopy(logic.accepted_stages()), set()
     known = {f"{stage}:{kind}" for stage in table for kind in table[stage]["revisions"]}
     if unknown := set(revised) - known - set(table):
@@ -159,7 +168,7 @@ def accept(commit: str, revised: list[str], scratch: Path) -> Table:
         stage: {"digest": table[stage]["digest"], "revisions": entry["revisions"]}
         for stage, entry in logic.accepted_stages().items()
     }
-    if kept and (changes := list(_changes(unrevised, kept, commit, scratch))):
+    if kept and (changes := list(_changes(unrevised, kept, commit, scratch, rounded))):
         sys.exit(
             "\n".join(changes) + "\nNothing was accepted. If a change is meant, add a line to "
             'CHANGELOG.md, and give it a new revision: make accept REVISE="STAGE:KIND ...".'
@@ -173,10 +182,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", help="a commit; by default the last that changed the table")
     parser.add_argument("--revise", action="append", default=[], metavar="STAGE[:KIND]")
+    parser.add_argument("--rounded", action="append", default=[], metavar="STAGE:KIND")
     arguments = parser.parse_args()
     commit = arguments.against or _git("log", "-1", "--format=%H", "--", str(TABLE))
     with tempfile.TemporaryDirectory() as scratch:
-        table = accept(commit, arguments.revise, Path(scratch))
+        table = accept(commit, arguments.revise, Path(scratch), arguments.rounded)
     logic.REVISIONS.write_text(json.dumps(table, indent=1) + "\n", encoding="utf-8")
     print(f"Accepted. Commit {TABLE} together with the edits.")
 

@@ -70,7 +70,7 @@ def _studies(folder):
     (folder / "own.py").write_text("def total(model, x):\n    return model(x).sum()\n")
     short = {"batch_size": 16, "stop": {"epochs": 2}, "snapshots": [1]}
     certified = {"pac_bayes": {"epochs": 1, "mc_draws": 8, "prior": "split"}, "hold_out": {}}
-    private = {"samples": 2, "prior_draws": 2, "thinning": 1, "burn_in": 1}
+    private = {"samples": 2, "prior_draws": 2, "thinning": 1}
     on_spheres = certified | {name: {} for name in ("s_prime", "trajectory", "two_solutions")}
     on_spheres |= {"flatness": {"draws": 1}, "margin_bounds": {"bounds": ["own.py:total"]}}
     images = {"data": {"name": "file", "path": "images.npz", "label": "y"}, "train": short}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from slurm_cluster import ForeignCluster, cluster, slurm
-from support import Project, kill_group, tiny, wait_until
+from support import ROOT, Project, kill_group, tiny, wait_until
 
 QUICK = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
 # Large enough to gain from a GPU. The job finds the stand-in unusable, and takes the CPU.
@@ -15,6 +15,7 @@ STUDY = tiny(
     train={"lr": 0.1, "batch_size": 512, "stop": {"epochs": 120}},
     sizes=[2048],
 )
+DOCUMENTED = ["--default-resources", "slurm_partition=main"]
 ONE_THREAD = ["--set-threads", "train=1"]
 
 
@@ -44,13 +45,16 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
         "--verbose",
         "--profile",
         "slurm",
+        *DOCUMENTED,
         *QUICK,
         *ONE_THREAD,
     ]
     log = remote.folder / "run.log"
     # A short path, as the length of a socket's is limited.
     with tempfile.TemporaryDirectory() as folder, cluster(Path(folder)):
-        slurm("scontrol", "update", "PartitionName=main", "State=DOWN")  # jobs queue, and wait
+        slurm(
+            "scontrol", "update", "PartitionName=accelerated", "State=DOWN"
+        )  # jobs queue, and wait
         process = remote.start_command(command)
 
         def soon(condition):
@@ -62,8 +66,9 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
             (first,) = soon(queued)
             request = slurm("scontrol", "show", "job", first)
             assert re.search(r"gres[:/]gpu[:=]1", request)
+            assert "Partition=accelerated" in request
             remote.configure(studies={"s": STUDY | {"train": STUDY["train"] | {"lr": 0.5}}})
-            slurm("scontrol", "update", "PartitionName=main", "State=UP")
+            slurm("scontrol", "update", "PartitionName=accelerated", "State=UP")
             soon(lambda: list(remote.results.glob("cache/resume/*.h5")))
             slurm("scancel", first)
             (second,) = soon(lambda: set(queued()) - {first})
@@ -77,3 +82,41 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
     assert "resuming after epoch" in next(remote.results.glob("logs/train/*.log")).read_text()
     for name in ("runs", "norms", "bounds", "curves"):
         assert remote.table(name).equals(local.table(name))
+
+
+FAILS_IN_TRAINING = """
+import torch
+
+
+def make(parameters, lr):
+    if lr > 0.3:
+        raise ValueError("too fast")
+    return torch.optim.SGD(parameters, lr)
+"""
+
+
+@pytest.mark.slurm
+def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure_and_a_moved_config(project):
+    (project.folder / "own.py").write_text(FAILS_IN_TRAINING)
+    study = tiny(seeds=[0, 1, 2], train={"optimizer": "own.py:make", "stop": {"epochs": 2}})
+    failing = tiny(train=study["train"] | {"lr": 0.5})
+    project.configure(studies={"s": study | {"sweep": {"train.lr": [0.1, 0.2]}}, "bad": failing})
+    profile = ["--profile", str(ROOT / "workflow" / "profiles" / "slurm"), "--retries", "0"]
+    command = project.command(*profile, *DOCUMENTED, *QUICK, cores=None)
+    with tempfile.TemporaryDirectory() as folder, cluster(Path(folder)):
+        slurm("scontrol", "update", "PartitionName=main", "State=DOWN")
+        process = project.start_command(command)
+        try:
+            wait_until(lambda: queued() or process.poll() is not None)
+            request = slurm("scontrol", "show", "job")
+            (project.folder / "config.yaml").rename(project.folder / "moved.yaml")
+            slurm("scontrol", "update", "PartitionName=main", "State=UP")
+            assert process.wait(300) == 1
+        finally:
+            kill_group(process)
+    log = (project.folder / "run.log").read_text()
+    assert log.count("has been submitted") == 1, log[-4000:]
+    assert "Partition=main" in request
+    assert "NumCPUs=2 " in request
+    assert "gpu" not in request
+    assert len(list(project.results.glob("cache/train/*.h5"))) == 6, log[-4000:]

@@ -20,7 +20,8 @@ studies:
         model: {name: mlp, hidden: [6, 5], bias: false}
         train: {loss: softmax_ce, lr: 0.02, batch_size: 1, stop: {epochs: 2}}
         analyses.pac_bayes: {epochs: 2, objective: linear, prior: split, axes: principal, mc_draws: 5000}
-      momentum: {train.momentum: 0.5, train.shuffle: true, train.snapshots: [1]}
+      momentum:
+        {train.momentum: 0.5, train.shuffle: true, train.snapshots: [1], analyses.over_time: {}}
       diverging: {train.loss: squared, train.lr: 1e9, analyses.pac_bayes: {}}
       module:
         model: {name: net.py:normalised}
@@ -118,3 +119,4 @@ studies:
       mnist: {data: {name: mnist, binary: true}}
       fashion-mnist: {data: fashion-mnist}
       cifar10: {data: cifar10}
+      deformed-mnist: {data: deformed-mnist}

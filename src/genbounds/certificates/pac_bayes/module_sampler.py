@@ -10,7 +10,7 @@ from torch import Tensor
 from genbounds.certificates.pac_bayes.posterior import StochasticModule
 from genbounds.core.arrays import Array, chunks
 from genbounds.core.errors import NotCovered
-from genbounds.networks.calling import call
+from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.modules import as_input, weights_of
 from genbounds.networks.network import Network
 
@@ -42,7 +42,8 @@ class ModuleSampler:
     def _logits(self, weights: dict[str, Tensor], rows: Array | slice) -> Tensor:
         x = self._x[rows]
         parts = (as_input(self._module, x[part]) for part in chunks(len(x), ROWS_AT_ONCE))
-        return torch.cat([call(self._module, part, weights).logits for part in parts])
+        with ChannelsLast():
+            return torch.cat([call(self._module, part, weights).logits for part in parts])
 
     def _draws(self) -> Iterator[dict[str, Tensor]]:
         """Torch's generator seeds one of their own, since a module may seed that as it runs."""

@@ -58,7 +58,10 @@ def _convolved(
     images = x.reshape(len(x), *layer.input_shape)
     if not own_kernels:
         return functional.conv2d(images, kernel, bias, layer.stride).flatten(1)
-    maps = kernel.flatten(2) @ functional.unfold(images, layer.kernel, stride=layer.stride)
+    # One strided copy, which is several times as fast as functional.unfold.
+    (height, width), (down, across) = layer.kernel, layer.strides
+    patches = images.unfold(2, height, down).unfold(3, width, across).permute(0, 1, 4, 5, 2, 3)
+    maps = kernel.flatten(2) @ patches.reshape(len(x), -1, layer.positions)
     return (maps if bias is None else maps + bias[:, :, None]).flatten(1)
 
 

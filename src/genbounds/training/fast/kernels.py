@@ -10,7 +10,16 @@ import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.compiling import compiled
-from genbounds.training.fast.vectors import LANES, add_product, load, spread, store, zeros
+from genbounds.training.fast.vectors import (
+    LANES,
+    add_product,
+    load,
+    rectified,
+    spread,
+    store,
+    where_positive,
+    zeros,
+)
 
 SIGMOID_CE, SQUARED, SOFTMAX_CE, LOGISTIC = range(4)
 LOSS_CODES = {
@@ -165,6 +174,38 @@ def step_and_apply(panels: Array, hidden: Array, inputs: Array) -> None:
 
 
 @compiled
+def inner_product(first: Array, second: Array) -> Any:
+    total = ZERO
+    for j in range(len(first)):
+        total += first[j] * second[j]
+    return total
+
+
+@compiled
+def correct_and_rectify(hidden: Array, row: int, overlaps: Array) -> None:
+    """The rows before this one hold their examples' steps."""
+    width = hidden.shape[1]
+    for j in range(0, width, LANES):
+        total = load(hidden, row * width + j)
+        for earlier in range(row):
+            total = add_product(total, spread(overlaps, earlier), load(hidden, earlier * width + j))
+        store(hidden, row * width + j, rectified(total))
+
+
+@compiled
+def step_head(head: Array, steps: Array, signal: Array) -> None:
+    """Update the head, and replace its input by the step for the layer before."""
+    width = len(signal)
+    for j in range(0, width, LANES):
+        given, back = load(signal, j), zeros()
+        for k in range(len(steps)):
+            weights, step = load(head, k * width + j), spread(steps, k)
+            back = add_product(back, step, weights)
+            store(head, k * width + j, add_product(weights, step, given))
+        store(signal, j, where_positive(given, back))
+
+
+@compiled
 def single_steps(
     first: Array,
     head: Array,
@@ -182,7 +223,8 @@ def single_steps(
         for i in range(count):
             store(panels, j * count + i * LANES, load(first, i * width + j))
     hidden = aligned_zeros(BLOCK * width).reshape(BLOCK, width)
-    inputs, gram = np.zeros((count, 2 * BLOCK), np.float32), np.zeros((BLOCK, BLOCK), np.float32)
+    inputs = np.zeros((count, 2 * BLOCK), np.float32)
+    overlaps, steps = np.zeros(BLOCK, np.float32), np.zeros(len(head), np.float32)
     for start in range(0, len(y) + BLOCK, BLOCK):  # one more block, which only takes the last steps
         size = max(0, min(BLOCK, len(y) - start))
         for i in range(count):
@@ -192,11 +234,14 @@ def single_steps(
         step_and_apply(panels, hidden, inputs)
         for row in range(size):
             for earlier in range(row):
-                total = ZERO
-                for i in range(count):
-                    total += x[start + row, i] * x[start + earlier, i]
-                gram[row, earlier] = total
-        delayed_steps(hidden, gram, y[start:], head, head_bias, bias, 0, size, 1, lr, loss)
+                overlaps[earlier] = inner_product(x[start + row], x[start + earlier])
+            correct_and_rectify(hidden, row, overlaps)
+            for k in range(len(head)):
+                steps[k] = inner_product(head[k], hidden[row]) + head_bias[k]
+            logit_step(steps, y[start + row], loss, lr)
+            step_head(head, steps, hidden[row])
+            for k in range(len(head)):
+                head_bias[k] += bias * steps[k]
     for j in range(0, width, LANES):
         for i in range(count):
             store(first, i * width + j, load(panels, j * count + i * LANES))

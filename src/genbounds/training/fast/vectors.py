@@ -78,6 +78,26 @@ def add_product(typing: Any, total: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def rectified(typing: Any, vector: Any) -> Any:
+    """A NaN stays one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_negative = builder.fcmp_ordered("<", arguments[0], _FLOATS(None))
+        return builder.select(is_negative, _FLOATS(None), arguments[0])
+
+    return VECTOR(VECTOR), generate
+
+
+@intrinsic
+def where_positive(typing: Any, gate: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_open = builder.fcmp_ordered(">", arguments[0], _FLOATS(None))
+        return builder.select(is_open, arguments[1], _FLOATS(None))
+
+    return VECTOR(VECTOR, VECTOR), generate
+
+
+@intrinsic
 def prefetch(typing: Any, array: Any, position: Any) -> Any:
     """Start loading this number's cache line."""
 

@@ -1,0 +1,100 @@
+"""Time whole runs beside the release 0.1.0, which it takes from git. Each starts from no results.
+
+Both use all cores, so run nothing else meanwhile. `column` needs MNIST.
+"""
+
+import argparse
+import csv
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import yaml
+
+ROOT, RELEASE = Path(__file__).parents[1], "6de2454"
+MODEL = """
+from torch import nn
+
+
+def net(inputs, outputs):
+    return nn.Sequential(nn.Linear(inputs, 32), nn.ReLU(), nn.Linear(32, outputs))
+"""
+SMALL = {
+    "data": {"name": "hyperspheres", "dim": 10, "radii": [1.0, 2.0], "test_size": 1024},
+    "model": {"name": "net.py:net"},
+    "train": {"loss": "softmax_ce", "batch_size": 32, "stop": {"epochs": 10}},
+    "sizes": [128, 256, 512, 1024],
+    "seeds": [0, 1, 2],
+    "analyses": {"margin_bounds": {}, "pac_bayes": {"epochs": 5, "mc_draws": 20_000}},
+}
+
+
+def shipped(name):
+    return yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text())["studies"]
+
+
+def workloads():
+    """The studies of the release, and those of the present code."""
+    quick = shipped("nonvacuous")["quick"]
+    column = quick | {
+        "analyses": {"pac_bayes": shipped("nonvacuous")["nonvacuous"]["analyses"]["pac_bayes"]}
+    }
+    return {
+        "small": ({"small": SMALL},) * 2,
+        "default": (shipped("config"),) * 2,
+        "column": ({"column": column}, {"column": quick}),
+    }
+
+
+def run(checkout, studies, folder):
+    folder.mkdir()
+    (folder / "net.py").write_text(MODEL)
+    (folder / "config.yaml").write_text(yaml.safe_dump({"studies": studies}, sort_keys=False))
+    command = [sys.executable, "-c", "from genbounds.cli import main; main()", "run", "config.yaml"]
+    environment, started = os.environ | {"PYTHONPATH": str(checkout / "src")}, time.monotonic()
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr[-3000:])
+    seconds = time.monotonic() - started
+    return seconds, sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def smallest_certificate(folder):
+    tables = (
+        path.read_text().splitlines() for path in folder.glob("results/*/tables/certificates.csv")
+    )
+    return min(float(row["certificate"]) for table in tables for row in csv.DictReader(table))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(workloads())}; by default all")
+    names = parser.parse_args().names or workloads()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        subprocess.run(["git", "-C", ROOT, "archive", "-o", scratch / "r.tar", RELEASE], check=True)
+        shutil.unpack_archive(scratch / "r.tar", release := scratch / "release")
+        # So that neither is timed while Python and numba compile it.
+        tiny = SMALL | {"model": {"name": "mlp", "hidden": [8]}, "sizes": [32], "seeds": [0]}
+        for number, checkout in enumerate((release, ROOT)):
+            subprocess.run([sys.executable, "-m", "compileall", "-q", checkout / "src"], check=True)
+            sweep = {"sweep": {"train.batch_size": [1, 2]}, "analyses": {}}
+            run(checkout, {"tiny": tiny | sweep}, scratch / f"warm-up-{number}")
+        print("| Work | Seconds | Ratio | MB | Smallest certificate |\n|---|---|---|---|---|")
+        for work in names:
+            folders = [scratch / f"{work}-{side}" for side in ("before", "now")]
+            before, now = map(run, (release, ROOT), workloads()[work], folders)
+            found = " → ".join(f"{smallest_certificate(folder):.4f}" for folder in folders)
+            print(
+                f"| {work} | {before[0]:.0f} → {now[0]:.0f} | {before[0] / now[0]:.1f}× "
+                f"| {before[1]:.0f} → {now[1]:.0f} | {found} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
