@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,15 @@ class _LocalNoise(TorchFunctionMode):
         return self.last[0]
 
 
+def pooling_first(module: nn.Module) -> nn.Module:
+    """In place. A ReLU gives the same after a max-pooling as before it, on far fewer numbers."""
+    if type(module) is nn.Sequential:  # any other might call the parts one by one
+        for first, second in pairwise(range(len(module))):
+            if (type(module[first]), type(module[second])) == (nn.ReLU, nn.MaxPool2d):
+                module[first], module[second] = module[second], module[first]
+    return module
+
+
 def with_prior_statistics(module: nn.Module, trained: Weights, prior: Weights) -> Weights:
     """Scales and shifts that compute, with the prior's running statistics, what batch norm did
     with the trained ones. What those learned from the data is then paid for in the KL."""
@@ -79,7 +89,7 @@ class ModuleFitter(PosteriorFitter):
     def __init__(
         self, trained: Weights, prior: Network, examples: Examples, schedule: Schedule, device: str
     ) -> None:
-        self._module = prior.module(device).float().eval()
+        self._module = pooling_first(prior.module(device).float().eval())
         self._shape, self._device = prior.architecture.input_shape, device
         folded = with_prior_statistics(self._module, trained, prior.weights)
         start = {name: folded[name] for name in stochastic_names(self._module)}

@@ -1,5 +1,7 @@
 """Each measure's sign-errors over the environments, and the setting along which it fails worst."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -60,7 +62,7 @@ def _environments(axes: Axes, found: pd.DataFrame, order: "pd.Series[str]") -> N
     for index, (setting, lane) in enumerate(zip(settings, lanes, strict=True)):
         own = found[found["varied_setting"] == setting]
         label = f"along {setting} ({own['measure'].value_counts().max():,})"
-        look = style.look(index) | {"label": label, "markeredgewidth": 0}
+        look: dict[str, Any] = style.look(index) | {"label": label, "markeredgewidth": 0}
         heights = own["measure"].map(lines) + lane
         axes.plot(own["sign_error"], heights, linestyle="", markersize=3, alpha=0.55, **look)
 

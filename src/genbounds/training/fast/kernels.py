@@ -30,7 +30,7 @@ LOSS_CODES = {
 }
 ZERO = np.float32(0)
 LINE = 16  # float32 values in a cache line
-BLOCK = 6  # examples whose steps and pre-activations fit 16 vector registers
+BLOCK = 3  # examples whose steps and pre-activations fit 16 vector registers
 NEGLIGIBLE = 1e-20  # a smaller step changes no weight, and would breed slow denormal numbers
 
 
@@ -146,31 +146,24 @@ def step_and_apply(panels: Array, hidden: Array, inputs: Array) -> None:
     """In one sweep over the first layer, take one block's steps and start the next block.
 
     ``panels`` holds the layer as strips of ``LANES`` units. ``hidden`` has the steps on entry and
-    the pre-activations on exit. Each row of ``inputs`` is one input of both blocks' examples.
+    the pre-activations on exit. ``inputs`` has the examples of both blocks.
     """
-    width, at = hidden.shape[1], 0
+    width, count, at = hidden.shape[1], inputs.shape[1], 0
     for j in range(0, width, LANES):
         d0, d1, d2 = load(hidden, j), load(hidden, j + width), load(hidden, j + 2 * width)
-        d3, d4 = load(hidden, j + 3 * width), load(hidden, j + 4 * width)
-        d5 = load(hidden, j + 5 * width)
-        h0 = h1 = h2 = h3 = h4 = h5 = zeros()
-        for i in range(0, inputs.size, 2 * BLOCK):
+        h0 = h1 = h2 = zeros()
+        for i in range(count):
             w = add_product(load(panels, at), spread(inputs, i), d0)
-            w = add_product(w, spread(inputs, i + 1), d1)
-            w = add_product(w, spread(inputs, i + 2), d2)
-            w = add_product(w, spread(inputs, i + 3), d3)
-            w = add_product(w, spread(inputs, i + 4), d4)
-            w = add_product(w, spread(inputs, i + 5), d5)
+            w = add_product(w, spread(inputs, i + count), d1)
+            w = add_product(w, spread(inputs, i + 2 * count), d2)
             store(panels, at, w)
-            h0 = add_product(h0, spread(inputs, i + 6), w)
-            h1 = add_product(h1, spread(inputs, i + 7), w)
-            h2 = add_product(h2, spread(inputs, i + 8), w)
-            h3 = add_product(h3, spread(inputs, i + 9), w)
-            h4 = add_product(h4, spread(inputs, i + 10), w)
-            h5 = add_product(h5, spread(inputs, i + 11), w)
+            h0 = add_product(h0, spread(inputs, i + 3 * count), w)
+            h1 = add_product(h1, spread(inputs, i + 4 * count), w)
+            h2 = add_product(h2, spread(inputs, i + 5 * count), w)
             at += LANES
-        for row, total in enumerate((h0, h1, h2, h3, h4, h5)):
-            store(hidden, j + row * width, total)
+        store(hidden, j, h0)
+        store(hidden, j + width, h1)
+        store(hidden, j + 2 * width, h2)
 
 
 @compiled
@@ -185,10 +178,13 @@ def inner_product(first: Array, second: Array) -> Any:
 def correct_and_rectify(hidden: Array, row: int, overlaps: Array) -> None:
     """The rows before this one hold their examples' steps."""
     width = hidden.shape[1]
+    first, second = spread(overlaps, 0), spread(overlaps, 1)
     for j in range(0, width, LANES):
         total = load(hidden, row * width + j)
-        for earlier in range(row):
-            total = add_product(total, spread(overlaps, earlier), load(hidden, earlier * width + j))
+        if row > 0:
+            total = add_product(total, first, load(hidden, j))
+        if row > 1:
+            total = add_product(total, second, load(hidden, width + j))
         store(hidden, row * width + j, rectified(total))
 
 
@@ -216,22 +212,20 @@ def single_steps(
     lr: float,
     loss: int,
 ) -> None:
-    """SGD at batch size 1 on one hidden layer, whose width is a multiple of ``LINE``."""
+    """SGD at batch size 1 on one hidden layer, whose width is a multiple of ``LANES``."""
     count, width = first.shape
     panels = aligned_zeros(first.size)
     for j in range(0, width, LANES):
         for i in range(count):
             store(panels, j * count + i * LANES, load(first, i * width + j))
     hidden = aligned_zeros(BLOCK * width).reshape(BLOCK, width)
-    inputs = np.zeros((count, 2 * BLOCK), np.float32)
+    inputs = np.zeros((len(y) + 3 * BLOCK, count), np.float32)
+    for example in range(len(y)):
+        add_scaled(inputs[BLOCK + example], np.float32(1), x[example])
     overlaps, steps = np.zeros(BLOCK, np.float32), np.zeros(len(head), np.float32)
     for start in range(0, len(y) + BLOCK, BLOCK):  # one more block, which only takes the last steps
         size = max(0, min(BLOCK, len(y) - start))
-        for i in range(count):
-            for row in range(BLOCK):
-                inputs[i, row] = inputs[i, BLOCK + row]
-                inputs[i, BLOCK + row] = x[start + row, i] if row < size else ZERO
-        step_and_apply(panels, hidden, inputs)
+        step_and_apply(panels, hidden, inputs[start : start + 2 * BLOCK])
         for row in range(size):
             for earlier in range(row):
                 overlaps[earlier] = inner_product(x[start + row], x[start + earlier])

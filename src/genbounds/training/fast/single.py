@@ -8,10 +8,11 @@ import numpy as np
 
 from genbounds.core.arrays import Array, chunks
 from genbounds.networks.dense import Affine
-from genbounds.training.fast.kernels import BLOCK, LINE, single_steps
+from genbounds.training.fast.kernels import BLOCK, single_steps
 from genbounds.training.fast.tuned import TunedTrainer, aligned, from_bias_row, with_bias_row
+from genbounds.training.fast.vectors import LANES
 
-ROWS_AT_ONCE = 256 * BLOCK
+ROWS_AT_ONCE = 1024 * BLOCK
 
 
 class SingleTrainer(TunedTrainer):
@@ -19,7 +20,7 @@ class SingleTrainer(TunedTrainer):
         """Units of zeros fill the last vector. They get no gradient, and so stay zero."""
         first, head = layers
         width = len(first.weight)
-        padding = ((0, 0), (0, -width % LINE))
+        padding = ((0, 0), (0, -width % LANES))
         self._first = aligned(np.pad(with_bias_row(first), padding))
         self._head = aligned(np.pad(head.weight, padding))
         self._head_bias = with_bias_row(head)[-1].copy()

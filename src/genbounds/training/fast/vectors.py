@@ -4,10 +4,10 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+# Two registers, so that each number spread over the lanes serves two products.
+LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 
@@ -95,19 +95,3 @@ def where_positive(typing: Any, gate: Any, vector: Any) -> Any:
         return builder.select(is_open, arguments[1], _FLOATS(None))
 
     return VECTOR(VECTOR, VECTOR), generate
-
-
-@intrinsic
-def prefetch(typing: Any, array: Any, position: Any) -> Any:
-    """Start loading this number's cache line."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(
-            _address(context, builder, signature, arguments), cgutils.voidptr_t
-        )
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [address, _INT(0), _INT(3), _INT(1)])
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp), generate
