@@ -9,6 +9,7 @@ dependencies:
   - filelock>=3.13
   - h5py>=3.11
   - jinja2>=3.1
+  - llvmlite>=0.43
   - matplotlib-base>=3.8
   - msgspec>=0.19
   - numba>=0.60
@@ -25,7 +26,7 @@ dependencies:
   - smart_open>=7
   - tenacity>=9
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.16
   - pip
   - pip:
       - snakemake[reports]>=9.27,<10

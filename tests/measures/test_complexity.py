@@ -336,3 +336,30 @@ def test_an_own_measure_gets_what_it_names(mlp, table):
 def test_a_wrong_argument_is_named(mlp, options, words):
     with pytest.raises(genbounds.GenboundsError, match=words):
         genbounds.complexity_measures(*mlp, **options)
+
+
+def test_a_network_at_chance_is_not_called_flat():
+    torch.manual_seed(0)
+    layers = [part for _ in range(4) for part in (nn.Linear(8, 8), nn.ReLU())]
+    model = nn.Sequential(*layers, nn.Linear(8, 2))
+    x, y = torch.randn(400, 8), torch.arange(400) % 2
+    row = measured((model, None, x, y), ["pacbayes_flatness"]).iloc[0]
+    assert np.isnan(row["value"])
+    assert "search" in row["note"]
+
+
+def test_a_squared_loss_takes_the_squashed_output_as_in_training(mlp):
+    model, initial = (nn.Sequential(*part, nn.Sigmoid()) for part in mlp[:2])
+    x, y = mlp[2:]
+    losses = (model(x) - functional.one_hot(y)).square().mean(dim=1)
+    gradients = torch.stack(
+        [
+            nn.utils.parameters_to_vector(
+                torch.autograd.grad(loss, [*model.parameters()], retain_graph=True)
+            )
+            for loss in losses
+        ]
+    )
+    found = measured((model, initial, x, y), ["cross_entropy", "gradient_noise"], loss="squared")
+    expected = [losses.mean().item(), gradients.var(dim=0, correction=0).sum().item()]
+    assert found["value"].tolist() == pytest.approx(expected)

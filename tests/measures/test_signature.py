@@ -12,6 +12,7 @@ from genbounds.measures.signature import named_arguments
         lambda w, z, margins, *, gamma: 0,
         lambda x, y, z: 0,
         lambda model, start, margins: 0,
+        lambda model, initial, margins: 0,
         lambda weights, start=None, found=None: 0,
         lambda weights, *rest: 0,
         lambda *arguments, **named: 0,
@@ -28,6 +29,8 @@ def test_whatever_took_three_arguments_still_gets_them(function):
         (lambda model, x, y: 0, ["model", "x", "y"]),
         (lambda model, rho=0.05, steps=3: 0, ["model"]),
         (lambda x, *, model, **others: 0, ["x", "model"]),
+        (lambda weights, initial, p=2: 0, ["weights", "initial"]),
+        (lambda margins, q=None, eps=None: 0, ["margins"]),
         (lambda margins, gamma: 0, ["margins", "gamma"]),
     ],
 )

@@ -31,10 +31,13 @@ def named_arguments(function: Any, name: str) -> list[str] | None:
     named = [k for k, p in plain.items() if k in NAMES and p.kind is not p.POSITIONAL_ONLY]
     unknown, first = [k for k in required if k not in named], tuple(plain)[:3]
     asks_for_model = not set(MODELS).isdisjoint(required) and not set(DATA).isdisjoint(required)
+    # Three arrays would overwrite such a default, or arrive under another's name.
+    has_setting = any(isinstance(plain[k].default, int | float | str) for k in first)
+    is_misplaced = any(k in NAMES and k != at for k, at in zip(first, POSITIONAL, strict=False))
     is_by_name = asks_for_model or (
         not unknown
-        and first != POSITIONAL
-        and (not {*MODELS, *DATA}.isdisjoint(required) or len({*first} & {*named}) == 3)
+        and first[1:] != POSITIONAL[1:]
+        and (has_setting or is_misplaced or not {*MODELS, *DATA}.isdisjoint(required))
     )
     if not is_by_name and _takes_three(function):
         return None

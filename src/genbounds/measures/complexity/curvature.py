@@ -41,8 +41,8 @@ def _flat_gradient(subject: Subject, of: Tensor, create_graph: bool = False) -> 
 def _loss(subject: Subject, rows: Array) -> Tensor:
     _parameters(subject)
     with ChannelsLast():
-        logits = call(subject.as_trained, subject.inputs(rows)).logits
-    return subject.loss(logits.double(), subject.labels(rows))
+        output = call(subject.as_trained, subject.inputs(rows), None, subject.loss_takes_logits)
+    return subject.loss(output.logits.double(), subject.labels(rows))
 
 
 def hessian_times(subject: Subject, rows: Array, vector: Array) -> Array:

@@ -18,9 +18,14 @@ from genbounds.measures.complexity.subject import Subject, differentiating, once
 from genbounds.networks.modules import as_array
 
 
+@torch.no_grad()
 def cross_entropy(subject: Subject) -> Value:
-    y = torch.tensor(subject.y, dtype=torch.int64)
-    return Value(float(subject.loss(torch.tensor(subject.logits), y)))
+    every = np.arange(subject.m)
+    if subject.loss_takes_logits:
+        outputs = torch.tensor(subject.logits, device=subject.device)
+    else:
+        outputs = torch.cat([subject.for_loss(rows) for rows in subject.batches(every)]).double()
+    return Value(float(subject.loss(outputs, subject.labels(every))))
 
 
 def negative_entropy(subject: Subject) -> Value:
@@ -36,7 +41,7 @@ def fisher_rao(subject: Subject) -> Value:
     leaves, total = list(weights.values()), 0.0
     with differentiating():
         for rows in subject.batches(np.arange(subject.m)):
-            logits = subject.forward(subject.inputs(rows), weights)
+            logits = subject.for_loss(rows, weights)
             wide = logits.double()
             (slopes,) = torch.autograd.grad(subject.loss(wide, subject.labels(rows)), wide)
             factors = torch.ones_like(logits[:, :1], requires_grad=True)

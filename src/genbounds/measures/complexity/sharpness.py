@@ -40,7 +40,7 @@ def worst_weights(subject: Subject, sides: Sides, radius: float) -> dict[str, Te
         batch = rows.take(range(step * size, (step + 1) * size), mode="wrap")
         weights = {name: weight.requires_grad_() for name, weight in moved().items()}
         with differentiating():
-            logits = subject.forward(subject.inputs(batch), weights).double()
+            logits = subject.for_loss(batch, weights).double()
             # The logarithm leaves the signs, and keeps a tiny loss's gradient within float32.
             loss = (subject.loss(logits, subject.labels(batch)) + 1e-300).log()
             gradients = torch.autograd.grad(loss, [*weights.values()], materialize_grads=True)

@@ -51,6 +51,7 @@ class Subject:
         self._pairs = foldable(self.as_trained, self.inputs(slice(PROBE_ROWS)))
         self.module = folded(self.as_trained, self._pairs)
         self.loss = loss_function(settings.loss, settings.loss_bound)
+        self.loss_takes_logits = settings.loss != "squared"  # as in training
         fitting = INPUTS_AT_ONCE // math.prod(self.shape) if device == "cpu" else MAX_ROWS
         self._rows_at_once = min(max(fitting, MIN_ROWS), MAX_ROWS)
         self.found: dict[Callable[..., Any], Any] = {}
@@ -64,9 +65,14 @@ class Subject:
     def labels(self, rows: slice | Array) -> Tensor:
         return torch.tensor(self.y[rows], dtype=torch.int64, device=self.device)
 
-    def forward(self, x: Tensor, weights: Mapping[str, Tensor] | None = None) -> Tensor:
+    def forward(
+        self, x: Tensor, weights: Mapping[str, Tensor] | None = None, see_through: bool = True
+    ) -> Tensor:
         with ChannelsLast():
-            return call(self.module, x, None if weights is None else dict(weights)).logits
+            return call(self.module, x, dict(weights) if weights else None, see_through).logits
+
+    def for_loss(self, rows: Array, weights: Mapping[str, Tensor] | None = None) -> Tensor:
+        return self.forward(self.inputs(rows), weights, self.loss_takes_logits)
 
     @torch.no_grad()
     def logits_of(self, rows: Array, weights: Mapping[str, Tensor] | None = None) -> Array:
@@ -75,7 +81,9 @@ class Subject:
 
     def accuracy_lost(self, rows: Array, weights: Mapping[str, Tensor]) -> int:
         """In examples. It is negative if these weights do better than the trained ones."""
-        correct = margins(self.logits_of(rows, weights), self.y[rows]) > 0
+        if not np.isfinite(logits := self.logits_of(rows, weights)).all():
+            raise NotCovered("the search failed: the logits overflow before the accuracy falls")
+        correct = margins(logits, self.y[rows]) > 0
         return int((self.margins[rows] > 0).sum() - correct.sum())
 
     @cached_property

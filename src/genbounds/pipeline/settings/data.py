@@ -100,7 +100,8 @@ class Images(Pooled):
 
 class DeformedMnist(DataSettings):
     """MNIST and 15 deformed copies of each training image, or as many as a size needs. They are
-    not independent, so they get no guarantee or certificate. The test set is MNIST's own."""
+    not independent, so they get no guarantee or certificate but that of `hold_out`, on MNIST's own
+    test set."""
 
     name: Literal["deformed-mnist"]
     binary: bool = False
