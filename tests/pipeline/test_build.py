@@ -33,7 +33,7 @@ def test_a_sweep_is_a_full_grid_over_any_settings():
 def test_planning_loads_no_slow_library(project):
     (project.folder / "d.csv").write_text("a,y\n" + "1,0\n2,1\n" * 30)
     (project.folder / "mine.py").write_text(
-        "import torch\ndef net(): return torch.nn.Linear(1, 2)\ndef bound(): ...\n"
+        "import torch\ndef net(): return torch.nn.Linear(1, 2)\ndef bound(weights): ...\n"
     )
     own = tiny(
         data={"name": "file", "path": "d.csv", "label": "y"},

@@ -40,7 +40,7 @@ else:
     wrapper.around_execution(around)
 
 rule light:
-    output: "light"
+    output: "light/{key}"
     shell: "echo first > {output}"
 
 rule heavy:
@@ -117,7 +117,7 @@ def local(tmp_path_factory):
     (project.folder / "my env").symlink_to(sys.prefix)
     python = project.folder / "my env" / Path(sys.executable).relative_to(sys.prefix)
     (project.folder / "stale").write_text("left over")
-    _, *arguments = project.command("light", "stale", "scripted", "--resources", "gpu=1")
+    _, *arguments = project.command("light/a", "stale", "scripted", "--resources", "gpu=1")
     project.call([python, *arguments])
     return project
 
@@ -129,7 +129,7 @@ def on_cluster(tmp_path_factory):
     plugin.mkdir(parents=True)
     (plugin / "__init__.py").write_text(CLUSTER)
     flags = "--executor stand-in --jobs 1 --seconds-between-status-checks 1"
-    project.run("light", "heavy", *flags.split())
+    project.run("light/a", "heavy", *flags.split())
     return project
 
 
@@ -164,7 +164,7 @@ def test_a_cluster_job_knows_that_it_is_one(local, on_cluster):
 
 def test_a_rule_that_is_to_run_locally_is_not_submitted(on_cluster):
     assert text(on_cluster, "submitted") == "heavy"
-    assert text(on_cluster, "light") == "first"
+    assert text(on_cluster, "light/a") == "first"
 
 
 def test_a_variable_that_is_set_after_parsing_reaches_a_cluster_job(on_cluster):
@@ -173,9 +173,9 @@ def test_a_variable_that_is_set_after_parsing_reaches_a_cluster_job(on_cluster):
 
 def test_the_hook_knows_a_dry_run_and_an_edited_rule_does_not_rerun(tmp_path):
     project = small_workflow(tmp_path)
-    assert project.run("light") == {"light": 1}
+    assert project.run("light/a") == {"light": 1}
     project.edit_code("Snakefile", "echo first", "echo second")
-    assert project.run("light", "heavy", "--dry-run") == {"heavy": 1}
+    assert project.run("light/a", "heavy", "--dry-run") == {"heavy": 1}
     assert seen(project)["dry_run"]
 
 
@@ -188,7 +188,7 @@ def test_a_kill_leaves_no_lock_and_no_file_that_counts_as_incomplete(tmp_path):
         kill_group(process)
     assert list(project.folder.glob(".snakemake/incomplete/*"))
     assert not list(project.folder.glob(".snakemake/locks/*"))
-    assert project.run("hanging", "light") == {"light": 1}
+    assert project.run("hanging", "light/a") == {"light": 1}
 
 
 def test_snakemake_takes_the_stored_signature():

@@ -11,7 +11,6 @@ from genbounds.core.arrays import Examples, Predictor, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import margins
 from genbounds.core.program import Program
-from genbounds.core.torch_state import seed_torch
 from genbounds.networks.layers import Layer
 from genbounds.networks.network import Checkpoint, Network
 
@@ -90,6 +89,8 @@ def checkpoint_row(
 ) -> CertificateRow:
     if not checkpoint.diverged:
         if claim.is_random:
+            from genbounds.core.torch_state import seed_torch  # planning loads no torch
+
             seed_torch(0)
         return predictor_row(checkpoint.network.predictor(device), test, claim)
     return CertificateRow(

@@ -55,7 +55,7 @@ def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePla
     quote_interpreter()
     gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
     if workflow.is_cluster_job() or FROZEN in os.environ:
-        workflow.keep_what_finishes()
+        workflow.around_execution(lambda _: _keeping_what_finishes(workflow))
         return RulePlan(frozen_plan())
     with _without_traceback():
         plan = build_plan(loaded := _load_config(workflow, config))
@@ -64,6 +64,12 @@ def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePla
     workflow.name_jobs({job.key: job.label for job in plan.jobs.values()})
     workflow.before_report(partial(_check_up_to_date, plan))
     return rules
+
+
+@contextmanager
+def _keeping_what_finishes(workflow: Workflow) -> Iterator[None]:
+    workflow.keep_what_finishes()  # while it parses, Snakemake has no such settings yet
+    yield
 
 
 def _load_config(workflow: Workflow, given: Mapping[str, Any]) -> Loaded:
