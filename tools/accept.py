@@ -32,7 +32,7 @@ STUDIES = Path("tools", "accept_studies")
 TABLE = logic.REVISIONS.relative_to(ROOT)
 CHECKOUT = ("src", "scripts", "workflow", "config")
 ROUNDING = 1e-3  # of an array's norm; a last bit grows over thousands of steps
-VARYING = {"curve/seconds", "seconds", "peak_memory_mb", "versions"}
+VARYING = {"curve/seconds", "seconds", "peak_memory_mb", "versions", "backbone"}  # a path
 
 Table = dict[str, logic.Accepted]
 

@@ -23,6 +23,7 @@ wrapper = Workflow(workflow)
 def around(execution):
     to_log("a warning of ours")
     Path("stale").unlink(missing_ok=True)
+    wrapper.run_locally(["light"])
     os.environ["SET_LATE"] = "passed on"
     wrapper.pass_to_jobs("SET_LATE")
     yield
@@ -36,7 +37,6 @@ def around(execution):
 if wrapper.is_cluster_job():
     Path("parsed by a cluster job").touch()
 else:
-    wrapper.run_locally(["light"])
     wrapper.around_execution(around)
 
 rule light:
