@@ -47,7 +47,7 @@ def run(plan, job):
     )
     device = on_cpu if job.cost.gpu_seconds is None else standing_in
     with patch.object(running, "use_device", lambda requested: device()):
-        runpy.run_path(SCRIPTS / f"{job.stage}.py", {"snakemake": snakemake})
+        runpy.run_path(str(SCRIPTS / f"{job.stage}.py"), {"snakemake": snakemake})
     logging.getLogger("genbounds").handlers.clear()
 
 

@@ -62,7 +62,7 @@ def _studies(folder):
     from transformers import ViTConfig, ViTModel
 
     torch.manual_seed(0)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 8, "patch_size": 4}
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 16, "patch_size": 8}
     config = ViTConfig(**sizes, num_hidden_layers=1, num_attention_heads=2)
     ViTModel(config).save_pretrained(folder / "backbone")
     rng = np.random.default_rng(0)
@@ -70,20 +70,22 @@ def _studies(folder):
     (folder / "own.py").write_text("def total(model, x):\n    return model(x).sum()\n")
     short = {"batch_size": 16, "stop": {"epochs": 2}, "snapshots": [1]}
     certified = {"pac_bayes": {"epochs": 1, "mc_draws": 8, "prior": "split"}, "hold_out": {}}
-    private = {"samples": 2, "prior_draws": 2, "thinning": 1}
+    private = {"samples": 4, "prior_draws": 4, "thinning": 1}
     on_spheres = certified | {name: {} for name in ("s_prime", "trajectory", "two_solutions")}
     on_spheres |= {"flatness": {"draws": 1}, "margin_bounds": {"bounds": ["own.py:total"]}}
     images = {"data": {"name": "file", "path": "images.npz", "label": "y"}, "train": short}
     entropy = short | {"optimizer": "entropy_sgld", "inner_steps": 2}
     resnet, backbone = (
         {"name": "resnet", "channels": [2]},
-        {"name": "pretrained", "model": "backbone", "size": 8},
+        {"name": "pretrained", "model": "backbone", "size": 16},
     )
     return {
         "spheres": tiny(train=short, analyses=on_spheres),
         "private": tiny(train=entropy, analyses={"private_pac_bayes": private}),
         "private-module": tiny(
-            **images | {"train": entropy}, model=resnet, analyses={"private_pac_bayes": private}
+            **images | {"train": entropy},
+            model={"name": "lenet", "channels": [2], "hidden": []},
+            analyses={"private_pac_bayes": private},
         ),
         "module": tiny(
             **images | {"train": short | {"augment": ["flip", "crop"], "snapshots": []}},

@@ -57,7 +57,7 @@ def test_measures_over_time_come_from_one_training_and_have_a_figure(timed):
     assert list(rows["epoch"]) == [2, 2, 4, 4]
     assert rows[:2].equals(timed.table("measures", "short"))
     assert timed.jobs["train"] == 4  # for each study, the network and its prior
-    assert "over_time" in (timed.results / "s" / ".stamps" / "shown.json").read_text()
+    assert [k.parts[-3] for k in timed.results.glob("*/figures/over_time.png")] == ["s"]
 
 
 @pytest.mark.workflow

@@ -47,7 +47,6 @@ rule own_bound:
     resources:
         mem_mb=plan.mem_mb,
         runtime=plan.runtime,
-        gpu=plan.gpu,
     script:
         "../../scripts/own_bound.py"
 

@@ -98,7 +98,8 @@ class MarginBounds(Analysis):
                 }
                 bound_of_loss = run.study.train.loss_bound
                 settings = BoundSettings(rules, target, loss=run.loss, loss_bound=bound_of_loss)
-                jobs.append(run.add("own_bound", settings, inputs, run.scoring_cost(0), parts))
+                cost = run.scoring_cost(0)._replace(gpu_seconds=None)  # its model is on the CPU
+                jobs.append(run.add("own_bound", settings, inputs, cost, parts))
         return jobs
 
     def figures_for(self, run: Run) -> list[Figure]:
