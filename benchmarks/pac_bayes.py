@@ -1,6 +1,6 @@
 """Time a posterior's step beside a weight-sampling loop, and the methods of Monte Carlo.
 
-The networks are 784-600-1 and LeNet-5. Times do not depend on the data, so it is random.
+The networks are 784-600-1 and LeNet-5. Times depend only on the data's zeros, so it is random.
 """
 
 import timing  # isort: skip
@@ -26,6 +26,7 @@ from genbounds.networks.network import Network
 from genbounds.training.losses import loss_function
 
 N, STEPS = 5000, 20
+INK = np.pad(np.full((20, 20), 0.375), 4).ravel()  # as in MNIST: 19% of the pixels, in the middle
 DENSE = Mlp(inputs=784, hidden=(600,), outputs=1, init="truncated_normal")
 LENET = LeNet(inputs=784, outputs=10)
 SCHEDULE = Schedule(lr=1e-3)
@@ -87,13 +88,16 @@ def main():
     examples = Examples(rng.random((N, 784), np.float32) / 4, rng.integers(2, size=N))
     ends = (DENSE.initial_weights(1), DENSE.initial_weights(0), DENSE.layers())
     chain = ChainFitter(*ends, examples, SCHEDULE, device)
+    digits = Examples(examples.x * (rng.random((N, 784)) < INK), examples.y)
+    skipping = ChainFitter(*ends, digits, SCHEDULE, device)
     rotated = RotatedFitter(*ends, examples, SCHEDULE, device, {})
     prior = Network(LENET, LENET.initial_weights(0))
     module = ModuleFitter(LENET.initial_weights(1), prior, examples, SCHEDULE, device)
     usual_dense, usual_lenet = (WeightSampling(model, examples, device) for model in (DENSE, LENET))
 
     print("| Step | Batch | Plain, ms | genbounds, ms | Ratio |\n|---|---|---|---|---|")
-    compare_steps("784-600-1", chain, usual_dense, device)
+    compare_steps("784-600-1, with zeros like MNIST's", skipping, usual_dense, device)
+    compare_steps("784-600-1, with no zeros", chain, usual_dense, device)
     compare_steps("784-600-1, `axes: every_layer`", rotated, usual_dense, device)
     compare_steps("LeNet-5", module, usual_lenet, device)
 

@@ -218,6 +218,16 @@ def training_problem(seed, depth, loss="sigmoid_ce"):
     return Network(model, model.initial_weights(seed)), sample
 
 
+def sparse_problem(hidden=(130,), outputs=3, bias=True):
+    """Large enough for the routes that skip zeros. One row and one column have nothing else."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((150, 512), np.float32) * (rng.random((150, 512)) < 0.1) / 7
+    x[3], x[:, 5] = 0, 0
+    model = Mlp(inputs=512, hidden=hidden, outputs=outputs, bias=bias)
+    sample = Examples(x, rng.integers(max(2, outputs), size=len(x)))
+    return Network(model, model.initial_weights(0)), sample
+
+
 def assert_same_training(trainer, expected, count, start, tolerance=2e-5):
     for epoch in range(2):
         order = np.random.default_rng(epoch).permutation(count)

@@ -1,8 +1,11 @@
 """Train one network, by the fastest trainer that computes its recipe."""
 
+import math
 from typing import Literal
 
-from genbounds.core.arrays import Examples
+import numpy as np
+
+from genbounds.core.arrays import Array, Examples
 from genbounds.core.runtime import ON_CPU, Runtime
 from genbounds.networks.closed_form import ClosedForm
 from genbounds.networks.mlp import Mlp
@@ -11,8 +14,11 @@ from genbounds.training.loop import fit
 from genbounds.training.recipe import Recipe, Trainer, TrainingSettings
 
 MAX_CACHED_WEIGHTS = 2**21
+# Where skipping the zeros of the inputs pays.
+MAX_DENSITY, MIN_UNITS, MIN_WEIGHTS, MIN_BATCH = 0.25, 64, 2**16, 16
+DENSITY_ROWS = 1024
 
-TrainingPath = Literal["delayed", "sparse", "graphed", "reference"]
+TrainingPath = Literal["delayed", "sparse", "momentum", "graphed", "reference"]
 
 
 def train(
@@ -33,11 +39,20 @@ def train(
         epochs=outcome.epochs,
         curve=outcome.curve,
         snapshots=outcome.snapshots,
-        trainer=training_path(architecture, settings.recipe, runtime.device),
+        trainer=training_path(architecture, settings.recipe, runtime.device, sample.x),
     )
 
 
-def training_path(architecture: Architecture, recipe: Recipe, device: str) -> TrainingPath:
+def is_worth_skipping_zeros(x: Array, units: int) -> bool:
+    """In the products of these inputs with a dense layer."""
+    rows = x[:: math.ceil(len(x) / DENSITY_ROWS)]
+    is_large = units >= MIN_UNITS and units * rows[0].size >= MIN_WEIGHTS
+    return bool(is_large and np.count_nonzero(rows) <= MAX_DENSITY * rows.size)
+
+
+def training_path(
+    architecture: Architecture, recipe: Recipe, device: str, x: Array | None = None
+) -> TrainingPath:
     if not isinstance(architecture, Mlp):
         return "reference"  # a user's forward may consult the host, which a graph cannot replay
     if architecture.dropout or recipe.augment:
@@ -45,10 +60,12 @@ def training_path(architecture: Architecture, recipe: Recipe, device: str) -> Tr
     if device != "cpu":  # schedules and the Langevin optimisers change their rates on the host
         is_steady = recipe.optimizer in ("sgd", "adam", "adamw") and recipe.schedule == "constant"
         return "graphed" if is_steady else "reference"
-    if recipe.weight_decay:
+    if recipe.optimizer != "sgd" or recipe.weight_decay or recipe.loss == "bounded_ce":
         return "reference"
-    if recipe.optimizer != "sgd" or recipe.momentum or recipe.loss == "bounded_ce":
-        return "reference"
+    if recipe.momentum:
+        if x is None or not architecture.hidden or recipe.batch_size < MIN_BATCH:
+            return "reference"
+        return "momentum" if is_worth_skipping_zeros(x, architecture.hidden[0]) else "reference"
     if len(architecture.hidden) == 1:
         return "delayed"
     return "sparse" if recipe.batch_size == 1 else "reference"
@@ -60,7 +77,7 @@ def _fits_cache(network: Network) -> bool:
 
 def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str) -> Trainer:
     """Each is imported only if it is chosen, as numba and torch are both slow to load."""
-    match training_path(network.architecture, recipe, device):
+    match training_path(network.architecture, recipe, device, sample.x):
         case "delayed" if recipe.batch_size == 1 and _fits_cache(network):
             from genbounds.training.fast.single import SingleTrainer
 
@@ -73,6 +90,10 @@ def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str
             from genbounds.training.fast.sparse import SparseTrainer
 
             return SparseTrainer(network, sample, recipe)
+        case "momentum":
+            from genbounds.training.fast.momentum import MomentumTrainer
+
+            return MomentumTrainer(network, sample, recipe)
         case "graphed":
             from genbounds.training.fast.graphed import GraphedTrainer
 

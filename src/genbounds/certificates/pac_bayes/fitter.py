@@ -9,18 +9,25 @@ from torch import Tensor
 
 from genbounds.certificates.pac_bayes.objectives import kl_weight
 from genbounds.certificates.pac_bayes.settings import Schedule
-from genbounds.certificates.pac_bayes.stochastic import error_probability, log_loss, output_moments
+from genbounds.certificates.pac_bayes.stochastic import (
+    error_probability,
+    log_loss,
+    output_moments,
+    sampled,
+)
 from genbounds.certificates.pac_bayes.whitened import WhitenedPosterior
 from genbounds.core.arrays import Examples, Weights
 from genbounds.core.errors import GenboundsError
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_torch
-from genbounds.networks.layers import Layer
+from genbounds.networks.layers import Dense, Layer
+from genbounds.training.train import is_worth_skipping_zeros
 
 STEPS_BETWEEN_WEIGHINGS = 32  # the KL's weight changes slowly, and finding it waits for the device
 MIN_STEPS = 32  # in an epoch, if the batch size is left open
 WARM_UP = 0.05  # of the steps; at the full rate, the first ones would wreck a deep network
 VARIANCE_FLOOR = 1e-12
+MAX_THREADS_TO_SKIP_ZEROS = 2  # that kernel uses one
 
 
 class PosteriorFitter(ABC):
@@ -31,7 +38,7 @@ class PosteriorFitter(ABC):
         self._x = torch.tensor(examples.flat, dtype=torch.float32, device=device)
         self._y = torch.tensor(examples.y, device=device)
         self.batch_size = schedule.batch_size or min(250, math.ceil(self._n / MIN_STEPS))
-        parameters = self.posterior.parameters.values()
+        parameters = self.posterior.optimised()
         self.optimizer: torch.optim.Optimizer = (
             torch.optim.RMSprop(parameters, schedule.lr, alpha=0.9)
             if schedule.objective == "sqrt"
@@ -103,8 +110,24 @@ class ChainFitter(PosteriorFitter):
     ) -> None:
         self._layers = layers
         posterior = WhitenedPosterior(start, centre, schedule.shared_variance, device)
+        first = layers[0]
+        self._skips_zeros = (
+            device == "cpu"
+            and torch.get_num_threads() <= MAX_THREADS_TO_SKIP_ZEROS
+            and len(layers) > 1
+            and isinstance(first, Dense)
+            and is_worth_skipping_zeros(examples.x, first.outputs)
+        )
+        if self._skips_zeros:
+            posterior.lay_out_by_input(first.weight_name)
         super().__init__(posterior, examples, schedule, device)
 
     def _logit_moments(self, x: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
-        moments = self.posterior.moments()
-        return output_moments(*moments, self._layers, x, VARIANCE_FLOOR, own_kernels=False)
+        moments, layers = self.posterior.moments(), self._layers
+        if self._skips_zeros:
+            # Only now, as numba is slow to load.
+            from genbounds.certificates.pac_bayes.fast.sparse_inputs import sparse_moments
+
+            x = sampled(*sparse_moments(*moments, layers[0], x, VARIANCE_FLOOR)).relu_()
+            layers = layers[1:]
+        return output_moments(*moments, layers, x, VARIANCE_FLOOR, own_kernels=False)

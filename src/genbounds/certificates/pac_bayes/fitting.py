@@ -120,15 +120,14 @@ def _run_epochs(
     curve: list[list[float]] = []
     if saved:
         fitter.posterior.restore(saved["parameters"])
-        restore_state(fitter.optimizer, saved["optimizer"])
+        restore_state(fitter.optimizer, fitter.posterior.transposed_back(saved["optimizer"]))
         curve = saved["curve"]["rows"].tolist()
         log.info(f"{label}: resuming after epoch {len(curve)}")
 
     def state() -> State:
-        parameters, optimizer = fitter.posterior.state(), flatten_state(fitter.optimizer)
         return {
-            "parameters": parameters,
-            "optimizer": optimizer,
+            "parameters": fitter.posterior.state(),
+            "optimizer": fitter.posterior.transposed_back(flatten_state(fitter.optimizer)),
             "curve": {"rows": np.array(curve)},
             "basis": basis,
         }

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from genbounds.certificates.pac_bayes.fast.pooling import first_pooling_fused, pooling_first
 from genbounds.certificates.pac_bayes.fitter import VARIANCE_FLOOR, PosteriorFitter
 from genbounds.certificates.pac_bayes.settings import Schedule
 from genbounds.certificates.pac_bayes.stochastic import Tensors, count_errors, sampled
@@ -59,15 +59,6 @@ class _LocalNoise(TorchFunctionMode):
         return self.last[0]
 
 
-def pooling_first(module: nn.Module) -> nn.Module:
-    """In place. A ReLU gives the same after a max-pooling as before it, on far fewer numbers."""
-    if type(module) is nn.Sequential:  # any other might call the parts one by one
-        for first, second in pairwise(range(len(module))):
-            if (type(module[first]), type(module[second])) == (nn.ReLU, nn.MaxPool2d):
-                module[first], module[second] = module[second], module[first]
-    return module
-
-
 def with_prior_statistics(module: nn.Module, trained: Weights, prior: Weights) -> Weights:
     """Scales and shifts that compute, with the prior's running statistics, what batch norm did
     with the trained ones. What those learned from the data is then paid for in the KL."""
@@ -94,6 +85,8 @@ class ModuleFitter(PosteriorFitter):
         folded = with_prior_statistics(self._module, trained, prior.weights)
         start = {name: folded[name] for name in stochastic_names(self._module)}
         self._module.requires_grad_(False)
+        if device == "cpu":
+            first_pooling_fused(self._module)
 
         def with_noise(level: float) -> WhitenedPosterior:
             return WhitenedPosterior(start, prior.weights, schedule.shared_variance, device, level)

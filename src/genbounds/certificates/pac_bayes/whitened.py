@@ -44,10 +44,29 @@ class WhitenedPosterior:
                     start[name].shape, math.log(variance / spread)
                 )
         self.parameters = {name: _tensor(value, device) for name, value in values.items()}
+        self._transposes: dict[str, Tensor] = {}
         self._mean = {k: torch.empty_like(v, requires_grad=True) for k, v in self._centre.items()}
         self._variance = {
             k: torch.empty_like(v, requires_grad=True) for k, v in self._centre.items()
         }
+
+    def lay_out_by_input(self, name: str) -> None:
+        """Reorder a matrix in memory, before any optimiser sees it. Its shape and numbers stay."""
+        for key in (f"shift {name}", f"log_ratio {name}"):
+            self._transposes[key] = self.parameters[key].T.contiguous()
+            self.parameters[key] = self._transposes[key].T
+        self._centre[name] = self._centre[name].T.contiguous().T
+        for moments in (self._mean, self._variance):
+            moments[name] = torch.empty_like(self._centre[name], requires_grad=True)
+
+    def optimised(self) -> list[Tensor]:
+        """The parameters, each in C order, in which fused Adam copies nothing."""
+        return list((self.parameters | self._transposes).values())
+
+    def transposed_back(self, optimizer_state: Weights) -> Weights:
+        """Between the shapes of ``optimised`` and those of ``parameters``, either way."""
+        places = tuple(f"{n}." for n, key in enumerate(self.parameters) if key in self._transposes)
+        return {k: v.T if k.startswith(places) else v for k, v in optimizer_state.items()}
 
     def _of(self, name: str) -> tuple[Tensor, Tensor, Tensor]:
         """The shift, the log ratio and the prior's log variance."""
@@ -78,11 +97,13 @@ class WhitenedPosterior:
             variance, scale = self._variance[name], log_variance.exp()
             for_mean, for_variance = _gradient(self._mean[name]), _gradient(variance)
             for_mean, for_variance = for_mean.mul_(scale.sqrt()), for_variance.mul_(variance)
-            for_scale = for_mean.ravel() @ shift.ravel() / 2 + for_variance.sum()
+            for_scale = _inner_product(for_mean, shift) / 2 + for_variance.sum()
             log_variance.grad = for_scales[self._scale_of[name]].add_(for_scale)
             shift.grad = for_mean.add_(shift, alpha=kl_weight)
             log_ratio.grad = for_variance.addcdiv_(variance, scale, value=kl_weight / 2)
             log_ratio.grad -= kl_weight / 2
+        for key, transpose in self._transposes.items():
+            transpose.grad = _gradient(self.parameters[key]).T
 
     @torch.no_grad()
     def keep_on_grid(self) -> None:
@@ -114,6 +135,12 @@ class WhitenedPosterior:
 def _tensor(array: Array, device: str) -> Tensor:
     """In C order, as fused Adam pairs a parameter with its gradient by their places in memory."""
     return torch.tensor(np.array(array, order="C"), dtype=torch.float32, device=device)
+
+
+def _inner_product(first: Tensor, second: Tensor) -> Tensor:
+    if first.ndim == 2 and not first.is_contiguous():
+        first, second = first.T, second.T  # which spares two copies
+    return first.ravel() @ second.ravel()
 
 
 def _gradient(leaf: Tensor) -> Tensor:

@@ -56,6 +56,21 @@ def logit_step(logits: Array, label: int, loss: int, rate: float) -> None:
 
 
 @compiled
+def logit_steps(logits: Array, labels: Array, loss: int, rate: float) -> None:
+    for row in range(len(labels)):
+        logit_step(logits[row], labels[row], loss, rate)
+
+
+@compiled
+def momentum_step(lr: Any, momentum: Any, weights: Array, velocity: Array, gradient: Array) -> None:
+    for j in range(len(weights)):
+        moved = momentum * velocity[j] + gradient[j]
+        moved = ZERO if abs(moved) < np.float32(NEGLIGIBLE) else moved
+        velocity[j] = moved
+        weights[j] -= lr * moved
+
+
+@compiled
 def aligned_zeros(size: int) -> Array:
     """Starting on a cache line, so that no vector load or store straddles two."""
     spare = np.zeros(size + LINE, np.float32)

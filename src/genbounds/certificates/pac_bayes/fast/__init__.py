@@ -1,0 +1,1 @@
+"""Faster routes for parts of a posterior's step. No certificate is scored with them."""
