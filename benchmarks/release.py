@@ -83,7 +83,13 @@ def main():
         for number, checkout in enumerate((release, ROOT)):
             subprocess.run([sys.executable, "-m", "compileall", "-q", checkout / "src"], check=True)
             sweep = {"sweep": {"train.batch_size": [1, 2]}, "analyses": {}}
-            run(checkout, {"tiny": tiny | sweep}, scratch / f"warm-up-{number}")
+            studies = {"tiny": tiny | sweep}
+            if "column" in names:
+                studies["column"] = shipped("nonvacuous")["quick"] | {
+                    "sizes": [200],
+                    "analyses": {},
+                }
+            run(checkout, studies, scratch / f"warm-up-{number}")
         print("| Work | Seconds | Ratio | MB | Smallest certificate |\n|---|---|---|---|---|")
         for work in names:
             folders = [scratch / f"{work}-{side}" for side in ("before", "now")]
