@@ -8,6 +8,14 @@ from genbounds.certificates.pac_bayes.fast.pooling import first_pooling_fused, p
 from genbounds.networks.image_models import LeNet
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def test_pooling_first_changes_no_output():
     module, x = LeNet(inputs=784, outputs=10).module(), torch.randn(3, 1, 28, 28)
     swapped = pooling_first(copy.deepcopy(module))
@@ -41,6 +49,7 @@ def test_a_fused_pooling_has_the_outputs_and_gradients_of_torch(shape, kernel, o
 @pytest.mark.parametrize(
     "parts",
     [
+        (nn.Conv2d(1, 8, 3), nn.MaxPool2d(2)),
         (nn.Conv2d(1, 4, 3, stride=2), nn.MaxPool2d(2)),
         (nn.Conv2d(1, 4, 3, dilation=2), nn.MaxPool2d(2)),
         (nn.Conv2d(2, 4, 3, groups=2), nn.MaxPool2d(2)),
@@ -54,5 +63,11 @@ def test_a_fused_pooling_has_the_outputs_and_gradients_of_torch(shape, kernel, o
         (nn.BatchNorm2d(1), nn.Conv2d(1, 4, 3), nn.MaxPool2d(2)),
     ],
 )
-def test_what_the_kernel_does_not_compute_is_left_to_torch(parts):
+def test_what_the_kernel_does_not_compute_or_speed_up_is_left_to_torch(parts):
     assert tuple(first_pooling_fused(nn.Sequential(*parts, nn.ReLU())))[:-1] == parts
+
+
+def test_with_two_threads_a_pooling_is_left_to_torch():
+    torch.set_num_threads(2)
+    parts = (nn.Conv2d(1, 4, 3), nn.MaxPool2d(2), nn.ReLU())
+    assert tuple(first_pooling_fused(nn.Sequential(*parts))) == parts

@@ -2,9 +2,10 @@
 
 from itertools import pairwise
 
+import torch
 from torch import nn
 
-MAX_INPUT_CHANNELS, MAX_CHANNELS = 3, 16  # beyond these, torch is as fast
+MAX_INPUT_CHANNELS, MAX_CHANNELS = 3, 7  # from eight channels on, torch fills its vector lanes
 
 
 def pooling_first(module: nn.Module) -> nn.Module:
@@ -38,7 +39,8 @@ def _halves(part: nn.Module) -> bool:
 
 def first_pooling_fused(module: nn.Module) -> nn.Module:
     """In place and for a CPU, if the module starts with a narrow convolution and its pooling."""
-    if type(module) is nn.Sequential and len(module) > 2:
+    is_alone = torch.get_num_threads() == 1  # the kernel has one thread, and torch is faster on two
+    if is_alone and type(module) is nn.Sequential and len(module) > 2:
         first = int(type(module[0]) is nn.Unflatten)
         convolution = module[first]
         if _is_narrow_and_plain(convolution) and _halves(module[first + 1]):
