@@ -13,11 +13,6 @@ import genbounds
 from genbounds.networks.modules import weights_of
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
-
-
 def test_bounds_of_a_model_trained_elsewhere():
     model, initial, x, y = trained(chain(nn.ReLU(), nn.Dropout()))
 

@@ -3,6 +3,7 @@
 import copy
 import json
 import math
+from contextlib import suppress
 from types import MethodType, SimpleNamespace
 
 import h5py
@@ -17,11 +18,6 @@ from genbounds.networks.calling import call
 from genbounds.verify.audit import verdicts_on_files
 
 QUICK = {"epochs": 1, "mc_draws": 50, "batch_size": 50}
-
-
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
 
 
 class Then(nn.Linear):
@@ -109,6 +105,18 @@ def test_rare_noise_that_a_batch_would_share_is_drawn_for_each_example(draw):
     for held in (model, lambda rows: model(rows)):
         seen.append(genbounds.hold_out_bound(held, x, y).terms["mc_error"])
     assert seen == pytest.approx([0.02, 0.02], abs=0.012)
+
+
+def test_noise_from_numpy_is_refused_where_it_shows_and_else_counted():
+    x, bounds = torch.randn(500, 4), []
+    model = Then(lambda net, logits: -logits if np.random.random() < 0.1 else logits)
+    y = nn.Linear.forward(model, x).argmax(dim=1)
+    for seed in range(12):
+        np.random.seed(seed)
+        with suppress(genbounds.NotCovered):
+            bounds.append(genbounds.hold_out_bound(model, x, y).terms["certificate"])
+    assert 0 < len(bounds) < 12
+    assert min(bounds) >= 0.1  # the true error
 
 
 def test_a_module_that_seeds_torch_gets_a_new_draw_for_each_batch():

@@ -19,11 +19,6 @@ from genbounds.networks.operations import SLOPES
 from genbounds.networks.tracing import steps_of
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
-
-
 @pytest.mark.parametrize("name", [name for name in SLOPES if hasattr(functional, name)])
 def test_no_activation_is_steeper_than_its_listed_slope(name):
     z = torch.linspace(-8, 8, 160_001, dtype=torch.float64)

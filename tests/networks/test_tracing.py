@@ -19,11 +19,6 @@ from genbounds.networks.modules import weights_of
 from genbounds.networks.tracing import describe
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
-
-
 def test_dense_layers_are_found_in_the_order_of_use():
     assert [layer.prefix for layer in describe(Functional(), (4,))] == ["body.", "head."]
     assert [layer.prefix for layer in describe(chain(nn.ReLU(), nn.Dropout()), (4,))] == [

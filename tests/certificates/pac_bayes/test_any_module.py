@@ -23,11 +23,6 @@ from genbounds.verify.audit import verdicts_on_files
 QUICK = {"epochs": 2, "mc_draws": 100, "batch_size": 50}
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    torch.manual_seed(0)
-
-
 class Attending(nn.Module):
     def __init__(self, batch_first=True):
         super().__init__()

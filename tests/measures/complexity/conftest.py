@@ -2,11 +2,7 @@
 
 import pytest
 import torch
-from complexity_support import (
-    DELTA,
-    fitted,
-    measured,
-)
+from complexity_support import DELTA, fitted, measured
 from torch import nn
 
 

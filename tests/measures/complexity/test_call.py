@@ -5,11 +5,7 @@ from importlib import import_module
 
 import pytest
 import torch
-from complexity_support import (
-    DELTA,
-    M,
-    measured,
-)
+from complexity_support import DELTA, M, measured
 
 import genbounds
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of

@@ -6,16 +6,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from complexity_support import (
-    DELTA,
-    E,
-    M,
-    linear,
-    matrices,
-    measured,
-    naive_margins,
-    naive_norms,
-)
+from complexity_support import DELTA, E, M, linear, matrices, measured, naive_margins, naive_norms
 from scipy.optimize import brentq
 from scipy.stats import norm
 from torch import nn

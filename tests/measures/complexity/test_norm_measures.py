@@ -4,13 +4,7 @@ import math
 
 import pytest
 import torch
-from complexity_support import (
-    NORMS,
-    M,
-    fitted,
-    measured,
-    naive_norms,
-)
+from complexity_support import NORMS, M, fitted, measured, naive_norms
 from torch import nn
 
 from genbounds.measures.complexity.catalogue import GROUPS
