@@ -29,6 +29,6 @@ dependencies:
   - typer>=0.16
   - pip
   - pip:
-      - snakemake[reports]>=9.27,<10
+      - snakemake[reports]>=9.27,<9.28
       - snakemake-executor-plugin-slurm>=2.8,<3
       - -e .

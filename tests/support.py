@@ -22,7 +22,7 @@ from genbounds.report.tables import Tables
 from genbounds.store.hdf5 import Stored
 
 ROOT = Path(__file__).parents[1]
-RELEASE = ROOT / "tests" / "release"
+RELEASES = {folder.name: folder for folder in sorted((ROOT / "tests" / "release").glob("*/"))}
 TINY = {
     "data": {"name": "hyperspheres", "dim": 6, "radii": [1.0, 2.0], "test_size": 128},
     "model": {"name": "mlp", "hidden": [24]},
@@ -165,10 +165,8 @@ class Project:
         return Project(folder)
 
 
-def unpacked(folder):
-    """The results folder that the release made."""
-    project = Project(folder)
-    for name in ("config.yaml", "net.py", "images.npz"):
-        shutil.copy(RELEASE / name, folder)
-    shutil.unpack_archive(RELEASE / "results.tar.gz", folder, filter="data")
-    return project
+def unpacked(folder, release="6de2454"):
+    """The results folder that a release made, beside the files that its config names."""
+    shutil.copytree(RELEASES[release], folder, dirs_exist_ok=True)
+    shutil.unpack_archive(RELEASES[release] / "results.tar.gz", folder, filter="data")
+    return Project(folder)

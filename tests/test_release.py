@@ -1,4 +1,4 @@
-"""What the release 6de2454 stored and computed still holds. Its files are in release/."""
+"""What each release stored and computed still holds. Their files are in release/."""
 
 import json
 import subprocess
@@ -8,34 +8,51 @@ from collections import defaultdict
 import h5py
 import pandas as pd
 import pytest
-from support import RELEASE, ROOT, unpacked
+from support import RELEASES, ROOT, unpacked
 
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.config.load import load_file
+from genbounds.verify.audit import verdicts_on_files
 
-KEYS = json.loads((RELEASE / "keys.json").read_text())
+KEYS = {name: json.loads((folder / "keys.json").read_text()) for name, folder in RELEASES.items()}
 COSTLY = {"features", "train", "posterior", "monte_carlo", "stochastic_s_prime", "gibbs"}
+COSTLY_IN = {"6de2454": COSTLY, "0465664": COSTLY | {"pick_to_learn", "code_length"}}
+CERTIFICATES_IN = {"6de2454": 11, "0465664": 20}
+NOT_REPLAYED = "the training was not replayed"  # that takes the config, and the same processor
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
-def released(tmp_path):
-    return unpacked(tmp_path / "released")
+def released(tmp_path, release):
+    return unpacked(tmp_path / "released", release)
 
 
-@pytest.mark.parametrize("config", KEYS)
+def sound(project):
+    """The number of certificates in which the audit finds no fault."""
+    verdicts = list(verdicts_on_files(project.results, 5000))
+    assert not [verdict for verdict in verdicts if verdict.failed]
+    return sum(verdict.word == "ok" or NOT_REPLAYED in verdict.text for verdict in verdicts)
+
+
+@pytest.mark.parametrize("config", sorted({config for keys in KEYS.values() for config in keys}))
 def test_the_keys_of_a_shipped_config_are_the_released_ones(config):
     planned = defaultdict(set)
     for job in build_plan(load_file(ROOT / "config" / f"{config}.yaml")).jobs.values():
         planned[job.stage].add(job.key)
-    for stage, keys in KEYS[config].items():
-        assert set(keys) <= planned[stage], f"{stage} would rerun for users: run make accept"
+    for released_keys in KEYS.values():
+        for stage, keys in released_keys.get(config, {}).items():
+            assert set(keys) <= planned[stage], f"{stage} would rerun for users: run make accept"
 
 
-def test_the_folder_is_small_portable_and_has_every_costly_stage(released):
+def test_the_folder_is_small_portable_and_has_every_costly_stage(released, release):
     files = [path for path in released.results.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 2e6
     assert not [path for path in files if b'"/' in path.read_bytes() and path.suffix != ".h5"]
-    assert {path.parent.name for path in files} >= COSTLY
+    assert {path.parent.name for path in files} >= COSTLY_IN[release]
 
 
 def test_every_array_opens_whole(released):
@@ -48,14 +65,22 @@ def test_every_array_opens_whole(released):
         assert stored.attribute("key") == path.stem
 
 
-def test_its_certificates_pass_the_audit_as_they_lie(released):
-    printed = released.genbounds("verify", "results", "--draws", "20000")
-    assert printed.endswith("11 verified, 0 failed, 2 skipped.\n")
+def test_its_certificates_pass_the_audit_as_they_lie(released, release):
+    assert sound(released) == CERTIFICATES_IN[release]
 
 
-def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, tmp_path):
-    before = unpacked(tmp_path / "before")
-    assert not COSTLY & set(released.run())
+def test_its_saved_certificates_pass_the_audit(tmp_path):
+    saved = unpacked(tmp_path, "0465664").folder.glob("certificates/*.h5")
+    words = {path.stem: next(verdicts_on_files(path, 3000)).word for path in saved}
+    assert words == {
+        **dict.fromkeys(["chain", "module", "held_out_chain", "held_out_module"], "ok"),
+        **dict.fromkeys(["held_out_function", "picks"], "skipped"),  # these hold no predictor
+    }
+
+
+def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, release, tmp_path):
+    before = unpacked(tmp_path / "before", release)
+    assert not COSTLY_IN[release] & set(released.run())
     for table in before.results.glob("*/tables/*.csv"):
         old, new = (
             project.table(table.stem, table.parents[1].name).drop(columns="claim", errors="ignore")
@@ -63,9 +88,9 @@ def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, tmp_p
         )
         # Another processor rounds float32 products differently.
         pd.testing.assert_frame_equal(new[old.columns], old, rtol=1e-4, atol=1e-6)
-    assert "11 verified, 0 failed" in released.genbounds("verify", "config.yaml", "--draws", "999")
+    assert sound(released) == CERTIFICATES_IN[release]
     released.genbounds("clean", "config.yaml", "--delete")
-    for stage in COSTLY:
+    for stage in COSTLY_IN[release]:
         old, new = (
             {path.name for path in project.results.glob(f"cache/{stage}/*")}
             for project in (before, released)
@@ -73,7 +98,8 @@ def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, tmp_p
         assert new == old
 
 
-def test_jobs_that_the_release_left_unfinished_go_on(released, tmp_path):
+def test_jobs_that_the_release_left_unfinished_go_on(tmp_path):
+    released = unpacked(tmp_path / "released")
     before, unfinished = unpacked(tmp_path / "before"), []
     for state in list(released.results.glob("cache/resume/*")):
         (result,) = set(released.results.glob(f"cache/*/{state.name}")) - {state}
@@ -93,8 +119,8 @@ def test_jobs_that_the_release_left_unfinished_go_on(released, tmp_path):
             assert new.attribute("estimate") == old.attribute("estimate")
 
 
-def test_the_python_calls_give_the_released_numbers():
-    found = json.loads(subprocess.check_output([sys.executable, RELEASE / "calls.py"]))
-    for name, rows in json.loads((RELEASE / "calls.json").read_text()).items():
+def test_the_python_calls_give_the_released_numbers(release):
+    found = json.loads(subprocess.check_output([sys.executable, RELEASES[release] / "calls.py"]))
+    for name, rows in json.loads((RELEASES[release] / "calls.json").read_text()).items():
         old, new = pd.DataFrame(rows), pd.DataFrame(found[name])
         pd.testing.assert_frame_equal(new[old.columns], old, rtol=2e-3, obj=name)

@@ -1,10 +1,10 @@
-"""The files in release/results.tar.gz, through the classes that know what older files lack."""
+"""The files of the oldest release, through the classes that know what older files lack."""
 
 import shutil
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import RELEASES
 
 from genbounds.networks.layers import Convolution, parameter_count
 from genbounds.networks.mlp import Mlp
@@ -26,7 +26,7 @@ WITH_ROWS = [
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    shutil.unpack_archive(ROOT / "tests/release/results.tar.gz", folder, filter="data")
+    shutil.unpack_archive(RELEASES["6de2454"] / "results.tar.gz", folder, filter="data")
 
     def of_stage(stage, kind):
         found = [kind(path) for path in sorted(folder.glob(f"results/cache/{stage}/*.h5"))]
@@ -37,7 +37,7 @@ def files(tmp_path_factory):
 
 
 def test_data_sets_without_a_shape_have_flat_rows(files):
-    with np.load(ROOT / "tests/release/images.npz") as images:
+    with np.load(RELEASES["6de2454"] / "images.npz") as images:
         count, pixels = len(images["y"]), images["x"][0].size
     spheres, images = sorted(files("dataset", DatasetFile), key=lambda file: "train" in file)
     assert "shape" not in images.attributes()
@@ -90,7 +90,7 @@ def test_posteriors_get_the_geometry_that_they_did_not_store(files):
         network = file.load().network
         assert parameter_count(network.layers) == sum(w.size for w in network.weights.mean.values())
         convolutions += [layer for layer in network.layers if isinstance(layer, Convolution)]
-    with np.load(ROOT / "tests/release/images.npz") as images:
+    with np.load(RELEASES["6de2454"] / "images.npz") as images:
         side = int(images["x"][0].size ** 0.5)
     assert [(layer.input_shape, layer.stride) for layer in convolutions] == [
         ((1, side, side), 2),
