@@ -1,21 +1,57 @@
-"""Look for repeated examples, and for a prior that has seen the scored ones."""
+"""Look for repeated inputs, a prior that was trained, and a model that mixes its inputs."""
 
 from typing import TYPE_CHECKING
 
-from genbounds.certificates.premises import PremiseSettings, run_cautions
+import numpy as np
+
+from genbounds.certificates.premises import Checked, PremiseSettings
+from genbounds.core.errors import NotCovered
+from genbounds.core.repeats import is_repeated
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
-from genbounds.store.checkpoint import CheckpointFile
+from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
-from genbounds.store.rows import CautionsFile
+from genbounds.store.rows import CheckedFile
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with running(snakemake, PremiseSettings) as job:
-    checkpoint = CheckpointFile(snakemake.input.checkpoint).load(job.part("model", ARCHITECTURES))
-    sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
-    test = DatasetFile(snakemake.input.dataset).test_set()
-    prior = checkpoint.network.with_weights(checkpoint.initial)
-    cautions = run_cautions(prior, sample, test, job.settings)
-    CautionsFile(snakemake.output.cautions).save(cautions, job.origin())
+    files, seen = snakemake.input, job.settings.seen
+    repeated: list[int] = []
+    objections: list[str] = []
+    if files.source:
+        source = DatasetFile(files.source).load()
+        assert source.train is not None
+        in_pool, in_test = np.split(
+            is_repeated(source.train.x, source.test.x), [len(source.train.y)]
+        )
+        scored = (
+            in_test if seen is None else in_pool[SampleFile(files.sample).array("indices")[seen:]]
+        )
+        repeated = np.flatnonzero(scored).tolist()
+    if files.initial or files.checkpoint:
+        # These load torch, which a count of repeats does not need.
+        from genbounds.certificates.rescoring import check_network
+        from genbounds.certificates.trained import signs_of_training
+
+        architecture = job.part("model", ARCHITECTURES)
+        if seen is None:
+            examples = DatasetFile(files.dataset).test_set()
+        else:
+            examples = SampleFile(files.sample).load(files.dataset).take(slice(seen, None))
+        try:
+            if files.checkpoint:
+                trained = CheckpointFile(files.checkpoint).load(architecture)
+                finite = trained.initial if trained.diverged else {}
+                check_network(
+                    trained.network.with_weights(trained.network.weights | finite), examples.x
+                )
+            if files.initial:
+                prior = InitialFile(files.initial).load(architecture)
+                objections += signs_of_training(prior, examples, "set model.pretrained to true")
+        except NotCovered as reason:
+            objections.append(str(reason))
+    CheckedFile(snakemake.output.checked).save(
+        Checked(repeated, objections, job.settings.vouched), job.origin()
+    )

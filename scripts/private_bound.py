@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from genbounds.certificates.premises import Checked
 from genbounds.certificates.private.bounds import private_rows
 from genbounds.certificates.private.settings import PrivateClaim
+from genbounds.pipeline.concluding import cells_of
 from genbounds.pipeline.running import running
 from genbounds.store.gibbs import GibbsFile
 from genbounds.store.rows import RowsFile
@@ -13,5 +15,5 @@ if TYPE_CHECKING:
 
 with running(snakemake, PrivateClaim) as job:
     rows = private_rows(GibbsFile(snakemake.input.gibbs).load(), job.settings)
-    cells = [{**row.cells(), "estimate": job.planned.inputs["gibbs"]} for row in rows]
+    cells = cells_of(job, rows, Checked(), 0, estimate="gibbs")
     RowsFile(snakemake.output.rows).save({"certificates": cells}, job.origin())

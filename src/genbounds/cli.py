@@ -112,6 +112,7 @@ def run(
         command += ["--profile", profile]
     if cores is not None or (profile is None and not any(map(LIMIT_FLAG.fullmatch, flags))):
         command += ["--cores", cores or "all"]
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a random.py in this folder would replace Python's own
     os.execv(sys.executable, [*command, *flags])
 
 
@@ -152,13 +153,12 @@ def clean(
     config: ConfigArgument = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete what is listed.")] = False,
 ) -> None:
-    """List the cached files that no study in the results folder refers to."""
+    """List the cached files that neither the config nor a study in its results folder needs."""
     from genbounds.pipeline.clean import delete_unused, unused_files
     from genbounds.pipeline.config.load import load_file
     from genbounds.pipeline.status import size_text
 
-    results_dir = load_file(config).results_dir
-    sizes = delete_unused(results_dir) if delete else unused_files(results_dir)
+    sizes = (delete_unused if delete else unused_files)(load_file(config))
     for path, size in sizes.items():
         typer.echo(f"{size_text(size):>10}  {path}")
     total = f"{len(sizes)} unused files, {size_text(sum(sizes.values()))}"
@@ -178,8 +178,8 @@ def verify(
     ] = Path("results"),
     draws: Annotated[int, typer.Option(min=1, help="Fresh draws for each row.")] = 200_000,
 ) -> None:
-    """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch,
-    or if the results are not those of the config."""
+    """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch or
+    stale results, and with 2 unless every certificate was audited."""
     from genbounds.pipeline.audit import verdicts_on_config, verdicts_on_results
     from genbounds.verify.audit import summary
 
@@ -187,17 +187,19 @@ def verify(
     verdicts = []
     for verdict in judge(target, draws):
         verdicts.append(verdict)
-        typer.echo(f"{verdict.word:<10}{verdict.text}")
+        typer.echo(str(verdict))
     typer.echo(summary(verdicts))
     if any(verdict.failed for verdict in verdicts):
         raise typer.Exit(1)
     if not any(verdict.word == "ok" for verdict in verdicts):
         raise GenboundsError(f"{target} has no certificate that could be audited in full.")
+    if unaudited := sum(verdict.is_unaudited for verdict in verdicts):
+        raise GenboundsError(f"Certificates that could not be audited in full: {unaudited}.")
 
 
 def main() -> None:
     try:
         app()
     except GenboundsError as error:
-        print(error, file=sys.stderr)
+        print(*map(printable, str(error).split("\n")), sep="\n", file=sys.stderr)
         sys.exit(2)

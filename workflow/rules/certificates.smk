@@ -37,13 +37,15 @@ rule monte_carlo:
 
 
 rule premises:
-    """Look for repeated examples, and for a prior that has seen the scored ones."""
+    """Look for repeated inputs, a prior that was trained, and a model that mixes its inputs."""
     input:
+        source=plan.input("source"),
+        initial=plan.input("initial"),
         checkpoint=plan.input("checkpoint"),
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        cautions=f"{CACHE}/premises/{{key}}.h5",
+        checked=f"{CACHE}/premises/{{key}}.h5",
     log:
         f"{LOGS}/premises/{{key}}.log",
     resources:
@@ -59,6 +61,8 @@ rule certify:
         posterior=plan.input("posterior"),
         estimate=plan.input("estimate"),
         premises=plan.input("premises"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/certify/{{key}}.h5",
     log:
@@ -74,7 +78,7 @@ rule hold_out:
     """Bound a trained network's error by its errors on the test set."""
     input:
         checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
+        premises=plan.input("premises"),
         dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/hold_out/{{key}}.h5",
@@ -112,6 +116,8 @@ rule private_bound:
     """Estimate both bounds for a differentially private prior."""
     input:
         gibbs=plan.input("gibbs"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/private_bound/{{key}}.h5",
     log:

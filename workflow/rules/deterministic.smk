@@ -39,6 +39,8 @@ rule count_bound:
     input:
         predictor=plan.input("predictor"),
         premises=plan.input("premises"),
+        sample=plan.input("sample"),
+        dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/count_bound/{{key}}.h5",
     log:
@@ -56,7 +58,7 @@ rule disagreement:
         checkpoint=plan.input("checkpoint"),
         surrogate=plan.input("surrogate"),
         predictor=plan.input("predictor"),
-        sample=plan.input("sample"),
+        premises=plan.input("premises"),
         dataset=plan.input("dataset"),
     output:
         rows=f"{CACHE}/disagreement/{{key}}.h5",

@@ -21,6 +21,7 @@ rule bounds:
     """Evaluate the built-in bounds of one run."""
     input:
         measured=plan.input("measured"),
+        premises=plan.input("premises"),
     output:
         rows=f"{CACHE}/bounds/{{key}}.h5",
     log:

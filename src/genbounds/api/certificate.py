@@ -3,9 +3,8 @@
 import math
 import os
 import secrets
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,8 +13,6 @@ import torch
 from genbounds.api.examples import as_inputs
 from genbounds.api.isolation import isolated
 from genbounds.certificates.pac_bayes.gaussian import Gaussian
-from genbounds.certificates.premises import CAUTION, with_cautions
-from genbounds.certificates.row import CertificateCells, CertificateRow
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
 from genbounds.core.torch_state import seed_torch
@@ -39,16 +36,6 @@ class Certified(Protocol):
     def entries(self) -> Entries: ...
 
 
-def warn_of(cautions: list[str]) -> None:
-    for caution in cautions:
-        warnings.warn(CAUTION + caution, stacklevel=4)  # the line that made the public call
-
-
-def terms_of(row: CertificateRow, cautions: list[str]) -> dict[str, Any]:
-    row = replace(row, note=with_cautions(row.note, cautions))
-    return {**dict.fromkeys(CertificateCells.__annotations__), **row.cells()}
-
-
 @dataclass(frozen=True)
 class Certificate:
     """With probability ``confidence``, its predictor errs on at most the share ``value`` of new
@@ -69,12 +56,14 @@ class Certificate:
     posterior: Gaussian | None = None
     prior: Gaussian | None = None
     _certified: Certified | None = field(default=None, compare=False)
+    _repeated: Sequence[int] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         shown = math.ceil(self.value * 1e4) / 1e4
         vacuous = " (vacuous)" if self.terms["vacuous"] else ""
         whose = "model's" if self.posterior is None else "stochastic network's"
-        return f"<{whose} error ≤ {shown:.4f}{vacuous} at confidence {self.confidence}>"
+        repeated = f"; {len(self._repeated):,} repeats count as errors" if self._repeated else ""
+        return f"<{whose} error ≤ {shown:.4f}{vacuous} at confidence {self.confidence}{repeated}>"
 
     def _predictor(self) -> Certified:
         if self._certified is None:
@@ -121,4 +110,4 @@ class Certificate:
         with isolated():
             entries = certified.entries()
         file = CertificateFile(os.fspath(path))
-        file.save_with(self.terms, certified.claim, certified.scored, entries)
+        file.save_with(self.terms, certified.claim, certified.scored, self._repeated, entries)

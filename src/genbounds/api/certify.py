@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from genbounds.api.certificate import Certificate, terms_of, warn_of
-from genbounds.api.examples import as_examples, as_inputs, check_unseen, count_classes
+from genbounds.api.certificate import Certificate
+from genbounds.api.examples import count_classes
 from genbounds.api.isolation import isolated
+from genbounds.api.premises import SAY_PRETRAINED, Seen, given, require_no
 from genbounds.certificates.pac_bayes.axes import times
 from genbounds.certificates.pac_bayes.fitting import fit_posterior
 from genbounds.certificates.pac_bayes.monte_carlo import (
@@ -33,17 +34,14 @@ from genbounds.certificates.pac_bayes.settings import (
     Schedule,
     Surrogate,
 )
-from genbounds.certificates.premises import peeking_cautions, repeat_cautions
+from genbounds.certificates.rescoring import check_network
+from genbounds.certificates.trained import signs_of_training
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.repeats import Repeats
 from genbounds.core.runtime import Runtime
-from genbounds.networks.importing import (
-    InitialWeights,
-    import_checkpoint,
-    import_network,
-    with_initial_code,
-)
+from genbounds.networks.importing import InitialWeights, import_checkpoint, with_initial_code
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.layers import parameter_names
 from genbounds.networks.network import Checkpoint, Network
@@ -119,6 +117,8 @@ def certify(
     theorem: str | Sequence[str] = "maurer",
     candidates: int = 1,
     prior_data: Any = None,
+    pretrained: bool = False,
+    repeats: Repeats | None = None,
     test: Any = None,
     epochs: int = Schedule.epochs,
     lr: float = Schedule.lr,
@@ -151,8 +151,11 @@ def certify(
         theorem: ``maurer``, ``dziugaite_roy``, ``mcallester`` or ``catoni``. With a list, the
             best of them, paid for.
         candidates: To quote the best of several calls, give their number to each.
-        prior_data: If ``initial`` was trained, its inputs. Any that are in ``x`` are refused.
-        test: A pair (x, y), a Dataset or a DataLoader, for ``terms["test_error"]`` alone.
+        prior_data: If ``initial`` was trained, its inputs, which must not be those in ``x``.
+        pretrained: Says that ``initial`` was trained on other examples, which are not at hand.
+        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
+            one is kept. By default they count as errors, which is safe for both.
+        test: A pair (x, y), a Dataset or a DataLoader, for ``terms["test_error"]``.
         epochs: Of the posterior's optimisation.
         lr: Its learning rate, in units of the prior's standard deviation.
         axes: ``weights``; ``principal``, which is tighter on correlated inputs; or ``every_layer``.
@@ -173,7 +176,7 @@ def certify(
         The certificate of the stochastic network, which is not about ``model`` itself.
 
     Raises:
-        NotCovered: If no theorem here covers the model, or the prior has seen ``x``.
+        NotCovered: If no theorem here covers the model, or there is evidence against a premise.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
     choices = {"axes": axes, "objective": objective, "surrogate": surrogate, "device": device}
@@ -189,8 +192,9 @@ def certify(
             "A prior needs weights that have not seen x. Give the initial ones, or those of a "
             "newly made model; or bound the model itself with hold_out_bound."
         )
-    sample, on_test = as_examples(x, y), None if test is None else as_examples(test)
-    checkpoint, unvouched = import_checkpoint(import_network(model, sample.shape), initial)
+    data = given(x, y, test, repeats, pretrained, Seen(prior_data, "prior_data", "prior"))
+    sample, on_test, repeated = data.scored, data.test, data.checked.repeated
+    checkpoint, unvouched = import_checkpoint(model, sample.shape, initial)
     predict = checkpoint.network.predictor()
     classes = max(count_classes(predict, part) for part in (sample, on_test or sample))
     claim = Claim(
@@ -199,8 +203,6 @@ def certify(
     check_premises(claim, len(sample.y))
     if prior_data is None:
         check_moved(checkpoint)
-    else:
-        check_unseen(as_inputs(prior_data), sample.x, "prior_data", "prior")
     check_own_memory(model, initial)
     general = not _takes_fast_path(checkpoint)
     if general and (before := with_initial_code(checkpoint, initial, sample.x)):
@@ -213,9 +215,10 @@ def certify(
         )
 
     prior = checkpoint.network.with_weights(checkpoint.initial)
-    cautions = list(repeat_cautions(sample.x, {"the test set": on_test.x} if on_test else {}))
-    cautions += peeking_cautions(prior, sample) if prior_data is None else []
-    warn_of(cautions)
+    check_network(checkpoint.network, sample.x)
+    if prior_data is None and not pretrained:
+        remedy = f"give those as prior_data, or {SAY_PRETRAINED}"
+        require_no(signs_of_training(prior, sample, remedy))
 
     schedule = Schedule(objective, surrogate, tau, epochs, batch_size, lr, shared_variance, axes)
     mc_seed = seed if mc_seed is None else mc_seed
@@ -227,11 +230,13 @@ def certify(
         estimate = estimate_error(
             network, sample, monte_carlo, mc_draws, mc_seed, runtime, mc_batch
         )
-        row = stochastic_row(posterior, estimate, claim, classes)
+        row = stochastic_row(posterior, estimate, claim, classes, len(repeated))
         if on_test:
             sampler = sampler_for(network, on_test.x, place, mc_batch)
             row = replace(row, test_error=vote_errors(sampler, on_test.y, MIN_VOTERS, seed)[0])
-    terms = terms_of(row if prior_data is None else replace(row, prior="split"), cautions)
-    certified = _Stochastic(prior, posterior, estimate, sample, asdict(claim))
+    terms = data.terms(row if prior_data is None else replace(row, prior="split"))
+    certified = _Stochastic(prior, posterior, estimate, sample, asdict(claim) | data.declared)
     gaussians = (network.weights, posterior.prior)
-    return Certificate(terms["certificate"], terms["confidence"], terms, *gaussians, certified)
+    return Certificate(
+        terms["certificate"], terms["confidence"], terms, *gaussians, certified, repeated
+    )

@@ -17,7 +17,7 @@ from genbounds.measures.complexity.subject import subject_of
 from genbounds.measures.measurement import measure
 from genbounds.measures.own import own_measure_rows
 from genbounds.measures.signature import named_arguments
-from genbounds.networks.importing import InitialWeights, import_checkpoint, import_network
+from genbounds.networks.importing import InitialWeights, import_checkpoint
 from genbounds.networks.provenance import check_own_memory
 from genbounds.training.recipe import LossName
 
@@ -75,7 +75,7 @@ def complexity_measures(
     if not 0 < delta < 1 or not (isinstance(examples, int) and examples >= 1):
         raise GenboundsError("delta must lie strictly between 0 and 1, and examples be 1 or more.")
     sample = as_examples(x, y)
-    checkpoint, _ = import_checkpoint(import_network(model, sample.shape), initial)
+    checkpoint, _ = import_checkpoint(model, sample.shape, initial)
     check_own_memory(model, initial)
     count_classes(predict := checkpoint.network.predictor(), sample)
     has_one_output = predict(sample.x[:1]).shape[1] == 1

@@ -1,5 +1,6 @@
 """Examples from arrays, tensors, a Dataset or a DataLoader."""
 
+import math
 from collections.abc import Mapping, Sized
 from typing import Any
 
@@ -8,10 +9,9 @@ from torch.utils import data
 
 from genbounds.core.arrays import Array, Examples, Predictor
 from genbounds.core.errors import GenboundsError, NotCovered
-from genbounds.core.repeats import count_shared
 from genbounds.networks.modules import as_array
 
-BATCH = 256
+BATCH, OTHER_BATCH = 256, 3
 PROBE_ROWS = 16
 LABEL_KEYS = {"y", "label", "labels", "target"}
 SOURCES = (data.Dataset, data.DataLoader)
@@ -50,25 +50,49 @@ def _joined(batches: Any) -> list[Array]:
         ) from error
 
 
+def _same_rows(first: list[Array], second: list[Array]) -> bool:
+    """In any order, and up to rounding."""
+    for one, other in zip(first, second, strict=True):
+        if one.shape != other.shape:
+            return False
+        if one.dtype.kind not in "biuf":
+            continue
+        one, other = (np.nan_to_num(part.reshape(len(part), -1)) for part in (one, other))
+        sizes = np.maximum(np.abs(one).max(axis=0), 1e-30)
+        mixture = (np.cos(np.arange(len(sizes))) / sizes).astype(np.float32)
+        sums = [np.sort(part @ mixture) for part in (one, other)]
+        if not np.allclose(sums[0], sums[1], rtol=0, atol=1e-5 * math.sqrt(len(sizes))):
+            return False
+    return True
+
+
 def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
-    """The inputs and, if it has them, the labels."""
+    """The inputs and, if it has them, the labels. All are read twice, in different batches."""
     loader = source if isinstance(source, data.DataLoader) else data.DataLoader(source, BATCH)
-    if isinstance(loader.dataset, data.IterableDataset):
-        return _joined(loader)
-    if isinstance(loader.dataset, Sized) and not len(loader.dataset):
-        return []
-    positions, collate = _positions(loader), loader.collate_fn if loader.batch_sampler else None
+    positions, is_stream = None, isinstance(loader.dataset, data.IterableDataset)
+    if not is_stream:
+        if isinstance(loader.dataset, Sized) and not len(loader.dataset):
+            return []
+        positions = _positions(loader)
 
-    def rows(chosen: list[int]) -> list[Array]:
-        return _joined(data.DataLoader(loader.dataset, BATCH, sampler=chosen, collate_fn=collate))
+    def rows(size: int) -> list[Array]:
+        if is_stream and not loader.batch_sampler:  # it makes its own batches
+            return _joined(loader)
+        collate = loader.collate_fn if loader.batch_sampler else None
+        return _joined(data.DataLoader(loader.dataset, size, sampler=positions, collate_fn=collate))
 
-    first, again = (rows(positions[:PROBE_ROWS]) for _ in range(2))
-    if not np.array_equal(first[0], again[0], equal_nan=True):
+    first, again = rows(BATCH), rows(OTHER_BATCH)
+    if not again or _same_rows(first, again):  # a stream may be used up
+        return first
+    if _same_rows(first, rows(BATCH)):
         raise NotCovered(
-            "The dataset gives other inputs each time, so a bound would be about augmented ones. "
-            "Pass it with the transform that you test with."
+            "The DataLoader gives other inputs in other batches, so its collate_fn mixes the "
+            "examples. Let it treat each one alone, or pass the dataset."
         )
-    return rows(positions)
+    raise NotCovered(
+        "The dataset gives other inputs each time, so a bound would be about augmented ones. "
+        "Pass it with the transform that you test with or, if they are fresh draws, as tensors."
+    )
 
 
 def as_inputs(x: Any) -> Array:
@@ -107,14 +131,3 @@ def count_classes(predict: Predictor, examples: Examples) -> int:
     if (largest := examples.y.max()) >= classes:
         raise GenboundsError(f"y has the class {largest}, and the model tells {classes} apart.")
     return classes
-
-
-def check_unseen(seen: Array, scored: Array, argument: str, who: str) -> None:
-    if seen.ndim < 2 or seen.size != len(seen) * scored[0].size:
-        raise GenboundsError(f"{argument} must hold inputs like those in x, one for each example.")
-    if shared := count_shared(scored, seen):
-        raise NotCovered(
-            f"The {who} has seen {shared} of the examples in x. Split the data by position before "
-            f"training the {who}; do not filter x by value, which would change its distribution. "
-            f"If you did split it so, and these are chance repeats, leave out {argument}."
-        )

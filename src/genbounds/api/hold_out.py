@@ -9,17 +9,18 @@ import numpy as np
 import torch
 from torch import nn
 
-from genbounds.api.certificate import Certificate, terms_of, warn_of
-from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, check_unseen, count_classes
+from genbounds.api.certificate import Certificate
+from genbounds.api.examples import PROBE_ROWS, count_classes
 from genbounds.api.isolation import isolated
-from genbounds.certificates.hold_out import HoldOutClaim, blueprint_of, predictor_row
-from genbounds.certificates.premises import repeat_cautions
+from genbounds.api.premises import Seen, given
+from genbounds.certificates.hold_out import HoldOutClaim, blueprint_of, logits_of, predictor_row
+from genbounds.certificates.rescoring import check_network, check_one_input, scored_alone
 from genbounds.core.arrays import Array, Examples, chunks
 from genbounds.core.errors import GenboundsError, NotCovered
-from genbounds.core.torch_state import seed_torch
+from genbounds.core.repeats import Repeats
+from genbounds.core.torch_state import draws_numbers
 from genbounds.networks.calling import call
 from genbounds.networks.importing import import_network
-from genbounds.networks.inspection import check_rows_apart, is_random
 from genbounds.networks.modules import as_array, as_input, predict
 from genbounds.networks.network import Network
 from genbounds.store.blueprint import Entries
@@ -35,7 +36,7 @@ class _Function:
     classes: int
     """At least so many, where it gives their numbers."""
 
-    def logits(self, x: Array) -> Array:
+    def logits(self, x: Array, any_class: bool = True) -> Array:
         """One input at a time, as nothing shows what the rows of a batch would share."""
         convert = torch.tensor if self.takes_tensors else np.array
         rows = [as_array(self.function(convert(x[row]))).ravel() for row in chunks(len(x), 1)]
@@ -49,7 +50,17 @@ class _Function:
                 "With one number for each input, the model must give a class number 0, 1, and so "
                 "on. For a score, return score > threshold."
             )
-        return np.asarray(labels[:, None] == np.arange(max(self.classes, labels.max() + 1)), float)
+        classes = max(self.classes, labels.max() + 1) if any_class else self.classes
+        return np.asarray(labels[:, None] == np.arange(classes), float)
+
+    def scored(self, x: Array, seed: int) -> tuple[Array, bool]:
+        """Its logits, and whether it draws noise."""
+        score = partial(self.logits, any_class=False)
+        try:
+            check_one_input(score, x, in_batches=False)
+        except NotCovered as reason:
+            raise NotCovered(f"No theorem covers the model: {reason}.") from reason
+        return scored_alone(score, x, seed), draws_numbers(lambda: score(x[:PROBE_ROWS]))
 
 
 @dataclass(frozen=True)
@@ -74,15 +85,6 @@ class _HeldOut:
         return hold_out_entries({}, None)
 
 
-def _is_noisy(network: Network, x: Array) -> bool:
-    module = network.module()
-    try:
-        check_rows_apart(module, x)
-    except NotCovered as reason:
-        raise NotCovered(f"No theorem covers the model: {reason}.") from reason
-    return is_random(module, x[:PROBE_ROWS])
-
-
 def _rounds_to_ties(network: Network, x: Array) -> bool:
     """Whether a last sigmoid or the like gives the same output to classes whose logits differ."""
     module = network.module().eval()
@@ -102,6 +104,7 @@ def hold_out_bound(
     *,
     candidates: int = 1,
     train_data: Any = None,
+    repeats: Repeats | None = None,
     seed: int = 0,
 ) -> Certificate:
     """Bound the error of a fixed classifier by its errors on examples that it never saw.
@@ -115,31 +118,30 @@ def hold_out_bound(
         y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         delta: The failure probability.
         candidates: To quote the best of several models, give their number to each call.
-        train_data: The inputs that the model was trained on. Any that are in ``x`` are refused.
-        seed: Of any noise that the model draws with torch.
+        train_data: The inputs that the model was trained on, which must not be those in ``x``.
+        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
+            one is kept. By default they count as errors, which is safe for both.
+        seed: Of any noise that the model draws from a global generator.
 
     Returns:
         Clopper and Pearson's bound, about ``model`` itself.
 
     Raises:
-        NotCovered: If a module mixes the examples of a batch, or the model has seen ``x``.
+        NotCovered: If an answer depends on other inputs than its own, or the model has seen ``x``.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
     if not (0 < delta < 1 and candidates >= 1):
         raise GenboundsError(
             "delta must lie strictly between 0 and 1, and candidates be at least 1."
         )
-    test = as_examples(x, y)
-    if train_data is not None:
-        check_unseen(as_inputs(train_data), test.x, "train_data", "model")
+    data = given(x, y, None, repeats, seen=Seen(train_data, "train_data", "model"))
+    test, repeated = data.scored, data.checked.repeated
     held: Network | _Function
     if isinstance(model, nn.Module):
         held = import_network(model, test.shape)
-        classes = count_classes(score := held.predictor(), test)
-        noisy = _is_noisy(held, test.x)
+        classes, noisy = count_classes(held.predictor(), test), check_network(held, test.x)
         if not noisy and _rounds_to_ties(held, test.x):
             held = _Function(partial(predict, held.module(), see_through=False), True, classes)
-            score = held.logits
     else:
         if not callable(function := getattr(model, "predict", model)):
             raise GenboundsError("The model must be a module or a function, or have predict.")
@@ -147,12 +149,14 @@ def hold_out_bound(
             x, torch.Tensor | torch.utils.data.Dataset | torch.utils.data.DataLoader
         )
         held = _Function(function, takes_tensors, max(2, int(test.y.max()) + 1))
-        classes = count_classes(score := held.logits, test)
-        first, again = (score(test.x[:PROBE_ROWS]) for _ in range(2))
-        noisy = not np.array_equal(first, again, equal_nan=True)
+        classes = count_classes(held.logits, test)
+    if isinstance(held, Network):
+        logits = logits_of(held, test.x, alone=True, seed=seed)
+    else:
+        logits, noisy = held.scored(test.x, seed)
     claim = HoldOutClaim(delta, candidates, classes, noisy)
-    seed_torch(seed)
-    warn_of(cautions := list(repeat_cautions(test.x, {})))
-    terms = terms_of(predictor_row(score, test, claim), cautions)
-    certified = _HeldOut(held, test, asdict(claim))
-    return Certificate(terms["certificate"], terms["confidence"], terms, _certified=certified)
+    terms = data.terms(predictor_row(logits, test.y, claim, repeated))
+    certified = _HeldOut(held, test, asdict(claim) | data.declared)
+    return Certificate(
+        terms["certificate"], terms["confidence"], terms, _certified=certified, _repeated=repeated
+    )

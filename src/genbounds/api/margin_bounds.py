@@ -2,26 +2,25 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, get_args
 
 import pandas as pd
 from torch import nn
 
-from genbounds.api.certificate import warn_of
-from genbounds.api.examples import as_examples, count_classes
+from genbounds.api.examples import count_classes
 from genbounds.api.isolation import isolated
-from genbounds.certificates.premises import peeking_cautions, repeat_cautions, with_cautions
+from genbounds.api.premises import SAY_PRETRAINED
+from genbounds.certificates.premises import guaranteed
+from genbounds.certificates.trained import signs_of_training
 from genbounds.core.errors import GenboundsError
 from genbounds.core.margins import error_rate
+from genbounds.core.repeats import Repeats
 from genbounds.measures.bounds import BoundSettings, MarginRule, Measure, bound_rows
 from genbounds.measures.measurement import measure
 from genbounds.measures.own import OwnMeasure
 from genbounds.measures.terms import MEASURES
-from genbounds.networks.importing import (
-    InitialWeights,
-    import_checkpoint,
-    import_network,
-)
+from genbounds.networks.importing import InitialWeights, import_checkpoint
 from genbounds.networks.provenance import check_moved, check_own_memory
 
 # Spelled out, so that a new measure adds no row to what a user's script gets.
@@ -47,12 +46,14 @@ def margin_bounds(
     gamma: float | None = None,
     margin_rules: Sequence[str] | None = None,
     delta: float = 0.05,
+    pretrained: bool = False,
+    repeats: Repeats | None = None,
     test: Any = None,
 ) -> pd.DataFrame:
     """Evaluate bounds on a trained model.
 
     The column ``guarantee`` holds only if the examples are independent draws and ``initial``
-    does not depend on them, as a checkpoint from earlier training on them would.
+    does not depend on them. With evidence against that it is blank, and ``note`` says why.
 
     Args:
         model: The trained module, which gives logits. It is left as it is.
@@ -65,6 +66,9 @@ def margin_bounds(
         margin_rules: Any of ``target``, ``median`` and ``best``. By default ``median``, and
             also ``target`` if ``gamma`` is given.
         delta: The failure probability of the column ``guarantee``.
+        pretrained: Says that ``initial`` was trained on other examples.
+        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
+            one is kept. By default they count as errors, which is safe for both.
         test: A pair (x, y), a Dataset or a DataLoader, which adds the column ``test_error``.
 
     Returns:
@@ -76,21 +80,20 @@ def margin_bounds(
     """
     rules = margin_rules or (["median"] if gamma is None else ["target", "median"])
     named = [bound for bound in bounds if not callable(bound)]
-    for given, known in ((rules, get_args(MarginRule)), (named, tuple(MEASURES))):
-        if unknown := [name for name in given if name not in known]:
+    for asked, known in ((rules, get_args(MarginRule)), (named, tuple(MEASURES))):
+        if unknown := [name for name in asked if name not in known]:
             raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(known)}.")
     if not 0 < delta < 1 or not (gamma is None or 0 < gamma < math.inf):
         raise GenboundsError("delta must lie strictly between 0 and 1, and gamma be positive.")
-    sample, on_test = as_examples(x, y), None if test is None else as_examples(test)
-    checkpoint, unvouched = import_checkpoint(import_network(model, sample.shape), initial)
+    sample, on_test, checked, _ = given(x, y, test, repeats, pretrained)
+    checkpoint, unvouched = import_checkpoint(model, sample.shape, initial)
     check_moved(checkpoint)
     check_own_memory(model, initial)
     for examples in (sample, on_test or sample):
         count_classes(checkpoint.network.predictor(), examples)
-    cautions = list(repeat_cautions(sample.x, {}))
-    if checkpoint.initial:
-        cautions += peeking_cautions(checkpoint.network.with_weights(checkpoint.initial), sample)
-    warn_of(cautions)
+    if checkpoint.initial and not pretrained:
+        prior = checkpoint.network.with_weights(checkpoint.initial)
+        checked = replace(checked, objections=[*signs_of_training(prior, sample, SAY_PRETRAINED)])
     measurement = measure(checkpoint, sample, on_test)
     # The theorem's reference weights must not depend on the data, as that array might.
     settings = BoundSettings(rules, gamma, None if unvouched else delta)
@@ -103,8 +106,6 @@ def margin_bounds(
         else:
             chosen = {bound: MEASURES[bound]}
         rows += bound_rows(chosen, measurement, settings)
-    for row in rows:
-        if row.get("guarantee") is not None:
-            row["note"] = with_cautions(row.get("note") or "", cautions)
-    table = pd.DataFrame([{"m": len(sample.y), **row} for row in rows])
+    concluded = guaranteed(rows, checked, len(sample.y), measurement.test_margins)
+    table = pd.DataFrame([{"m": len(sample.y), **row} for row in concluded])
     return table.assign(test_error=error_rate(measurement.test_margins)) if on_test else table

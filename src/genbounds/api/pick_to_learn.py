@@ -2,116 +2,41 @@
 
 import copy
 import math
-import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
 import torch
-from torch import nn
 
-from genbounds.api.certificate import Certificate, terms_of, warn_of
-from genbounds.api.examples import SOURCES, as_examples
+from genbounds.api.certificate import Certificate
+from genbounds.api.examples import SOURCES
 from genbounds.api.isolation import isolated
+from genbounds.api.learner import Fitted, GivenLearner, signs_of_knowing
+from genbounds.api.premises import given, require_no
 from genbounds.certificates.deterministic import CountClaim, Counts, counted_row
-from genbounds.certificates.pick_to_learn.picking import Round, rounds
+from genbounds.certificates.pick_to_learn.picking import Round, first_picks, rounds
 from genbounds.certificates.pick_to_learn.settings import Order, PickRule
-from genbounds.certificates.premises import repeat_cautions
-from genbounds.certificates.ties import UNDECIDED, decisions, usual_size
-from genbounds.core.arrays import Array, Examples, Predictor, chunks
+from genbounds.certificates.rescoring import check_one_input
+from genbounds.certificates.ties import decisions
+from genbounds.core.arrays import Array, Examples, Predictor
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.progress import Progress
-from genbounds.core.streams import torch_seed
-from genbounds.core.torch_state import seed_torch
-from genbounds.networks.modules import as_array, predict
+from genbounds.core.repeats import Repeats
 from genbounds.store.blueprint import Entries
 
-METHODS = ("decision_function", "predict_proba", "predict")
-ROWS_AT_ONCE, PROBES = 4096, 50
 OVERWRITTEN = "fit changed its earlier predictors, so only the last round could be certified"
 
 
 @dataclass(frozen=True)
-class _Fitted:
-    """What ``fit`` returned, as a predictor."""
-
-    returned: Any
-    convert: Callable[[Array], Any]
-    classes: int
-
-    def __call__(self, x: Array) -> Array:
-        if isinstance(self.returned, nn.Module):
-            return self._logits(predict(self.returned, x), len(x))
-        with torch.no_grad():
-            parts = [self._function(self.convert(x[rows])) for rows in chunks(len(x), ROWS_AT_ONCE)]
-        return self._logits(np.concatenate([np.atleast_1d(as_array(k)) for k in parts]), len(x))
-
-    def cautions(self, x: Array, scores: Array) -> Iterator[str]:
-        if hasattr(self.returned, "predict") and self._function != self.returned.predict:
-            own, highest = (
-                as_array(self.returned.predict(self.convert(x))).ravel(),
-                decisions(scores),
-            )
-            if own.size == len(x) and (count := ((own != highest) & (highest != UNDECIDED)).sum()):
-                yield (
-                    f"the bound is about the highest score, and the model's predict differs from "
-                    f"that on {count:,} inputs. To certify it, let fit return model.predict."
-                )
-
-    @property
-    def _function(self) -> Any:
-        found = next(
-            (getattr(self.returned, k) for k in METHODS if hasattr(self.returned, k)), self.returned
-        )
-        if not callable(found):
-            raise GenboundsError(
-                f"fit returned {self.returned!r}. Return a function from inputs to scores, a "
-                "module, or an object with predict."
-            )
-        return found
-
-    def _logits(self, scores: Array, count: int) -> Array:
-        if len(scores) != count or scores.dtype.kind not in "biuf":
-            raise GenboundsError("The predictor must give scores or a class number for each input.")
-        scores = scores.reshape(count, -1)
-        if scores.shape[1] == 1 and scores.dtype.kind != "f":
-            return np.asarray(scores == np.arange(self.classes), float)
-        if max(2, scores.shape[1]) < self.classes:
-            raise GenboundsError(
-                f"y has {self.classes} classes, and the predictor gives {scores.shape[1]} scores "
-                "for an input. Give one for each class, or class numbers as integers."
-            )
-        return scores
-
-
-@dataclass(frozen=True)
-class _Learner:
-    fit: Callable[[Any, Any], Any]
-    convert: Callable[[Array], Any]
-    classes: int
-    seed: int
-
-    def learn(self, picks: Examples) -> Predictor:
-        """Seeded, so that the generators' state cannot tell how many examples were scored."""
-        seed = torch_seed(self.seed, "fit", len(picks.y))
-        seed_torch(seed)
-        np.random.seed(seed % 2**32)
-        random.seed(seed)
-        return _Fitted(
-            self.fit(self.convert(picks.x), self.convert(picks.y)), self.convert, self.classes
-        )
-
-
-@dataclass(frozen=True)
 class _Compressed:
-    fitted: _Fitted
+    fitted: Fitted
     scored: Examples
     claim: Mapping[str, Any]
     picked: Entries
 
     def logits(self, x: Array) -> Array:
-        return self.fitted(x)
+        return self.fitted.scores(x)
 
     def draw(self) -> Any:
         return self.fitted.returned
@@ -130,21 +55,15 @@ class _Scores:
     def __call__(self, predictor: Predictor) -> Array:
         is_first, self.latest = not self.latest.size, predictor(self._x)
         if is_first:
-            _check_rows_apart(predictor, self._x, self.latest)
+            _check_predictor(predictor, self._x)
         return self.latest
 
 
-def _check_rows_apart(predictor: Predictor, x: Array, scores: Array) -> None:
-    """In batches of like inputs, whose statistics differ most, and on some inputs alone."""
-    by_class, size = np.argsort(decisions(scores), kind="stable"), 1 + len(x) // PROBES
-    batches = [by_class[rows] for rows in chunks(len(x), size)]
-    for rows in [*batches, *(batch[:1] for batch in batches), by_class[-1:]]:
-        tolerance = 1e-4 * usual_size(scores) + 1e-6
-        if not np.allclose(predictor(x[rows]), scores[rows], 1e-4, tolerance, equal_nan=True):
-            raise NotCovered(
-                "The predictor gives an input other scores alone than in a batch, or on a "
-                "second call. Fit any scaling on the picks, and score without noise."
-            )
+def _check_predictor(predictor: Predictor, x: Array) -> None:
+    try:
+        check_one_input(predictor, x, in_batches=True)
+    except NotCovered as reason:
+        raise NotCovered(f"No theorem covers the predictor: {reason}.") from reason
 
 
 def _kept(done: Round) -> Round:
@@ -190,6 +109,8 @@ def pick_to_learn(
     max_picks: int = PickRule.max_picks,
     stops: Sequence[int] = (),
     candidates: int = 1,
+    pretrained: bool = False,
+    repeats: Repeats | None = None,
     test: Any = None,
     seed: int = 0,
 ) -> Certificate:
@@ -216,27 +137,39 @@ def pick_to_learn(
         stops: The numbers of picks at which to consider stopping, in place of ``max_picks``. By
             default every round is considered. Either way the choice is paid for.
         candidates: To quote the best of several calls, give their number to each.
+        pretrained: Says that ``fit`` starts from something that was trained on other examples.
+        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
+            one is kept. By default they count as errors, which is safe for both.
         test: A pair of inputs and labels, a Dataset or a DataLoader, for ``terms["test_error"]``.
         seed: Of the order among ties, and of the global generators in each call of ``fit``.
 
     Returns:
-        Campi and Garatti's bound, about the class with the highest score. Its ``sample()`` is what
-        ``fit`` returned in the certified round.
+        Campi and Garatti's bound, about the class with the highest score and about any ``predict``.
+        Its ``sample()`` is what ``fit`` returned in the certified round.
 
     Raises:
-        NotCovered: If a predictor mixes the examples of a batch, or is random.
+        NotCovered: If a predictor mixes the examples of a batch or is random, or there is evidence
+            against a premise.
         GenboundsError: If an argument is wrong.
     """
     if not (0 < delta < 1 and callable(fit)):
         raise GenboundsError("delta must lie strictly between 0 and 1, and fit be a function.")
     counts = {"first": first, "max_picks": max_picks, "candidates": candidates}
-    rule, examples = _rule(order, margin, counts, growth, stops, seed), as_examples(x, y)
-    held_out, n = None if test is None else as_examples(test), len(examples.y)
+    rule = _rule(order, margin, counts, growth, stops, seed)
+    data = given(x, y, test, repeats, pretrained)
+    examples, held_out, repeated, n = (
+        data.scored,
+        data.test,
+        data.checked.repeated,
+        len(data.scored.y),
+    )
     if not (present := np.bincount(examples.y)).all() and len(present) > 2:
         raise GenboundsError(f"y has no example of the class {present.argmin()}. Number them anew.")
     claim = CountClaim(delta, int(candidates), max(2, len(present)))
     convert = torch.tensor if isinstance(x, (torch.Tensor, *SOURCES)) else np.array
-    learner, scores = _Learner(fit, convert, claim.classes, seed), _Scores(examples.x)
+    learner, scores = GivenLearner(fit, convert, claim.classes, seed), _Scores(examples.x)
+    if not pretrained:
+        require_no(signs_of_knowing(learner, examples, first_picks(examples.y, rule)))
     curve, best, best_bound = [], None, math.inf
     with Progress("genbounds, picks", 0, None, "round") as progress:
         for done in rounds(learner, scores, examples, rule, settle=False):
@@ -254,16 +187,14 @@ def pick_to_learn(
         else OVERWRITTEN
     )
     best = _kept(done) if note and best.number != done.number else best
-    assert isinstance(best.predictor, _Fitted)
-    best_scores = scores.latest if note else best_scores
-    _check_rows_apart(best.predictor, examples.x, best_scores)
+    assert isinstance(best.predictor, Fitted)
+    _check_predictor(best.predictor, examples.x)
     wrong = held_out and float((decisions(best.predictor(held_out.x)) != held_out.y).mean())
     found = Counts(n, best.errors, wrong, len(best.picks), rule.nats(best.number))
-    cautions = [*repeat_cautions(examples.x, {}), *best.predictor.cautions(examples.x, best_scores)]
-    warn_of(cautions)
-    terms = terms_of(replace(counted_row(found, claim), note=note), cautions)
+    terms = data.terms(replace(counted_row(found, claim, len(repeated)), note=note))
     entries = ({"picks": best.picks, "curve": np.array(curve)}, {"round": best.number})
-    certified = _Compressed(
-        best.predictor, examples, asdict(claim) | {"rule": asdict(rule)}, entries
+    settings = asdict(claim) | {"rule": asdict(rule)} | data.declared
+    certified = _Compressed(best.predictor, examples, settings, entries)
+    return Certificate(
+        terms["certificate"], terms["confidence"], terms, _certified=certified, _repeated=repeated
     )
-    return Certificate(terms["certificate"], terms["confidence"], terms, _certified=certified)

@@ -56,21 +56,25 @@ def _row(theorem: str, bound: float, counts: Counts, claim: CountClaim) -> Certi
     )
 
 
-def counted_row(counts: Counts, claim: CountClaim) -> CertificateRow:
+def counted_row(counts: Counts, claim: CountClaim, repeated: int = 0) -> CertificateRow:
     """By the picks and the errors on the rest, which together are a preferent compression. Or by
     Occam's bound: the hold-out bound with the share 2^−bits of δ, and Kraft's inequality; Langford
-    (2005), *Tutorial on practical prediction theory for classification*, §4."""
+    (2005), *Tutorial on practical prediction theory for classification*, §4.
+
+    The ``repeated`` examples are added to the errors.
+    """
+    errors = min(counts.n, counts.errors + repeated)
     if counts.picks is not None:
         nats = claim.nats + counts.round_nats
-        bound = compression_bound(counts.picks + counts.errors, counts.n, nats)
+        bound = compression_bound(counts.picks + errors, counts.n, nats)
         return _row("pick_to_learn", bound, counts, claim)
     assert counts.bits is not None
-    bound = clopper_pearson(counts.errors, counts.n, claim.nats + counts.bits * math.log(2))
+    bound = clopper_pearson(errors, counts.n, claim.nats + counts.bits * math.log(2))
     return replace(_row("code_length", bound, counts, claim), prior="initialisation")
 
 
 def disagreement_row(
-    own: Array, other: Array, surrogate: CertificateRow, claim: CountClaim
+    own: Array, other: Array, surrogate: CertificateRow, claim: CountClaim, repeated: int = 0
 ) -> CertificateRow:
     """From two predictors' decisions on inputs that neither has seen. Where the first errs, the
     second errs or differs, so the first's error is at most the second's certificate plus a bound on
@@ -78,7 +82,7 @@ def disagreement_row(
     assert surrogate.certificate is not None
     assert surrogate.delta is not None
     counts = Counts(len(own), int(((own != other) | (own == UNDECIDED)).sum()))
-    share = clopper_pearson(counts.errors, counts.n, claim.nats)
+    share = clopper_pearson(min(counts.n, counts.errors + repeated), counts.n, claim.nats)
     bound = min(1.0, math.nextafter(surrogate.certificate + share, 2))
     return replace(
         _row("disagreement", bound, counts, claim),

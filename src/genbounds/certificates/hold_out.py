@@ -1,18 +1,19 @@
 """The hold-out bound: one fixed classifier, scored on examples that it never saw."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from genbounds.certificates.binary_kl import upper_mean
 from genbounds.certificates.row import CertificateRow
-from genbounds.core.arrays import Examples, Predictor, chunks
+from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import margins
 from genbounds.core.program import Program
 from genbounds.networks.layers import Layer
-from genbounds.networks.network import Checkpoint, Network
+from genbounds.networks.network import Network
 
 ROUNDING = 1e-13  # of ln P, relative to the largest term that enters it
 
@@ -70,29 +71,35 @@ def hold_out_row(
     )
 
 
-def predictor_row(predict: Predictor, test: Examples, claim: HoldOutClaim) -> CertificateRow:
-    """The same for the trained network itself, by the exact tail of the binomial."""
-    n = len(test.y)
-    parts = chunks(n, 1 if claim.is_random else n)
-    errors = sum(int((~(margins(predict(test.x[k]), test.y[k]) > 0)).sum()) for k in parts)
+def predictor_row(
+    logits: Array, y: Array, claim: HoldOutClaim, repeated: Sequence[int] = ()
+) -> CertificateRow:
+    """The same for the trained network itself, by the exact tail of the binomial. The examples at
+    the positions ``repeated`` count as errors."""
+    n, wrong = len(y), ~(margins(logits, y) > 0)
+    error = int(wrong.sum()) / n
+    wrong[list(repeated)] = True
+    counted, nats = int(wrong.sum()), math.log(claim.candidates) - math.log(claim.delta)
     predictor = "noisy" if claim.is_random else "deterministic"
-    sizes = (errors / n, n, claim.delta, claim.candidates, claim.classes)
+    sizes = (error, n, claim.delta, claim.candidates, claim.classes)
     return replace(
         hold_out_row(*sizes, predictor=predictor, prior="none"),
-        certificate=clopper_pearson(errors, n, math.log(claim.candidates) - math.log(claim.delta)),
-        test_error=errors / n,
+        certificate=clopper_pearson(counted, n, nats),
+        counted_error=counted / n,
+        test_error=error,
     )
 
 
-def checkpoint_row(
-    checkpoint: Checkpoint, test: Examples, claim: HoldOutClaim, device: str
-) -> CertificateRow:
-    if not checkpoint.diverged:
-        if claim.is_random:
-            from genbounds.core.torch_state import seed_torch  # planning loads no torch
+def logits_of(network: Network, x: Array, alone: bool, device: str = "cpu", seed: int = 0) -> Array:
+    """A user's own module must score each input ``alone``."""
+    if not alone:
+        return network.predictor(device)(x)
+    from genbounds.certificates.rescoring import in_pairs, scored_alone  # planning loads no torch
 
-            seed_torch(0)
-        return predictor_row(checkpoint.network.predictor(device), test, claim)
+    return scored_alone(in_pairs(network.predictor(device)), x, seed)
+
+
+def diverged_row(claim: HoldOutClaim) -> CertificateRow:
     return CertificateRow(
         theorem="hold_out",
         predictor="deterministic",

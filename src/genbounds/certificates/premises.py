@@ -1,61 +1,105 @@
-"""Signs that a premise of the theorems is false. None proves it, so each is a note on the row."""
+"""What the checks of a theorem's premises found, and what that does to its rows.
+
+Evidence against a premise withholds a certificate. That only removes claims, so it costs no δ.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from genbounds.certificates.binary_kl import upper_mean
-from genbounds.core.arrays import Array, Examples
-from genbounds.core.margins import error_rate, margins
-from genbounds.core.repeats import count_repeats, count_shared
-from genbounds.networks.network import Network
+from genbounds.certificates.row import CertificateRow
+from genbounds.core.arrays import Array, Row
+from genbounds.core.margins import error_rate
+from genbounds.core.repeats import Repeats
 
-CAUTION = "Caution: "
-MAX_TRIED = 2000
+WITHHELD = "Withheld: "
+LUCK_NATS = math.log(1000)
+"""What is rarer than one in a thousand is not put down to luck."""
 
 
 @dataclass(frozen=True)
 class PremiseSettings:
-    seen: int
-    """The first examples of the sample, which trained the prior."""
-    given_prior: bool
-    """Whether the initial weights come from the user."""
+    """The job's inputs decide which checks it makes."""
+
+    seen: int | None
+    """The first examples of the sample, which are not scored. None if the test set is scored."""
+    repeats: Repeats | None = None
+    vouched: Sequence[str] = ()
 
 
-def repeat_cautions(scored: Array, others: Mapping[str, Array]) -> Iterator[str]:
-    """Discrete data repeats honestly, so nothing is dropped."""
-    counts = {"repeat an earlier one": count_repeats(scored)}
-    counts |= {f"are also in {name}": count_shared(scored, x) for name, x in others.items()}
-    if found := [f"{count:,} {what}" for what, count in counts.items() if count]:
+@dataclass(frozen=True)
+class Checked:
+    repeated: Sequence[int] = ()
+    """The positions of the scored examples that count as errors, since they may be copies."""
+    objections: Sequence[str] = ()
+    """Each gives evidence against a premise, and the way to settle it."""
+    vouched: Sequence[str] = ()
+    """The premises that hold on the user's word, beyond those of the theorem."""
+
+
+def refutation(bound: float, test_error: float, tested: int) -> Iterator[str]:
+    if 1 - upper_mean(1 - test_error, tested, LUCK_NATS) > bound:
         yield (
-            f"of the {len(scored):,} scored inputs, {' and '.join(found)}. If these are copies, "
-            "and no separate draws, the bound does not hold."
+            f"The test error is {test_error:.3g} on {tested:,} examples, which refutes the bound. "
+            "Either something that it does not pay for has seen the scored examples, such as the "
+            "initial weights or a scaling, or the test set comes from another distribution."
         )
 
 
-def peeking_cautions(prior: Network, scored: Examples) -> Iterator[str]:
-    """If, beyond the luck of the examples, it errs half as often as the best constant guess."""
-    tried = scored.take(slice(None, None, math.ceil(len(scored.y) / MAX_TRIED)))
-    found, n = margins(prior.predictor()(tried.x), tried.y), len(tried.y)
-    error, guessing = error_rate(np.nan_to_num(found)), 1 - np.bincount(tried.y).max() / n
-    if error < guessing / 2 and upper_mean(error, n, math.log(1000)) < guessing:
-        yield (
-            f"the initial weights err on only {error:.1%} of the scored examples, and guessing on "
-            f"{guessing:.1%}. If they were trained on these, the bound does not hold."
-        )
+def repeats_note(repeated: int, n: int) -> str:
+    return (
+        f"{repeated:,} of the {n:,} scored inputs occur more than once, and count as errors. Set "
+        "repeats to draws if they are separate draws, or to copies to keep one of each."
+    )
 
 
-def run_cautions(
-    prior: Network, sample: Examples, test: Examples, settings: PremiseSettings
-) -> list[str]:
-    scored = sample.take(slice(settings.seen, None))
-    others = {"the prior's data": sample.x[: settings.seen], "the test set": test.x}
-    peeking = peeking_cautions(prior, scored) if settings.given_prior else ()
-    return [*repeat_cautions(scored.x, others), *peeking]
+def concluded(
+    rows: Sequence[CertificateRow], checked: Checked, labels: Array, tested: int
+) -> list[CertificateRow]:
+    """Rows that share their premises, and so stand or fall together. ``labels`` are those of the
+    scored examples, and ``tested`` is the size of the test set."""
+    refutations = [
+        text
+        for row in rows
+        if row.rigorous and row.certificate is not None and row.test_error is not None
+        for text in refutation(row.certificate, row.test_error, tested)
+    ]
+    objections, repeated = [*checked.objections, *refutations[:1]], len(checked.repeated)
+
+    def conclude(row: CertificateRow) -> CertificateRow:
+        baseline = float(1 - np.bincount(labels).max() / len(labels))
+        row = replace(row, baseline=baseline, repeated=repeated, vouched=checked.vouched)
+        if row.rigorous and objections:
+            note = WITHHELD + " ".join(objections)
+            return replace(
+                row, certificate=None, surrogate_certificate=None, rigorous=False, note=note
+            )
+        if row.rigorous and repeated:
+            notes = filter(None, [row.note, repeats_note(repeated, len(labels))])
+            return replace(row, note=". ".join(notes))
+        return row
+
+    return list(map(conclude, rows))
 
 
-def with_cautions(note: str, cautions: list[str]) -> str:
-    parts = [f"{note}." if note and cautions else note, *(CAUTION + text for text in cautions)]
-    return " ".join(filter(None, parts))
+def guaranteed(rows: Sequence[Row], checked: Checked, m: int, test_margins: Array) -> list[Row]:
+    """The same for the column ``guarantee`` of margin bounds, which is a margin error plus a term
+    that falls as 1/√m or slower."""
+
+    def conclude(row: Row) -> Row:
+        if row["guarantee"] is None:
+            return row
+        bound, objections = row["guarantee"] + len(checked.repeated) / m, [*checked.objections]
+        if len(test_margins):
+            objections += refutation(bound, error_rate(test_margins), len(test_margins))
+        if objections:
+            note = WITHHELD + " ".join(objections)
+            return {**row, "guarantee": None, "delta": None, "note": note}
+        if checked.repeated:
+            return {**row, "guarantee": bound, "note": repeats_note(len(checked.repeated), m)}
+        return row
+
+    return list(map(conclude, rows))

@@ -1,5 +1,6 @@
 """The row of ``certificates.csv``. A family fills in the parts that its theorem has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -42,6 +43,8 @@ class CertificateCells(TypedDict, total=False):
     surrogate_certificate: float | None
     subject: str
     premises: str
+    baseline: float | None
+    repeated: int
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,13 @@ class CertificateRow:
     errors: int | None = None
     bits: int | None = None
     surrogate_certificate: float | None = None
+    baseline: float | None = None
+    """The error of the best constant predictor on the scored examples."""
+    repeated: int = 0
+    """The scored examples that count as errors, since they may be copies."""
+    counted_error: float | None = None
+    """``error`` with those, where it is not estimated."""
+    vouched: Sequence[str] = ()
 
     def cells(self) -> CertificateCells:
         cells = CertificateCells(
@@ -110,14 +120,17 @@ class CertificateRow:
             bits=self.bits,
             surrogate_certificate=self.surrogate_certificate,
             subject=subject(self.theorem, self.predictor),
-            premises=premises(self.theorem, self.prior),
+            premises="; ".join([premises(self.theorem, self.prior), *self.vouched]),
+            baseline=self.baseline,
+            repeated=self.repeated,
         )
         if self.certificate is None:
             return cells
         assert self.delta is not None
         # In the table, a part that the theorem does not have costs nothing.
         paid = self.divergence or Divergence(0.0, 0.0, self.round_nats)
-        drawn = self.monte_carlo or MonteCarlo("exact", 0, self.error)
+        drawn = self.monte_carlo or MonteCarlo("exact", 0, self.counted_error or self.error)
+        baseline = 1 - 1 / self.classes if self.baseline is None else self.baseline
         choices = (paid.prior_grid_nats, paid.theorem_nats, self.candidate_nats)
         return cells | CertificateCells(
             kl=paid.kl,
@@ -134,5 +147,5 @@ class CertificateRow:
             delta_mc=drawn.delta,
             confidence=round(1 - self.delta - drawn.delta, 15) if self.rigorous else None,
             certificate=self.certificate,
-            vacuous=self.certificate >= 1 - 1 / self.classes,  # guessing would do as well
+            vacuous=self.certificate >= baseline,
         )

@@ -11,9 +11,22 @@ SUBJECTS = {
 PREMISES = {
     "pick_to_learn": "a learner that saw only the picks",
     "code_length": "a decoder and initial weights that saw none of them",
-    "disagreement": "a certified surrogate, and inputs that neither predictor saw",
+    "disagreement": "a certified surrogate, and inputs that neither predictor saw, from the same "
+    "distribution as the surrogate's examples",
     "hold_out": "a predictor that neither saw them nor was chosen by them",
 }
+VOUCHED = {
+    "draws": "equal inputs that are separate draws",
+    "copies": "equal inputs that are copies",
+    "pretrained": "pretraining that saw none of them",
+    "checkpoints": "listed rows that were chosen without looking at the data",
+}
+"""What an argument or a key of this name adds to the premises."""
+
+
+def vouched(repeats: str | None, pretrained: bool, checkpoints: bool = False) -> list[str]:
+    said = {repeats: True, "pretrained": pretrained, "checkpoints": checkpoints}
+    return [text for name, text in VOUCHED.items() if said.get(name)]
 
 
 def subject(theorem: str, predictor: str) -> str:

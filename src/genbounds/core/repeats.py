@@ -1,23 +1,37 @@
-"""Inputs that occur more than once, which independent draws of real numbers never do."""
+"""Inputs that occur more than once. They may be separate draws of discrete data, or copies."""
 
 import hashlib
+from typing import Literal
 
 import numpy as np
 
 from genbounds.core.arrays import Array
 
+Repeats = Literal["draws", "copies"]
+"""What the user says that equal inputs are."""
 
-def _fingerprints(x: Array) -> list[bytes]:
+
+def first_occurrences(*parts: Array) -> Array:
+    """For each row of the parts in turn, the position of the first row that equals it."""
+    first: dict[bytes, int] = {}
     # Adding zero turns −0 into 0.
-    return [hashlib.sha1((row.astype(np.float32) + 0).tobytes()).digest() for row in x]
+    rows = (row.astype(np.float32) + 0 for part in parts for row in part)
+    digests = (hashlib.sha1(row.tobytes()).digest() for row in rows)
+    return np.array([first.setdefault(key, place) for place, key in enumerate(digests)], int)
 
 
-def count_repeats(x: Array) -> int:
-    """The rows that equal an earlier one."""
-    return len(x) - len(set(_fingerprints(x)))
+def is_repeated(*parts: Array) -> Array:
+    """For each row of the parts in turn, whether any other row equals it."""
+    first = first_occurrences(*parts)
+    return np.asarray(np.bincount(first)[first] > 1)
+
+
+def is_new(x: Array, *earlier: Array) -> Array:
+    """For each row of ``x``, whether it equals no row before it, there or in the earlier parts."""
+    first = first_occurrences(*earlier, x)
+    return np.asarray(first == np.arange(len(first)))[len(first) - len(x) :]
 
 
 def count_shared(x: Array, others: Array) -> int:
     """The rows of ``x`` that are among the others too."""
-    known = set(_fingerprints(others))
-    return sum(row in known for row in _fingerprints(x))
+    return int((first_occurrences(others, x)[len(others) :] < len(others)).sum())

@@ -1,8 +1,11 @@
 """Torch's global state: its random generators, and the flags that change its arithmetic."""
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
+import numpy as np
 import torch
 from torch.backends import cuda, cudnn, mkldnn
 
@@ -12,6 +15,52 @@ def seed_torch(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed(seed)
+
+
+def seed_all(seed: int) -> None:
+    """The global generators of torch, NumPy and Python, as a user's code may draw from any."""
+    seed_torch(seed)
+    np.random.seed(seed % 2**32)
+    random.seed(seed)
+
+
+def draws_numbers(work: Callable[[], object]) -> bool:
+    """Whether it uses one of those generators."""
+
+    def next_draws(before: Callable[[], object]) -> tuple[float, ...]:
+        seed_all(0)
+        before()
+        return random.random(), np.random.random(), float(torch.rand(()))
+
+    return next_draws(work) != next_draws(lambda: None)
+
+
+@contextmanager
+def ignoring_seeds() -> Iterator[None]:
+    """A script often seeds the generators as it loads, which would make all runs alike."""
+    seed, state = torch.initial_seed(), torch.get_rng_state()
+    for_numpy, for_python = np.random.randint(2**31), random.getrandbits(62)
+    yield
+    if torch.initial_seed() != seed:
+        seed_torch(seed)
+        torch.set_rng_state(state)
+    np.random.seed(for_numpy)
+    random.seed(for_python)
+
+
+@contextmanager
+def seeded_generators() -> Iterator[None]:
+    """NumPy's ``default_rng()`` follows its global seed, and not the system's entropy."""
+    make = np.random.default_rng
+
+    def seeded(seed: Any = None) -> np.random.Generator:
+        return make(np.random.randint(2**31, size=4) if seed is None else seed)
+
+    np.random.default_rng = seeded
+    try:
+        yield
+    finally:
+        np.random.default_rng = make
 
 
 @contextmanager

@@ -1,13 +1,15 @@
 """What a user's code imports and reads: from source, as a script would, and on the record."""
 
+import fnmatch
+import glob
 import os
 import pkgutil
 import site
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
@@ -16,11 +18,19 @@ from typing import Any
 from genbounds.core.errors import GenboundsError
 
 SYSTEM = ("/proc", "/sys", "/etc", "/usr/lib", "/usr/share/fonts", "/usr/share/zoneinfo")
+OF_THE_MACHINE = (
+    *("HOME", "PATH", "PWD", "USER", "TMPDIR", "HOSTNAME", "*RANK", "WORLD_SIZE", "*_TOKEN"),
+    *("CUDA_*", "SLURM_*", "*_NUM_THREADS", "GENBOUNDS_*"),
+)
+"""Environment variables that say where a job runs, and not what it computes."""
+VARIABLE = "$"
 
 _code: set[str] = set()
 _read: set[str] = set()
 _written: set[str] = set()
 _listed: set[str] = set()
+_patterns: set[str] = set()
+_variables: set[str] = set()
 
 
 @cache
@@ -39,7 +49,8 @@ def _called_by_user() -> bool:
     """A library that the user's code imports reads its own files, which do not count."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename not in _code:
-        if frame.f_code.co_name == "<module>":
+        # To show a warning or a stack, linecache reads the source of every caller.
+        if frame.f_code.co_name == "<module>" or frame.f_globals.get("__name__") == "linecache":
             return False
         frame = frame.f_back
     # A thread's stack does not show who started it, and genbounds starts none that reads.
@@ -56,10 +67,40 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
         if _called_by_user() and _is_users(path):
             (_written if arguments[2] & (os.O_WRONLY | os.O_CREAT) else _read).add(path)
+    elif event == "sqlite3.connect" and _called_by_user():
+        name = os.fsdecode(arguments[0]).removeprefix("file:").partition("?")[0]
+        if name not in ("", ":memory:"):
+            _read.add(os.path.abspath(name))  # noqa: PTH100
     elif event in ("os.listdir", "os.scandir") and isinstance(arguments[0], str | os.PathLike):
         path, by = os.path.abspath(arguments[0]), sys._getframe(1).f_code.co_filename  # noqa: PTH100
         if "importlib" not in by and _called_by_user() and _is_users(path):
             _listed.add(path)
+
+
+def _watch(owner: Any, name: str, note: Callable[..., None]) -> None:
+    """For a call that raises no audit event. It counts where the user's own code makes it."""
+    original = getattr(owner, name)
+
+    @wraps(original)
+    def watched(*arguments: Any, **named: Any) -> Any:
+        frame: FrameType | None = sys._getframe(1)
+        while frame and frame.f_globals.get("__name__") in ("os", "collections.abc"):
+            frame = frame.f_back
+        if arguments and frame and frame.f_code.co_filename in _code:
+            note(*arguments)
+        return original(*arguments, **named)
+
+    setattr(owner, name, watched)
+
+
+def _note_sought(path: Any) -> None:
+    if isinstance(path, str | os.PathLike) and _is_users(place := os.path.abspath(path)):  # noqa: PTH100
+        _read.add(place)
+
+
+def _note_variable(environment: object, name: Any) -> None:
+    if not any(fnmatch.fnmatchcase(str(name), pattern) for pattern in OF_THE_MACHINE):
+        _variables.add(f"{VARIABLE}{name}")
 
 
 class _FromSource(SourceFileLoader):
@@ -84,6 +125,14 @@ class _SourceFinder:
 def _start_watching() -> None:
     _installed()
     sys.addaudithook(_on_event)
+    for owner, name in (
+        (os.path, "exists"),
+        (os.path, "isfile"),
+        (Path, "exists"),
+        (Path, "is_file"),
+    ):
+        _watch(owner, name, _note_sought)
+    _watch(type(os.environ), "__getitem__", _note_variable)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _SourceFinder())
 
 
@@ -117,12 +166,26 @@ def importing_as_script(path: Path) -> Iterator[None]:
 
 
 def note_declared(path: Path, declared: str | os.PathLike[str] | Iterable[Any]) -> None:
-    """The files in its ``DEPENDS_ON``, from the working folder or from its own."""
-    for name in [declared] if isinstance(declared, str | os.PathLike) else declared:
-        places = [place.absolute() for place in (Path(name), path.parent / name) if place.is_file()]
-        if not places:
-            raise GenboundsError(f"{path}: DEPENDS_ON names {name}, which is no file. Correct it.")
-        _read.update(map(str, places))
+    """Its ``DEPENDS_ON``: variables, and files or patterns from the working folder or its own."""
+    for name in map(str, [declared] if isinstance(declared, str | os.PathLike) else declared):
+        places = [os.path.abspath(place) for place in (name, path.parent / name)]  # noqa: PTH100
+        if name.startswith(VARIABLE):
+            _variables.add(name)
+        elif "*" in name:
+            _patterns.update(places)
+            _read.update(file for pattern in places for file in matches(pattern))
+        elif files := [place for place in places if Path(place).is_file()]:
+            _read.update(files)
+        else:
+            raise GenboundsError(
+                f"{path}: DEPENDS_ON names {name}, which is no file. Correct it or, for a file "
+                "that may be missing, add a *."
+            )
+
+
+def matches(pattern: str) -> list[str]:
+    """Only the * is special, as a folder's name may hold brackets."""
+    return sorted(glob.glob("*".join(map(glob.escape, pattern.split("*")))))  # noqa: PTH207
 
 
 def files_used() -> list[str]:
@@ -130,6 +193,30 @@ def files_used() -> list[str]:
     return sorted(path for path in _read - _written if Path(path).is_file())
 
 
+def variables_used() -> list[str]:
+    return sorted(_variables)
+
+
 def places_searched() -> list[str]:
-    """The folders that it listed and the files that it did not find."""
-    return sorted(_listed | {path for path in _read - _written if not Path(path).exists()})
+    """The folders that it listed, the files that it did not find, and the declared patterns."""
+    missing = {path for path in _read - _written if not Path(path).exists()}
+    return sorted(_listed | missing | _patterns)
+
+
+def unwatched(watched: Iterable[str]) -> list[str]:
+    """What it has looked at beyond these, in the form in which ``DEPENDS_ON`` would declare it."""
+
+    def is_declared(place: str) -> bool:
+        """A pattern also covers the listing of the folders that it searches."""
+        patterns = [part for k in _patterns for part in (Path(k), *Path(k).parents)]
+        return any(Path(place).match(glob.escape(str(k)).replace("[*]", "*")) for k in patterns)
+
+    def is_near(place: str) -> bool:
+        """Libraries look for their own files in many other places."""
+        folders = [Path.cwd(), *(Path(file).parent for file in _code)]
+        return any(map(Path(place).is_relative_to, folders))
+
+    others = [*{*places_searched()} - _patterns - {*watched}]
+    places = (place for place in others if is_near(place) and not is_declared(place))
+    patterns = [f"{place}/*" if Path(place).is_dir() else f"{place}*" for place in places]
+    return sorted([*patterns, *_variables - {*watched}])

@@ -1,6 +1,7 @@
 """Users' own Python, named as ``file.py:name``."""
 
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -14,19 +15,42 @@ from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import importing_as_script, note_declared
 
 
+def exit_fault(error: SystemExit) -> str:
+    return (
+        f"it calls sys.exit({error.code!r}), as argparse may. Put what only a script should do "
+        'under if __name__ == "__main__".'
+    )
+
+
+def check_still_in(folder: Path, culprit: str) -> None:
+    if Path.cwd() != folder:
+        os.chdir(folder)
+        raise GenboundsError(
+            f"{culprit} calls os.chdir, so results would land in another folder. Remove that, and "
+            "find its files from Path(__file__).parent."
+        )
+
+
 @contextmanager
 def _reporting_errors_in(path: Path) -> Iterator[None]:
     """Around the user's code. An exception becomes one line that points into the file."""
+    folder = Path.cwd()
     try:
         with importing_as_script(path):
             yield
     except GenboundsError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f"{path}, line {lines[-1]}" if lines else str(path)
-        raise GenboundsError(f"{place}: {type(error).__name__}: {error}") from error
+        fault = (
+            exit_fault(error)
+            if isinstance(error, SystemExit)
+            else f"{type(error).__name__}: {error}"
+        )
+        raise GenboundsError(f"{place}: {fault}") from error
+    check_still_in(folder, str(path))
 
 
 @dataclass(frozen=True)

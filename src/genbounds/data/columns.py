@@ -15,7 +15,11 @@ LARGEST = float(np.finfo(np.float32).max)
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 UNKNOWN = "?"
 UNITS = " %$€£"  # a number with one of these is no word
-ID_NAME = re.compile(r"(.*[ _.-])?id|index|unnamed: \d+|row ?(id|num(ber)?|names?)")
+ID_NAME = re.compile(
+    r"(.*[ _.-])?(id|uid|uuid|guid)|id[ _.-].*|index|idx|unnamed: \d+|row[ _]?(num(ber)?|names?)"
+    r"|(row|record|user|customer|patient|passenger|sample|subject)id"
+)
+CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 MIN_FOR_NAMES = 20  # with fewer rows, distinct words may yet be categories
 
 
@@ -105,23 +109,26 @@ class Column:
             return np.asarray((np.array(known)[indices] == "true") & (indices >= 0))[:, None]
         return np.asarray(indices[:, None] == np.arange(len(known)))
 
-    def cautions(self) -> Iterator[str]:
-        if self._words:
-            known, indices = self._categories()
-            if others := int((indices < 0).sum()):
-                yield f"In {others:,} rows, the column {self.name!r} has none of its categories."
-            counts = np.bincount(indices[indices >= 0])
-            if not self._declared and (once := np.flatnonzero(counts == 1)).size:
-                yield (
-                    f"The column {self.name!r} has {known[once[0]]!r} in one row only, so there "
-                    "may be words that the file lacks. A certificate needs the set to be fixed "
-                    "beforehand: list it under `categories`."
-                )
+    def oddities(self) -> Iterator[str]:
+        if not self._words:
             return
-        values = np.frombuffer(self._numbers, np.float32)
-        counts_up = len(values) > 3 and (np.diff(values) == 1).all()
-        if counts_up or ID_NAME.fullmatch(folded(self.name)):
+        known, indices = self._categories()
+        if others := int((indices < 0).sum()):
+            yield f"In {others:,} rows, the column {self.name!r} has none of its categories."
+        counts = np.bincount(indices[indices >= 0])
+        if not self._declared and (once := np.flatnonzero(counts == 1)).size:
             yield (
-                f"The column {self.name!r} looks like an id, which may give away the class. If it "
-                "is one, list it under `ignore`."
+                f"The column {self.name!r} has {known[once[0]]!r} in one row only. Look for a "
+                "misspelling or, if the file may lack words, list them under `categories`."
             )
+
+    def looks_like_id(self) -> bool:
+        """By its name, or as it numbers the rows: shuffled, with gaps, or anew in a test set."""
+        if ID_NAME.fullmatch(folded(CAMEL_HUMP.sub(" ", self.name))):
+            return True
+        values = np.frombuffer(self._numbers, np.float32)
+        if len(values) < MIN_FOR_NAMES or (values != values.round()).any():
+            return False
+        steps = np.diff(values)
+        in_any_order = (np.diff(np.sort(values)) == 1).all()
+        return bool(in_any_order or (steps > 0).all() or (steps != 1).sum() <= 1)

@@ -1,7 +1,7 @@
 """A user's own data file as a source."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
-from genbounds.core.repeats import count_repeats
+from genbounds.core.repeats import is_new, is_repeated
 from genbounds.core.streams import stream
 from genbounds.data.array_file import read_arrays
 from genbounds.data.classes import classes_of
@@ -39,6 +39,8 @@ class _Read:
     pool: int
     """The rows before a fixed test set."""
     table: Table | None = None
+    copies: int = 0
+    """The rows that were left out as such."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class Summary:
     """For the user to check, before any training."""
 
     text: str
-    cautions: list[str] = field(default_factory=list)
+    oddities: list[str]
+    ids: list[str]
+    """The columns that look like one."""
+    repeated: int
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,7 @@ class UserFile:
     ignore: list[str] | None = None
     categories: dict[str, list[str]] | None = None
     missing: Literal["refuse", "drop"] = "refuse"
+    drops_copies: bool = False
 
     @property
     def has_fixed_test_set(self) -> bool:
@@ -91,7 +97,11 @@ class UserFile:
         text += ", …" if len(listed) > MAX_LISTED else "."
         if table and table.dropped:
             text += f" Rows that were left out for a missing value: {table.dropped:,}."
-        return dataset, Summary(text, list(_cautions(read, counts)))
+        if read.copies:
+            text += f" Rows that were left out as copies: {read.copies:,}."
+        ids = [column.name for column in (table.columns if table else ()) if column.looks_like_id()]
+        oddities, repeated = list(_oddities(read, counts)), int(is_repeated(read.x).sum())
+        return dataset, Summary(text, oddities, ids, repeated)
 
     def _dataset(self, read: _Read) -> Dataset:
         """Without a fixed test set, the split is random, and the same for every seed."""
@@ -137,6 +147,19 @@ class UserFile:
         return parts
 
     def _read(self) -> _Read:
+        read = self._read_whole()
+        if not self.drops_copies:
+            return read
+        kept = is_new(read.x)
+        if self.has_fixed_test_set and not kept[read.pool :].any():
+            raise GenboundsError(
+                f"The test set in {self.test_path or self.path} holds only copies of training "
+                "rows. Name another."
+            )
+        pool, copies = int(kept[: read.pool].sum()), int((~kept).sum())
+        return replace(read, x=read.x[kept], labels=read.labels[kept], pool=pool, copies=copies)
+
+    def _read_whole(self) -> _Read:
         parts = self._parts()
         formats = {part.format for part in parts}
         if formats <= TABLES:
@@ -203,17 +226,12 @@ class UserFile:
         return divisor
 
 
-def _cautions(read: _Read, counts: dict[str, int]) -> Iterator[str]:
+def _oddities(read: _Read, counts: dict[str, int]) -> Iterator[str]:
     if single := [name for name, count in counts.items() if count == 1]:
         others = f", as have {len(single) - 1:,} others" if single[1:] else ""
         yield (
             f"The class {single[0]!r} has one row only{others}. Look for a row of totals, a "
             "misspelt label, or a `label` that holds measurements."
         )
-    if repeats := count_repeats(read.x):
-        yield (
-            f"{repeats:,} of {len(read.x):,} rows repeat the inputs of an earlier one. If they are "
-            "copies, and no separate draws, no bound holds."
-        )
     for column in read.table.columns if read.table else ():
-        yield from column.cautions()
+        yield from column.oddities()

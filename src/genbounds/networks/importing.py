@@ -19,7 +19,7 @@ from genbounds.networks.inspection import compute_the_same
 from genbounds.networks.module_architecture import ModuleArchitecture
 from genbounds.networks.modules import BATCH_NORMS, as_input, load, predict, warmed_up, weights_of
 from genbounds.networks.network import Checkpoint, Network
-from genbounds.networks.provenance import outside_state
+from genbounds.networks.provenance import check_self_contained, outside_state
 from genbounds.networks.weight_files import arrays_in, check_fit, read_weights, renamed
 
 InitialWeights = nn.Module | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -109,9 +109,11 @@ def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
     return arrays_in(initial), {}
 
 
-def import_checkpoint(network: Network, initial: InitialWeights) -> Imported:
-    """Checks that the network and its initial weights belong together."""
+def import_checkpoint(model: nn.Module, shape: Shape, initial: InitialWeights) -> Imported:
+    """Checks that the model and its initial weights belong together."""
+    network = import_network(model, shape)
     module, final = network.architecture.module(), network.weights
+    check_self_contained(module, model, shape)
     before: Weights = {}
     unvouched: list[str] = []
     if initial is not None:
@@ -154,6 +156,7 @@ def with_initial_code(
     for name, parameter in template.named_parameters():
         parameter.requires_grad_(model.get_parameter(name).requires_grad)
     network = Network(GivenModule(warmed_up(template, shape), shape), trained.weights)
+    check_self_contained(network.architecture.module(), initial, shape)
     if not compute_the_same(model, network.module(), x):
         raise NotCovered(
             "With the same state_dict, the model and initial give different outputs, so something "

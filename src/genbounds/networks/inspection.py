@@ -3,7 +3,6 @@
 Every theorem here needs a prediction to depend on one input and on the ``state_dict`` alone.
 """
 
-import random
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -14,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
-from genbounds.core.torch_state import seed_torch
+from genbounds.core.torch_state import draws_numbers, seed_all, seed_torch
 from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, most_inputs
 from genbounds.networks.layers import Dense, Layer
@@ -23,6 +22,7 @@ from genbounds.networks.network import Architecture, Network
 
 PROBE_ROWS = 7  # no common size of a layer, so that a batch axis is known by it
 TOLERANCE = 1e-4  # of a row's largest output; the last digits depend on a batch's size
+REPLAYS = 100  # so that what happens in one call of ten is never missed
 MASKED = -1e3  # below this a logit rules its class out, and says nothing of the others' size
 
 
@@ -39,11 +39,11 @@ def probe_inputs(architecture: Architecture) -> Array:
 
 @torch.no_grad()
 def _logits(module: nn.Module, x: Array, seed: int = 0) -> Tensor:
-    seed_torch(seed)
+    seed_all(seed)
     return call(module.eval(), as_input(module, x)).logits
 
 
-def _agree(first: Tensor, second: Tensor) -> bool:
+def same_logits(first: Tensor, second: Tensor) -> bool:
     first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
     sizes = first.nan_to_num(posinf=0).where(first > MASKED, 0).abs().amax(dim=1, keepdim=True)
     room = TOLERANCE * sizes.maximum(sizes.median())
@@ -52,7 +52,7 @@ def _agree(first: Tensor, second: Tensor) -> bool:
 
 
 def compute_the_same(first: nn.Module, second: nn.Module, x: Array) -> bool:
-    return _agree(_logits(first, x[:PROBE_ROWS]), _logits(second, x[:PROBE_ROWS]))
+    return same_logits(_logits(first, x[:PROBE_ROWS]), _logits(second, x[:PROBE_ROWS]))
 
 
 @torch.no_grad()
@@ -79,7 +79,9 @@ def _first_mixing_layer(module: nn.Module, x: Array, other: Array, same: slice) 
                 label = f"layer {name} ({type(part).__name__})"
                 hooks.enter_context(part.register_forward_hook(partial(keep, label)))
         _logits(module, x), _logits(module, other)
-    mixing = (label for label, seen in outputs.items() if not _agree(seen[0], seen[len(seen) // 2]))
+    mixing = (
+        label for label, seen in outputs.items() if not same_logits(seen[0], seen[len(seen) // 2])
+    )
     return next(mixing, "its forward method")
 
 
@@ -96,38 +98,29 @@ def check_rows_apart(module: nn.Module, x: Array) -> None:
     for name, now in weights_of(module).items():
         if not np.array_equal(now, before[name], equal_nan=True):
             raise NotCovered(f"{name} learns from inputs even when scoring. Stop that in eval mode")
-    if not _agree(logits, _logits(module, x)):
+    if not all(same_logits(logits, _logits(module, x)) for _ in range(REPLAYS)):
         raise NotCovered(
-            "it gives another output for the same input and seed, so it keeps a state. Reset that "
-            "in forward, and draw any noise with torch"
+            "it gives another output for the same input and seed, so it keeps a state or has a "
+            "random generator of its own. Reset any state in forward, and draw any noise with torch"
         )
     remedy = "Keep the examples along the first axis and apart; attention needs batch_first=True"
     for same in (slice(half), slice(half, None)) if half else ():
         other = np.zeros_like(x)
         other[same] = x[same]
-        if not _agree(logits[same], _logits(module, other)[same]):
+        if not same_logits(logits[same], _logits(module, other)[same]):
             culprit = _first_mixing_layer(module, x, other, same)
             raise NotCovered(f"{culprit} mixes the examples of a batch. {remedy}")
-    if not _differs_by_seed(module, x) and not _agree(logits[-2:], _logits(module, x[-2:])):
+    if not _differs_by_seed(module, x) and not same_logits(logits[-2:], _logits(module, x[-2:])):
         raise NotCovered(f"an output depends on its batch's size or its place there. {remedy}")
 
 
 def _differs_by_seed(module: nn.Module, x: Array) -> bool:
-    return not _agree(_logits(module, x, seed=0), _logits(module, x, seed=1))
+    return not same_logits(_logits(module, x, seed=0), _logits(module, x, seed=1))
 
 
 def is_random(module: nn.Module, x: Array) -> bool:
     """Whether it draws numbers at all, as noise may show in few of its outputs."""
-
-    def next_draws(x: Array | None) -> tuple[float, ...]:
-        random.seed(0)
-        np.random.seed(0)
-        seed_torch(0)
-        if x is not None:
-            _logits(module, x)
-        return random.random(), np.random.random(), float(torch.rand(()))
-
-    return next_draws(x) != next_draws(None) or _differs_by_seed(module, x)
+    return draws_numbers(lambda: _logits(module, x)) or _differs_by_seed(module, x)
 
 
 def _check_no_hidden_state(network: Network, x: Array) -> None:
@@ -137,11 +130,11 @@ def _check_no_hidden_state(network: Network, x: Array) -> None:
     seed_torch(1)
     weights = weights_of(first)
     second = load(network.architecture.module(), weights, "cpu")
-    if not _agree(_logits(first, x), _logits(second, x)):
+    if not same_logits(_logits(first, x), _logits(second, x)):
         raise NotCovered(f"it is built with random numbers outside its state_dict. {remedy}")
     with torch.no_grad(), suppress(RuntimeError, TypeError, ValueError):  # it may want labels
         second.train()(as_input(second, x))
-    if not _agree(_logits(first, x), _logits(load(second, weights, "cpu"), x)):
+    if not same_logits(_logits(first, x), _logits(load(second, weights, "cpu"), x)):
         raise NotCovered(f"it keeps a statistic of its inputs outside its state_dict. {remedy}")
 
 

@@ -28,10 +28,10 @@ class ModuleArchitecture(ABC):
     def module(self) -> "nn.Module": ...
 
     def initial_weights(self, seed: int) -> Weights:
-        from genbounds.core.torch_state import seed_torch
+        from genbounds.core.torch_state import seed_all
         from genbounds.networks.modules import weights_of
 
-        seed_torch(torch_seed(seed, "initialise"))
+        seed_all(torch_seed(seed, "initialise"))
         return weights_of(self.module())
 
     def parameter_names(self) -> list[str]:

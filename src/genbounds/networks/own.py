@@ -28,10 +28,12 @@ class OwnModel(UserObject, ModuleArchitecture):
     def module(self) -> "nn.Module":
         from torch import nn
 
+        from genbounds.core.torch_state import ignoring_seeds, seeded_generators
         from genbounds.networks.modules import warmed_up
 
-        make = self.load()
-        with self.reporting_errors():
+        with seeded_generators(), ignoring_seeds():
+            make = self.load()
+        with seeded_generators(), self.reporting_errors():
             sizes = accepted(make, inputs=self.inputs, outputs=self.outputs)
             if self.shape:
                 sizes |= accepted(make, shape=self.shape)

@@ -1,20 +1,19 @@
 """Look for ways in which training can have reached a prior, unpaid."""
 
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
-from genbounds.core.arrays import Array
-from genbounds.core.errors import GenboundsError
+from genbounds.core.arrays import Array, Shape
+from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.networks.inspection import stochastic_names
-from genbounds.networks.modules import as_array
+from genbounds.networks.modules import as_array, as_input
 from genbounds.networks.network import Checkpoint, barely_moved
-
-log = logging.getLogger(__name__)
 
 COPY_FIRST = (
     "state_dict() shares its memory with the model, so take copy.deepcopy(model.state_dict()) "
@@ -49,6 +48,41 @@ def outside_state(module: nn.Module) -> dict[str, Array]:
     return {name: as_array(value) for name, value in found}
 
 
+class _Operands(TorchFunctionMode):
+    """Keeps each tensor that an operation is given."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tensors: list[Tensor] = []
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        given = [*args, *(kwargs or {}).values()]
+        given += [item for items in given if isinstance(items, list | tuple) for item in items]
+        self.tensors += [value for value in given if isinstance(value, Tensor)]
+        return func(*args, **kwargs or {})
+
+
+def check_self_contained(copied: nn.Module, original: nn.Module, shape: Shape) -> None:
+    """A copy of a module shares its functions, and so all that those refer to."""
+
+    def memory(tensor: Tensor) -> int:
+        return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else 0
+
+    with torch.no_grad(), _Operands() as used:
+        copied.eval()(as_input(copied, torch.zeros(2, *shape)))
+    own = {id(array) for _, array in _arrays_under(copied, "", set())}
+    theirs = set(map(memory, [*original.parameters(), *original.buffers()])) - {0}
+    for tensor in used.tensors:
+        if id(tensor) not in own and (isinstance(tensor, nn.Parameter) or memory(tensor) in theirs):
+            raise NotCovered(
+                "A copy of the model still computes with weights outside it, which no bound pays "
+                "for. That happens where forward or a hook is a function that refers to a "
+                "network. Define forward in the class, and make each network a submodule."
+            )
+
+
 def check_own_memory(model: nn.Module, initial: Any) -> None:
     """Both may hold the same frozen parameter, as that does not train."""
 
@@ -66,13 +100,7 @@ def check_moved(checkpoint: Checkpoint) -> None:
     if not (initial := checkpoint.initial):
         return
     final, architecture = checkpoint.network.weights, checkpoint.network.architecture
-    same = {k for k in architecture.parameter_names() if np.array_equal(final[k], initial[k])}
     if barely_moved(final, initial, architecture.parameter_names()):
         raise GenboundsError(
             f"The initial weights equal the trained ones, up to rounding. {COPY_FIRST}"
         )
-    # A bias before a normalisation has no gradient, and so proves nothing.
-    if idle := [
-        k for k in stochastic_names(architecture.module()) if k in same and final[k].ndim > 1
-    ]:
-        log.warning(f"{idle[0]} is the same in initial. If it was trained on x, no bound holds.")

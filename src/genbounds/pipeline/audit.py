@@ -1,6 +1,8 @@
 """Audit certificates with what only the pipeline has: a config's plan, and the learners."""
 
+import csv
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,34 +12,82 @@ import msgspec
 
 from genbounds.certificates.pick_to_learn.network import NetworkLearner, arithmetic
 from genbounds.certificates.pick_to_learn.settings import PickSettings, with_optimizer
+from genbounds.core.text import decoded
 from genbounds.core.usercode import UserObject
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.analyses.certificates import CERTIFICATES
+from genbounds.pipeline.analyses.registry import TABLES
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.config.load import load_file
 from genbounds.pipeline.jobs import Plan
+from genbounds.report.briefs import brief_of
+from genbounds.report.latex import latex_brief
+from genbounds.report.tables import Tables
 from genbounds.store.checkpoint import InitialFile
+from genbounds.store.layout import LISTINGS
 from genbounds.store.predictor import PredictorFile
 from genbounds.verify.audit import Verdict, verdicts_on_files
-from genbounds.verify.evidence import Learn
+from genbounds.verify.evidence import Learn, Trusted
+from genbounds.verify.find import tables_of
+
+MOST_THREADS = 256
 
 
 def verdicts_on_results(target: Path, draws: int) -> Iterator[Verdict]:
-    return verdicts_on_files(target, draws, partial(_learner, None))
+    return _verdicts(target, draws, Trusted(partial(_learner, None)))
 
 
 def verdicts_on_config(config: Path, draws: int) -> Iterator[Verdict]:
     """Provided that the results are those of that config."""
     plan = build_plan(load_file(config))
+    backbones = {
+        job.key: next(iter(job.files["front_end"]))
+        for job in plan.jobs.values()
+        if "front_end" in job.files
+    }
+    trusted = Trusted(partial(_learner, plan), backbones)
     for name, study in plan.studies.items():
         tables = plan.jobs[study.tables]
         if CERTIFICATES.name not in tables.settings["tables"]:
             continue
         if plan.finished(tables):
-            yield from verdicts_on_files(plan.resolve(name), draws, partial(_learner, plan))
+            yield from _verdicts(plan.resolve(name), draws, trusted)
         else:
             reason = "it has no results for this config, its data and this code as they now are"
             yield Verdict("STALE", f"{name}: {reason}. First: genbounds run {config}")
+
+
+def _verdicts(target: Path, draws: int, trusted: Trusted) -> Iterator[Verdict]:
+    failed = False
+    for verdict in verdicts_on_files(target, draws, trusted):
+        failed |= verdict.failed
+        yield verdict
+    for table in () if failed else tables_of(target.resolve()):
+        if fault := _latex_fault(table):
+            yield Verdict("MISMATCH", f"{table.parents[1].name}: {fault}")
+
+
+def _numbers(latex: str) -> list[str]:
+    """Those in the rows of a table, whatever was done to its layout or its heads."""
+    lines = latex.partition("\\midrule")[2].splitlines()
+    return re.findall(r"\d+(?:\.\d+)?", " ".join(line for line in lines if "&" in line))
+
+
+def _latex_fault(table: Path) -> str:
+    """It is the LaTeX table that reaches a paper. The first release listed no rows, and wrote its
+    tables in another form."""
+    tex, listing = table.with_suffix(".tex"), LISTINGS.get(table.stem)
+    if not (tex.exists() and listing and (table.parents[1] / listing).exists()):
+        return ""
+    try:
+        header = next(csv.reader(decoded(table.read_bytes()).splitlines()))
+        sweep = header[header.index("seed") + 1 : header.index("theorem")]
+        tables = Tables(table.parent, [TABLES["runs"], TABLES[table.stem]], sweep)
+        due = latex_brief(brief_of(TABLES[table.stem], tables))
+        is_same = _numbers(decoded(tex.read_bytes())) == _numbers(due)
+    except Exception as error:  # the files may hold anything
+        return f"{tex.name} cannot be checked: {error}"
+    return "" if is_same else f"the numbers in {tex.name} are not those of {table.name}"
 
 
 def _learner(plan: Plan | None, file: PredictorFile) -> Learn | str:
@@ -45,14 +95,15 @@ def _learner(plan: Plan | None, file: PredictorFile) -> Learn | str:
     import torch
 
     stored, then = file.settings(), json.loads(file.attribute("arithmetic"))
-    torch.set_num_threads(then["threads"])
+    torch.set_num_threads(min(then["threads"], MOST_THREADS))
     if arithmetic() != then:
         return f"it ran on {then['processor']} with {then['libraries']}, which round otherwise"
     jobs = [job for job in plan.jobs.values() if job.key == file.path.stem] if plan else []
     paths = {role: next(iter(files)) for job in jobs for role, files in job.files.items()}
-    if any(
-        "object" in stored.get(role, ()) and role not in paths for role in ("model", "optimizer")
-    ):
+    named = (
+        role for role in ("model", "optimizer") if {"object", "path"} & {*stored.get(role, ())}
+    )
+    if any(role not in paths for role in named):
         return "it needs your code: give verify the config"
 
     def part(role: str, kind: Any) -> Any:

@@ -31,7 +31,7 @@ class PlannedData(NamedTuple):
 
 def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
     """After a front end, the features are the data set."""
-    data = _plan_source(maker, study, m, study.takes_images)
+    data = plan_source(maker, study, m, study.takes_images)
     front_end = study.model.front_end if isinstance(study.model, Mlp) else None
     if front_end and isinstance(study.data, DeformedMnist):
         message = "deformed images are made on demand, and have no stored features. Remove it."
@@ -43,7 +43,7 @@ def plan_features(
     maker: JobMaker, study: Experiment, m: int, front_end: FrontEnd, key: str
 ) -> PlannedData:
     """The same examples through another front end than the model's, which ``key`` names."""
-    return _with_features(maker, _plan_source(maker, study, m, True), front_end, key)
+    return _with_features(maker, plan_source(maker, study, m, True), front_end, key)
 
 
 def _with_features(
@@ -75,7 +75,7 @@ def _count(size: DataSize) -> int:
     return (size.pool_size or 0) + size.test_size
 
 
-def _plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) -> PlannedData:
+def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) -> PlannedData:
     match data := study.data:
         case Synthetic():
             distribution = data.distribution(m)
@@ -124,8 +124,21 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
     with maker.about("data.path"):
         size, summary = maker.planner.read_file(source, job.key)
     maker.tell(f"{data.path}: {summary.text}")
-    for caution in summary.cautions:
-        maker.tell(f"{data.path}: {caution}", is_warning=True)
+    if ids := [name for name in summary.ids if not data.lists(name)]:
+        raise maker.refusal(
+            "data",
+            f"the column {ids[0]!r} of {data.path} looks like an id, which would hide repeated "
+            "rows and may give away the class. If it is one, list it under `ignore`; if it is a "
+            "measurement, under `keep`.",
+        )
+    for oddity in summary.oddities:
+        maker.tell(f"{data.path}: {oddity}", is_warning=True)
+    if summary.repeated and not data.repeats:
+        maker.tell(
+            f"{data.path}: {summary.repeated:,} rows have an input that occurs more than once, and "
+            "a certificate counts them as errors. If you know what they are, set data.repeats to "
+            "draws or copies."
+        )
     if data.shape and math.prod(data.shape) != size.inputs:
         message = f"it holds {math.prod(data.shape):,} numbers, and an example has {size.inputs:,}."
         raise maker.refusal("data.shape", f"{message} Correct it.")

@@ -2,12 +2,14 @@
 
 import ast
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from genbounds.core.errors import GenboundsError
+from genbounds.core.user_imports import VARIABLE
 from genbounds.data.formats import MAX_FILE_BYTES
 from genbounds.pipeline.logic import imported_names, source_files
 
@@ -15,9 +17,12 @@ NATIVELY_READ = (".safetensors", ".h5", ".hdf5", ".parquet", ".onnx")
 TORCHSCRIPT = (".pt", ".pth")
 FILE_NAME = re.compile(r"[^\n\0]{1,200}\.\w{1,12}")
 WRITING = re.compile(r"^[\w.]*(save|write|to_)\w*\(|^[\w.]*File\(.*, (mode=)?'[wax]-?'")
+TRYING = re.compile(r"exists\(|is_?file\(|except.*(FileNotFound|OS|IO)Error|suppress\(")
+ENVIRONMENT = re.compile(r"(?:environ(?:\.get)?[\[(]|getenv\()'(\w+)'")
 
 Contents = dict[str, str]
-"""The SHA-256 of a file, and then of each file that it imports or reads, by absolute path."""
+"""The SHA-256 of a file, and then of each file that it imports or reads, by absolute path.
+An environment variable that it reads stands there as ``$NAME``."""
 
 
 def check_file_size(path: Path) -> None:
@@ -35,6 +40,13 @@ def content_hash(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise GenboundsError(f"cannot read {path}: {error.strerror}.") from error
+
+
+def fingerprint(name: str) -> str:
+    """Of an entry of ``Contents``, as it now is."""
+    if not name.startswith(VARIABLE):
+        return content_hash(Path(name))
+    return hashlib.sha256(os.fsencode(f"{name}={os.environ.get(name[1:])!r}")).hexdigest()
 
 
 def locate(written: str, folders: Sequence[Path]) -> Path:
@@ -82,12 +94,21 @@ def _texts(node: ast.AST) -> Iterator[str]:
         yield from _texts(child)
 
 
-def paths_named(files: Sequence[str], arguments: Mapping[str, Any]) -> Iterator[tuple[str, bool]]:
-    """Each that the code or its arguments spell out, and whether Python would not see it read."""
+def paths_named(
+    files: Sequence[str], arguments: Mapping[str, Any], is_tried: bool
+) -> Iterator[tuple[str, bool]]:
+    """Each that the code or its arguments spell out, and whether it may be read unnoticed: by a
+    compiled library or, in code that no trial calls, only once it exists."""
     for file in (Path(file) for file in files if file.endswith(".py")):
-        tree = _parse(file)
-        unseen = NATIVELY_READ + (TORCHSCRIPT if "jit.load" in ast.unparse(tree) else ())
+        source = ast.unparse(tree := _parse(file))
+        unseen = NATIVELY_READ + (TORCHSCRIPT if "jit.load" in source else ())
+        is_optional = not is_tried and bool(TRYING.search(source))
         for text in (*_texts(tree), *arguments.values()):
             if isinstance(text, str) and FILE_NAME.fullmatch(text):
-                for place in (Path(text).absolute(), file.parent / text):
-                    yield str(place), text.endswith(unseen)
+                for place in (text, file.parent / text):
+                    yield os.path.abspath(place), is_optional or text.endswith(unseen)  # noqa: PTH100
+
+
+def variables_named(files: Sequence[str]) -> Iterator[str]:
+    for file in (Path(file) for file in files if file.endswith(".py")):
+        yield from (VARIABLE + name for name in ENVIRONMENT.findall(ast.unparse(_parse(file))))

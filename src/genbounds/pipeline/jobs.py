@@ -92,6 +92,8 @@ class Plan:
     report: str = ""
     notices: dict[str, dict[str, bool]] = field(default_factory=dict)
     """For each study, what the user is told, and whether that is a warning."""
+    watched: list[str] = field(default_factory=list)
+    """The missing files, folders and variables of users' code whose change would change a key."""
 
     def resolve(self, path: str) -> Path:
         return Path(self.results_dir, path)

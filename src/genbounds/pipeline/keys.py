@@ -37,7 +37,7 @@ WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
     TrainingSettings: ("first",),
     UserFile: (
         *("test_label", "test_features", "channels_last"),
-        *("format", "header", "delimiter", "ignore", "categories", "missing"),
+        *("format", "header", "delimiter", "ignore", "categories", "missing", "drops_copies"),
     ),
 }
 """Left out while they have the default. A new setting belongs here, with a default that means the

@@ -205,7 +205,7 @@ def _report_what_finished(plan: Plan, config: Loaded) -> None:
 
 def _run_frozen(*targets: str) -> bool:
     """A second, local workflow on the frozen plan. Returns whether it succeeded."""
-    command = [sys.executable, "-m", "snakemake", *targets]
+    command = [sys.executable, "-P", "-m", "snakemake", *targets]
     command += ["--snakefile", str(workflow_root() / "Snakefile"), "--cores", "1"]
     command += ["--profile", "none", "--rerun-triggers", "mtime"]
     command += ["--nolock", "--ignore-incomplete", "--keep-going"]

@@ -50,7 +50,7 @@ class Planner:
         self.plan, self._folders = plan, folders
         self._contents: dict[tuple[str, str | None], Contents] = {}
         self._read: dict[str, tuple[DataSize, Summary]] = {}
-        self.trials = Trials(plan.resolve(f"{CACHE}/shapes"))
+        self.trials = Trials(plan.resolve(f"{CACHE}/shapes"), plan.watched)
 
     def add(
         self,

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from genbounds.core.errors import GenboundsError
-from genbounds.core.user_imports import files_used, places_searched
-from genbounds.core.usercode import UserObject
+from genbounds.core.user_imports import files_used, places_searched, variables_used
+from genbounds.core.usercode import UserObject, exit_fault
 from genbounds.measures.signature import named_arguments
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.facts import ModelFacts
@@ -24,6 +24,7 @@ CODE = "code"
 class Trial:
     files: list[str]
     searched: list[str]
+    variables: list[str]
     facts: ModelFacts | None = None
     no_measure: str = ""
     """Why the object cannot serve as a measure."""
@@ -64,11 +65,13 @@ def _answer(kind: str, given: bytes) -> Trial | str:
         if kind == CODE:
             code = msgspec.json.decode(given, type=UserObject)
             no_measure = _fault_as_measure(code.load(), code.object)
-            return Trial(files_used(), places_searched(), no_measure=no_measure)
+            return Trial(files_used(), places_searched(), variables_used(), no_measure=no_measure)
         facts = _facts(msgspec.json.decode(given, type=ARCHITECTURES[kind]))
-        return Trial(files_used(), places_searched(), facts)
+        return Trial(files_used(), places_searched(), variables_used(), facts)
     except GenboundsError as error:
         return str(error)
+    except SystemExit as error:
+        return exit_fault(error)
     except Exception as error:
         return f"it cannot be applied to a batch of inputs: {type(error).__name__}: {error}"
 

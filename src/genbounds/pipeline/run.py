@@ -10,7 +10,7 @@ from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS
 from genbounds.data.sampling import GivenRows, SampleSettings
 from genbounds.networks.network import InitialisationSettings, Snapshot
 from genbounds.pipeline import costs
-from genbounds.pipeline.data_jobs import images_of, plan_data
+from genbounds.pipeline.data_jobs import PlannedData, images_of, plan_data, plan_source
 from genbounds.pipeline.job_maker import JobMaker, Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
@@ -138,9 +138,19 @@ class Run(JobMaker):
         return {"sample": self.sample, "dataset": self.dataset}
 
     @property
+    def source(self) -> PlannedData:
+        """The data set before any front end."""
+        return plan_source(self, self.study, self.m, self.study.takes_images)
+
+    @property
+    def examples(self) -> dict[str, Job]:
+        """The inputs that hold the training set and the test set."""
+        return {"sample": self.sample, "dataset": self.dataset}
+
+    @property
     def trained_and_data(self) -> dict[str, Job]:
         """The inputs that hold the trained network, its training set and the test set."""
-        return {"checkpoint": self.checkpoint, "sample": self.sample, "dataset": self.dataset}
+        return {"checkpoint": self.checkpoint} | self.examples
 
     @property
     def independent(self) -> bool:
@@ -153,10 +163,6 @@ class Run(JobMaker):
         if not (self.entry or self.study.model.closed_form):
             return self.study.train.loss
         return "logistic" if self.facts.outputs == 1 else "softmax_ce"
-
-    @property
-    def has_own_data(self) -> bool:
-        return isinstance(self.study.data, UserFile)
 
     def analysis(self, kind: type[Kind]) -> Kind | None:
         """The settings of another analysis of this run."""
@@ -230,6 +236,13 @@ class Run(JobMaker):
 
     def _importing(self, entry: Entry) -> tuple[Job, Job]:
         assert self.size.pool_size is not None
+        if (
+            entry.rows
+            and isinstance(data := self.study.data, UserFile)
+            and data.repeats == "copies"
+        ):
+            message = f"dropping copies would shift the rows that line {entry.line} lists."
+            raise self.refusal("data.repeats", f"{message} Remove it.")
         contents = self.planner.weights_file(entry.rows)[1] if entry.rows else None
         rows = Part("rows", hashed_form(GivenRows(self.size.pool_size)), contents)
         inputs = {"sample": self.add("sample", None, {}, parts=[rows])}

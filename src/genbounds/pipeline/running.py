@@ -17,8 +17,9 @@ from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError
 from genbounds.core.locks import lock
 from genbounds.core.runtime import Runtime
-from genbounds.core.user_imports import files_used
-from genbounds.pipeline.files import content_hash
+from genbounds.core.user_imports import files_used, unwatched
+from genbounds.core.usercode import check_still_in, exit_fault
+from genbounds.pipeline.files import fingerprint
 from genbounds.pipeline.jobs import Job, Plan, frozen_plan
 from genbounds.pipeline.logic import revision
 from genbounds.store.layout import DISPLAY_VARIABLE, lock_path, resume_path
@@ -42,6 +43,7 @@ class RunningJob(Generic[Settings]):
     planned: Job
     settings: Settings
     runtime: Runtime
+    folder: Path = field(default_factory=Path.cwd)
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -69,14 +71,15 @@ class RunningJob(Generic[Settings]):
     def has(self, role: str) -> bool:
         return role in self.planned.settings
 
-    def warn(self, cautions: Iterable[str]) -> None:
-        for caution in cautions:
-            log.warning(f"Warning, {self.planned.label}: {caution}")
+    def warn(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            log.warning(f"Warning, {self.planned.label}: {text}")
 
     def origin(self) -> Origin:
         """For a result that is about to be saved under the job's key, which must still be true."""
+        check_still_in(self.folder, "Your code")
         check_unchanged(self.planned)
-        _check_declared(self.planned)
+        _check_declared(self.planned, self.plan.watched)
         return Origin(
             stage=self.planned.stage,
             settings=self.planned.settings,
@@ -96,14 +99,15 @@ def check_unchanged(job: Job) -> None:
         raise GenboundsError(f"The code of the stage {job.stage} has changed {remedy}")
     for contents in job.files.values():
         for path, expected in contents.items():
-            if content_hash(Path(path)) != expected:
+            if fingerprint(path) != expected:
                 raise GenboundsError(f"{path} has changed {remedy}")
 
 
-def _check_declared(job: Job) -> None:
-    """A file that the trial did not see being read is in no key."""
+def _check_declared(job: Job, watched: Iterable[str]) -> None:
+    """What the trial did not see being read is in no key."""
     known = {Path(path).resolve() for contents in job.files.values() for path in contents}
-    if unknown := [path for path in files_used() if Path(path).resolve() not in known]:
+    unknown = [path for path in files_used() if Path(path).resolve() not in known]
+    if unknown := unknown + unwatched(watched):
         raise GenboundsError(
             f"Your code used {unknown[0]}, and a change to that would go unnoticed. Declare it at "
             f"the top of the file that the config names: DEPENDS_ON = {unknown!r}"
@@ -131,7 +135,10 @@ def running(snakemake: Any, settings: type[Settings]) -> Iterator[RunningJob[Set
             log.debug("device auto: using the CPU, as this job would not gain from a GPU")
         with use_device(job.device) as device:
             runtime = Runtime(device, resume, job.label)
-            yield RunningJob(plan, job, msgspec.convert(job.settings, settings), runtime)
+            try:
+                yield RunningJob(plan, job, msgspec.convert(job.settings, settings), runtime)
+            except SystemExit as error:
+                raise GenboundsError(f"Your code stopped the job: {exit_fault(error)}") from error
         if not job.outputs:
             resume.discard()
             lock_file.unlink(missing_ok=True)

@@ -9,10 +9,11 @@ import msgspec
 
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
+from genbounds.core.user_imports import VARIABLE, matches
 from genbounds.core.usercode import UserObject
 from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture
-from genbounds.pipeline.files import Contents, content_hash, paths_named
+from genbounds.pipeline.files import Contents, fingerprint, paths_named, variables_named
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.logic import digest, module_digest
 from genbounds.pipeline.probe import probe
@@ -25,17 +26,23 @@ class Tried:
     facts: ModelFacts | None
     searched: dict[str, str]
     """The state of each place where a new file might change what it does."""
+    watched: list[str]
+    """Those of them whose change would change the contents. A job may look at no others."""
     no_measure: str = ""
 
 
 def _state(place: str) -> str:
+    if place.startswith(VARIABLE):
+        return fingerprint(place)
     path = Path(place)
-    return digest(sorted(k.name for k in path.iterdir()) if path.is_dir() else path.exists())
+    listed = sorted(k.name for k in path.iterdir()) if path.is_dir() else matches(place)
+    return digest([listed, os.path.realpath(path)])
 
 
 class Trials:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, watched: list[str]) -> None:
+        """``watched`` grows by what each trial watches."""
+        self._folder, self._watched = folder, watched
         self._known: dict[str, Tried] = {}
 
     def of(self, subject: Architecture | UserObject, named: Contents) -> Tried:
@@ -44,27 +51,52 @@ class Trials:
         if (key := digest([identity, module_digest(probe.__module__)])) not in self._known:
             note = self._folder / f"{key}.json"
             self._known[key] = _still_true(note) or _tried_anew(subject, named, note)
+            self._watched += self._known[key].watched
         return self._known[key]
 
 
 def _still_true(note: Path) -> Tried | None:
     with suppress(OSError, msgspec.DecodeError, GenboundsError):
         kept = msgspec.json.decode(note.read_bytes(), type=Tried)
-        same = (content_hash(Path(path)) == known for path, known in kept.contents.items())
+        same = (fingerprint(path) == known for path, known in kept.contents.items())
         if all(same) and all(_state(place) == known for place, known in kept.searched.items()):
             return kept
     return None
 
 
+def _distinct(paths: list[str], named: Contents) -> Contents:
+    """Each under the name by which it was opened, so that a link is followed anew."""
+
+    def place(path: str) -> Path:
+        return Path(path).parent.resolve() / Path(path).name
+
+    def order(path: str) -> tuple[str, str]:
+        """A moved folder gives the same order, and files that swap their contents do not."""
+        name = Path(path).name
+        return name, fingerprint(path) if name == "__init__.py" else path
+
+    known = {Path(path).resolve() for path in named} | set(map(place, named))
+    others = {place(path): path for path in sorted(paths) if place(path) not in known}
+    return {path: fingerprint(path) for path in sorted(others.values(), key=order)}
+
+
+def _is_setting(variable: str) -> bool:
+    """A variable that names a path counts by the files that are read there."""
+    value = os.environ.get(variable.removeprefix(VARIABLE))
+    return value is not None and not (os.sep in value and os.path.exists(value))  # noqa: PTH110
+
+
 def _tried_anew(subject: Architecture | UserObject, named: Contents, note: Path) -> Tried:
-    trial, known = probe(subject), {os.path.realpath(path) for path in named}
-    spelt = dict(paths_named([*named, *trial.files], getattr(subject, "args", {})))
-    used = [*trial.files, *(k for k, is_unseen in spelt.items() if is_unseen and Path(k).is_file())]
-    others = {path: content_hash(Path(path)) for path in {*map(os.path.realpath, used)} - known}
-    # By name and content, so that a moved folder gives the same order.
-    ordered = sorted(others.items(), key=lambda entry: (Path(entry[0]).name, entry[1]))
-    states = {place: _state(place) for place in (*trial.searched, *spelt)}
-    tried = Tried(named | dict(ordered), trial.facts, states, trial.no_measure)
+    trial = probe(subject)
+    is_measure, files = not (trial.facts or trial.no_measure), [*named, *trial.files]
+    spelt = list(paths_named(files, getattr(subject, "args", {}), is_tried=not is_measure))
+    unseen = [path for path, is_unseen in spelt if is_unseen]
+    variables = sorted({*trial.variables, *(variables_named(files) if is_measure else ())})
+    contents = named | _distinct([*trial.files, *filter(os.path.isfile, unseen)], named)
+    contents |= {name: fingerprint(name) for name in variables if _is_setting(name)}
+    watched = [*trial.searched, *unseen, *variables]
+    states = {place: _state(place) for place in (*watched, *dict(spelt), *contents)}
+    tried = Tried(contents, trial.facts, states, watched, trial.no_measure)
     with suppress(GenboundsError):
         write_text(note, msgspec.json.encode(tried).decode())
     return tried

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from genbounds.certificates.hold_out import clopper_pearson
 from genbounds.certificates.pac_bayes.theorems import THEOREMS
-from genbounds.certificates.premises import CAUTION
+from genbounds.certificates.premises import WITHHELD
 from genbounds.core.rounding import rounded
 from genbounds.report.briefs import listed
 from genbounds.report.declarations import Breakdown, Brief, Graded, Quantity
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from genbounds.report.tables import Tables, VariantTables
 
+VACUOUS = "vacuous: always guessing the most frequent class does as well"
 PREDICTORS = {
     "stochastic": "the stochastic network (the trained one, refitted with noisy weights)",
     "deterministic": "the trained network",
@@ -80,15 +81,16 @@ def graded(tables: "Tables") -> Iterator[Graded]:
     )
 
 
+def _withheld(rows: "DataFrame") -> "DataFrame":
+    return rows[rows["note"].astype(str).str.startswith(WITHHELD)]
+
+
 def warnings(tables: "Tables") -> Iterator[str]:
-    rows = tables["certificates"].dropna(subset="note")
-    doubtful = rows[rows["note"].str.contains(CAUTION)]
-    if len(doubtful):
-        first = doubtful.iloc[0]
-        count, said = len(tables["certificates"]), first.note.split(CAUTION)[1].strip()
+    if len(withheld := _withheld(tables["certificates"])):
+        first, count = withheld.iloc[0], len(tables["certificates"])
         yield (
-            f"{len(doubtful)} of {count} certificates carry a caution in their note. At m = "
-            f"{first.m:,} and seed {first.seed}, {said}"
+            f"{len(withheld)} of {count} certificates are withheld, the first at m = {first.m:,} "
+            f"and seed {first.seed}. {first.note.removeprefix(WITHHELD)}"
         )
     yield from _unpaid_choice(tables)
 
@@ -108,7 +110,8 @@ def _unpaid_choice(tables: "Tables") -> Iterator[str]:
 def claims(variant: "VariantTables") -> Iterator[str]:
     for row in first_of_largest(variant.final("certificates")).itertuples():
         if math.isnan(row.certificate):
-            yield f"There is no {row.theorem} bound at m = {row.m:,}: {row.note}."
+            reason = row.note.removeprefix(WITHHELD).removesuffix(".")
+            yield f"There is no {row.theorem} bound at m = {row.m:,}: {reason}."
             continue
         bound = rounded(row.certificate, 3, up=True)
         whole_name = row.predictor in ("prior mean", "majority vote")
@@ -119,15 +122,18 @@ def claims(variant: "VariantTables") -> Iterator[str]:
             claim = f"the estimated bound on the {whose} error is {bound}, at ε = {row.epsilon:.3g}"
         sentence = f"At m = {row.m:,} and seed {row.seed}, {claim} ({row.theorem}); "
         sentence += f"its test error is {rounded(row.test_error, 3)}."
-        if CAUTION in str(row.note):
-            sentence += f" {row.note[row.note.index(CAUTION) :]}"
+        if row.rigorous and row.repeated:
+            sentence += f" It counts {row.repeated:,.0f} repeated inputs as errors."
         if row.vacuous:
-            sentence += " The bound is vacuous: guessing does as well."
+            sentence += f" The bound is {VACUOUS}."
         yield sentence if row.rigorous else f"{sentence} It is {row.note}."
 
 
 def answer(variant: "VariantTables") -> Iterator[str]:
-    rows = first_of_largest(variant.final("certificates")).dropna(subset="certificate")
+    rows = first_of_largest(variant.final("certificates"))
+    for note in _withheld(rows)["note"].unique()[:1]:
+        yield f"A certificate is withheld. {note.removeprefix(WITHHELD)}"
+    rows = rows.dropna(subset="certificate")
     rows = rows[rows["predictor"] != "majority vote"]
     for row in rows[~kinds(rows).duplicated()].itertuples():
         bound, error = rounded(row.certificate, 3, up=True), rounded(row.test_error, 3)
@@ -146,7 +152,7 @@ def answer(variant: "VariantTables") -> Iterator[str]:
             sentence += f"confidence {row.confidence:.15g}; its test error is {error}."
         else:
             sentence = f"An estimate, and no certificate: {who} errs on at most {bound}."
-        yield sentence + (" That is vacuous: guessing does as well." if row.vacuous else "")
+        yield sentence + (f" That is {VACUOUS}." if row.vacuous else "")
 
 
 def brief(tables: "Tables") -> Brief:
@@ -158,6 +164,8 @@ def brief(tables: "Tables") -> Brief:
     caption = "Each bound holds on its own, at the confidence beside it."
     if rows["seed"].nunique() > 1:
         caption += " Each line is the seed with the largest bound."
+    if withheld := len(_withheld(tables.final("certificates"))):
+        caption += f" Withheld and not shown: {withheld}."
     rows = rows.loc[worst.idxmax()]
     rows = rows.assign(
         predictor=rows["predictor"].where(rows["rigorous"], rows["predictor"] + " (estimate)"),
@@ -197,20 +205,29 @@ def _counted_parts(row: Any) -> list[tuple[str, float]]:
 
 def breakdowns(variant: "VariantTables") -> Iterator[Breakdown]:
     rows = first_of_largest(variant.final("certificates"))
-    for row in rows[rows["theorem"].isin(COUNTED)].itertuples():
+    for row in rows[rows["rigorous"] & rows["theorem"].isin(COUNTED)].itertuples():
         paid = f"Confidence {row.confidence:.15g}, and {row.union_nats:,.1f} nats for choices"
+        paid = (
+            f"{paid}, with {row.repeated:,.0f} repeated inputs as errors" if row.repeated else paid
+        )
         yield Breakdown(
             f"The certificate by {row.theorem} at m = {row.m:,} and seed {row.seed}, taken apart",
             [*_counted_parts(row), (f"{paid}: the certificate", row.certificate)],
         )
     for row in rows[rows["rigorous"] & (rows["predictor"] == "stochastic")].itertuples():
         theorem, n = THEOREMS[row.theorem], int(row.n)
+        repeats = (
+            f", and {row.repeated:,.0f} repeated inputs count as errors" if row.repeated else ""
+        )
         choices = f"Choices of the prior, the theorem and the settings: {row.union_nats:,.1f} nats"
         yield Breakdown(
             f"The certificate at m = {row.m:,} and seed {row.seed}, taken apart",
             [
                 (f"Observed error on the {n:,} scored examples", row.mc_error),
-                (f"Monte Carlo: that came from {row.mc_draws:,.0f} draws", row.mc_error_bound),
+                (
+                    f"Monte Carlo: that came from {row.mc_draws:,.0f} draws{repeats}",
+                    row.mc_error_bound,
+                ),
                 (
                     f"KL: the network holds {row.kl:,.1f} nats about the data",
                     theorem(row.mc_error_bound, n, row.kl),

@@ -96,7 +96,7 @@ def terms(tables: "Tables") -> Iterator[Term]:
     yield Term(
         "Certificate",
         "An upper bound on the error on new examples, which a theorem guarantees with the stated "
-        "confidence. It is vacuous if guessing does as well.",
+        "confidence. It is vacuous if a constant guess does as well.",
     )
     if used - {"hold_out", "pick_to_learn", "code_length", "disagreement"}:
         yield Term(

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from genbounds.certificates.pac_bayes.posterior import Estimate, Posterior
 from genbounds.core.arrays import Examples, Row, Weights
 from genbounds.core.errors import GenboundsError
@@ -17,6 +19,8 @@ from genbounds.store.rows import RowsByTable
 
 Blueprint = Sequence[Layer] | Program | None
 STAGE = "certificate"
+WORDS = ("prior", "subject", "premises", "note")
+"""No arithmetic gives these cells, so the settings hold them too, for an audit to compare."""
 
 
 class HoldOutFile(WithBlueprint):
@@ -38,15 +42,23 @@ def hold_out_entries(weights: Weights, blueprint: Blueprint) -> Entries:
 
 
 class CertificateFile(PosteriorFile):
-    """``row``, the scored ``x`` and ``y``, and either a posterior with its ``estimate`` or the
-    weights ``final``. It stands alone, and may be renamed."""
+    """``row``, the scored ``x`` and ``y`` with the positions of the ``repeated`` ones, and either a
+    posterior with its ``estimate`` or the weights ``final``. It stands alone, and may be renamed.
+    """
 
     def save_with(
-        self, row: Row, claim: Mapping[str, Any], scored: Examples, entries: Entries
+        self,
+        row: Row,
+        claim: Mapping[str, Any],
+        scored: Examples,
+        repeated: Sequence[int],
+        entries: Entries,
     ) -> None:
         arrays, attributes = entries
         arrays = arrays | {"row": json_array(row), "x": scored.x, "y": scored.y}
-        self.write(arrays, attributes, Origin(stage=STAGE, settings={**claim}, versions=versions()))
+        arrays["repeated"] = np.array(repeated, np.int64)
+        settings = {**claim, "words": {column: row[column] for column in WORDS}}
+        self.write(arrays, attributes, Origin(stage=STAGE, settings=settings, versions=versions()))
 
     def _check_key(self, attributes: Mapping[str, Any]) -> None:
         if attributes.get("stage") != STAGE:

@@ -7,7 +7,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import Dataset
+from genbounds.data.dataset import MAX_NUMBERS, Dataset
 from genbounds.store.hdf5 import Stored
 from genbounds.store.origin import Origin
 
@@ -53,6 +53,9 @@ class DatasetFile(Stored):
             attributes.get("deformation_seed"),
         )
 
+    def test_labels(self) -> Array:
+        return self.array("test/y")
+
     def test_set(self) -> Examples:
         """As a network gets it."""
         dataset = self.load(with_pool=False)
@@ -75,6 +78,11 @@ class SampleFile(Stored):
 
         settings, sketch = self.settings(), self.array("sketch")
         distribution = msgspec.convert(settings["data"], DISTRIBUTIONS[settings["data"]["name"]])
+        if (
+            settings.get("m", len(sketch)) != len(sketch)
+            or len(sketch) * distribution.inputs > MAX_NUMBERS
+        ):
+            raise GenboundsError(f"The settings in {self.path} are not those of its examples.")
         if "sample" in self.inputs():
             x = distribution.mirror(self.input("sample", SampleFile).load()).x
         else:
@@ -88,6 +96,12 @@ class SampleFile(Stored):
 
     def save_indices(self, indices: Array, origin: Origin) -> None:
         self.write({"indices": indices}, {}, origin)
+
+    def labels(self, dataset_file: str | Path) -> Array:
+        """Without the inputs, which may be large."""
+        if "indices" not in self:
+            return self.array("y")
+        return DatasetFile(dataset_file).array("train/y").take(self.array("indices"), mode="wrap")
 
     def load(self, dataset_file: str | Path | None = None) -> Examples:
         """As a network gets it. Only a sample of indices needs the data set."""

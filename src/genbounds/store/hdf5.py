@@ -14,6 +14,7 @@ import numpy as np
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.atomic import write_bytes
 from genbounds.core.errors import GenboundsError
+from genbounds.store.containment import first_fault, in_cache
 from genbounds.store.origin import Origin
 
 FORMAT_VERSION = 1
@@ -84,7 +85,7 @@ class Stored:
     """A file in the cache. Its name is its key, and it must hold the result of that very job."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path, self._is_contained = Path(path), False
 
     def write(
         self, arrays: Mapping[str, Any], attributes: Mapping[str, Any], origin: Origin
@@ -98,6 +99,9 @@ class Stored:
         try:
             with h5py.File(self.path, "r", locking=False) as file:
                 self._check(file.attrs)
+                if not self._is_contained and (fault := first_fault(file)):
+                    raise ForeignFile(self.path, fault)
+                self._is_contained = True
                 yield file
         except (OSError, KeyError, RuntimeError, ValueError) as error:
             if isinstance(error, OSError) and error.errno:  # the system's fault, not the file's
@@ -163,4 +167,4 @@ class Stored:
         return dict(json.loads(self.attribute("inputs")))
 
     def input(self, role: str, kind: type[File]) -> File:
-        return kind(self.path.parents[2] / self.inputs()[role])
+        return kind(in_cache(self.path.parents[2], self.inputs()[role]))

@@ -1,7 +1,9 @@
 """What one job adds to a study's tables, without the leading columns that name its run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
+from genbounds.certificates.premises import Checked
 from genbounds.core.arrays import Row
 from genbounds.store.hdf5 import Stored, json_array
 from genbounds.store.origin import Origin
@@ -19,11 +21,11 @@ class RowsFile(Stored):
         return dict(self.json("rows"))
 
 
-class CautionsFile(Stored):
-    """``cautions``, as JSON: what the notes of a run's certificates must say."""
+class CheckedFile(Stored):
+    """``checked``, as JSON: what the checks of a run's premises found."""
 
-    def save(self, cautions: Sequence[str], origin: Origin) -> None:
-        self.write({"cautions": json_array(cautions)}, {}, origin)
+    def save(self, checked: Checked, origin: Origin) -> None:
+        self.write({"checked": json_array(asdict(checked))}, {}, origin)
 
-    def load(self) -> list[str]:
-        return list(self.json("cautions"))
+    def load(self) -> Checked:
+        return Checked(**self.json("checked"))

@@ -89,7 +89,9 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
     if evidence.number("bits") != 8 * len(code):
         faults.append(f"the code has {8 * len(code)} bits, not {evidence.row['bits']}")
     nats = choices + len(code) * math.log(256) - math.log(evidence.number("delta"))
-    faults += evidence.arithmetic_faults(choices, formulas.binomial_upper(errors, n, nats))
+    faults += evidence.arithmetic_faults(
+        choices, formulas.binomial_upper(evidence.with_repeats(errors), n, nats)
+    )
     initial = file.input("initial", InitialFile).weights()
     names = json.loads(file.attribute("names"))
     weights = decoded(code, initial, names, file.settings()["seed"])
@@ -106,4 +108,4 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
     found = count_errors(logits, evidence.scored.y)
     if errors not in counts_with_ties(logits, evidence.scored.y, logits):
         faults.append(f"the decoded network makes {found} errors, not {errors}")
-    return Finding(faults, formulas.binomial_upper(found, n, nats))
+    return Finding(faults, formulas.binomial_upper(evidence.with_repeats(found), n, nats))

@@ -21,8 +21,10 @@ SURROGATES = {"pick_to_learn": audit_pick_to_learn, "code_length": audit_code_le
 def audit_disagreement(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
     claimed = evidence.file.input("surrogate", RowsFile)
     (row,) = claimed.load()["certificates"]
+    if not row["rigorous"]:
+        return Finding(["its surrogate has no certificate"])
     surrogate = cached_evidence(claimed.path.parents[2], as_cells(row))
-    surrogate.learner, surrogate.remarks = evidence.learner, evidence.remarks
+    surrogate.trusted, surrogate.remarks = evidence.trusted, evidence.remarks
     surrogate.gaps = evidence.gaps
     both_shares = evidence.claim["delta"] + surrogate.claim["delta"]
     faults = [*evidence.common_faults(), *evidence.delta_faults(both_shares, 0)]
@@ -48,7 +50,11 @@ def audit_disagreement(evidence: Evidence, draws: int, rng: np.random.Generator)
 
     def bound(count: int) -> float:
         nats = choices - math.log(evidence.claim["delta"])
-        return min(1.0, float(row["certificate"]) + formulas.binomial_upper(count, n, nats))
+        return min(
+            1.0,
+            float(row["certificate"])
+            + formulas.binomial_upper(evidence.with_repeats(count), n, nats),
+        )
 
     faults += evidence.arithmetic_faults(choices, bound(differences))
     own = network_logits(evidence)

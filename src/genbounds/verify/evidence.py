@@ -9,19 +9,30 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from genbounds.core.arrays import Examples, Predictor, Weights
+from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import count_shared
 from genbounds.store.blueprint import WithBlueprint
 from genbounds.store.certificate import CertificateFile, HoldOutFile
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
+from genbounds.store.containment import in_cache
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.hdf5 import Stored
 from genbounds.store.posterior import PosteriorFile
 from genbounds.store.predictor import PredictorFile
 from genbounds.verify.features import NotAtHand, feature_faults
+from genbounds.verify.premises import Premises, of_cached, of_saved
 
 Learn = Callable[[Examples], Predictor]
 LearnerOf = Callable[[PredictorFile], Learn | str]
 """Gives the learner of a network's picks for a replay, or the reason why it cannot."""
+
+
+class Trusted(NamedTuple):
+    """What the auditor's own config supplies. A stored file names no code and no other file."""
+
+    learner: LearnerOf | None = None
+    backbones: Mapping[str, str] = {}
+    """The folder of each pretrained front end, by the key of its features."""
 
 
 class Finding(NamedTuple):
@@ -40,28 +51,36 @@ class Evidence:
     file: WithBlueprint
     """It says what the network computes, and holds any posterior."""
     estimate: Stored
+    premises: Premises
+    dataset: DatasetFile | None = None
     faults: list[str] = field(default_factory=list)
     """In how the files hang together."""
     remarks: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """What could not be checked, without which the row is not verified."""
-    learner: LearnerOf | None = None
+    trusted: Trusted = field(default_factory=Trusted)
 
     @property
     def n(self) -> int:
         return len(self.scored.y)
 
+    @property
+    def repeated(self) -> int:
+        return len(self.premises.repeated)
+
+    def with_repeats(self, errors: int) -> int:
+        return min(self.n, errors + self.repeated)
+
     def number(self, column: str) -> float:
         return float(self.row[column] or "nan")
 
-    def check_features(self, dataset: DatasetFile) -> None:
-        try:
-            self.faults += feature_faults(dataset)
-        except NotAtHand as reason:
-            self.remarks.append(str(reason))
-
     def common_faults(self) -> Iterator[str]:
         yield from self.faults
+        yield from self.premises.faults(self.row)
+        try:
+            yield from feature_faults(self.dataset, self.trusted.backbones) if self.dataset else ()
+        except NotAtHand as reason:
+            self.remarks.append(str(reason))
         if not self.number("candidate_nats") >= math.log(self.claim["candidates"]) - 1e-9:
             declared = f"{self.claim['candidates']:,}"
             yield f"candidate_nats does not pay for the {declared} declared choices"
@@ -83,10 +102,19 @@ class Evidence:
             yield f"the union bound costs {owed_nats:.6f} nats, not {self.row['union_nats']}"
         if not -1e-10 <= self.number("certificate") - bound <= 1e-6:
             yield f"its terms give the certificate {bound:.9f}, not {self.row['certificate']}"
-        if "classes" in self.claim:
-            is_vacuous = self.number("certificate") >= 1 - 1 / self.claim["classes"]
-            if self.row["vacuous"].lower() != str(is_vacuous).lower():
-                yield f"vacuous should be {is_vacuous}"
+        if "baseline" not in self.row:  # it is from an earlier release, which took classes as even
+            if "classes" not in self.claim:
+                return
+            baseline = 1 - 1 / self.claim["classes"]
+        else:
+            baseline = 1 - np.unique(self.scored.y, return_counts=True)[1].max() / self.n
+            if not math.isclose(self.number("baseline"), baseline, abs_tol=1e-12):
+                yield f"the best constant predictor errs on {baseline:.6f}, not {self.row['baseline']}"
+        if (
+            self.row["vacuous"].lower()
+            != str(is_vacuous := self.number("certificate") >= baseline).lower()
+        ):
+            yield f"vacuous should be {is_vacuous}"
 
 
 class Auditor(Protocol):
@@ -106,13 +134,12 @@ def cached_evidence(results_dir: Path, row: Mapping[str, str]) -> Evidence:
 
 
 def _of_predictor(results_dir: Path, row: Mapping[str, str]) -> Evidence:
-    claimed = Stored(results_dir / row["claim"])
+    claimed = Stored(in_cache(results_dir, row["claim"]))
     file = claimed.input("predictor", PredictorFile)
     dataset, drawn = file.input("dataset", DatasetFile), file.input("sample", SampleFile)
-    evidence = Evidence(
-        row, claimed.settings(), drawn.load(dataset.path), file.group("final"), file, file
-    )
-    evidence.check_features(dataset)
+    scored, premises = drawn.load(dataset.path), of_cached(row, claimed, dataset, drawn)
+    state = file.group("final")
+    evidence = Evidence(row, claimed.settings(), scored, state, file, file, premises, dataset)
     if claimed.inputs()["predictor"] != row["estimate"]:
         evidence.faults.append("the claim is about another predictor")
     if "indices" in drawn and len(np.unique(drawn.array("indices"))) < evidence.n:
@@ -122,8 +149,8 @@ def _of_predictor(results_dir: Path, row: Mapping[str, str]) -> Evidence:
 
 def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
     file, claimed = (
-        PosteriorFile(results_dir / row["posterior"]),
-        Stored(results_dir / row["claim"]),
+        PosteriorFile(in_cache(results_dir, row["posterior"])),
+        Stored(in_cache(results_dir, row["claim"])),
     )
     start = file.input("start", CheckpointFile)
     trained = start.input("checkpoint", CheckpointFile) if "checkpoint" in start.inputs() else start
@@ -133,13 +160,15 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
         state = trained.weights_after(start.attribute("epochs"))
     else:
         state = trained.input("initial", InitialFile).weights()
-    dataset = file.input("dataset", DatasetFile) if "dataset" in file.inputs() else None
-    sample = file.input("sample", SampleFile).load(dataset.path if dataset else None)
-    scored, estimate = sample.take(slice(seen, None)), Stored(results_dir / row["estimate"])
+    estimate, drawn = (
+        Stored(in_cache(results_dir, row["estimate"])),
+        file.input("sample", SampleFile),
+    )
+    dataset = (file if "dataset" in file.inputs() else estimate).input("dataset", DatasetFile)
+    scored = (sample := drawn.load(dataset.path)).take(slice(seen, None))
+    premises = of_cached(row, claimed, dataset, drawn, seen)
     claim = claimed.settings()["claim"] | {"classes": claimed.settings()["classes"]}
-    evidence = Evidence(row, claim, scored, state, file, estimate)
-    if dataset:
-        evidence.check_features(dataset)
+    evidence = Evidence(row, claim, scored, state, file, estimate, premises, dataset)
     if row["prior"] != ("split" if seen else "initialisation"):
         evidence.faults.append(f"the prior saw {seen} examples, and is called {row['prior']!r}")
     if any(claimed.inputs()[name] != row[name] for name in ("posterior", "estimate")):
@@ -148,7 +177,6 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
         evidence.faults.append("the prior and the posterior come from different samples")
     if estimate.inputs()["posterior"] != row["posterior"]:
         evidence.faults.append("the errors were counted for another posterior")
-    drawn = file.input("sample", SampleFile)
     # A file's inputs may repeat by chance, and synthetic ones never do.
     if "indices" in drawn:
         if len(np.unique(drawn.array("indices"))) < len(sample.y):
@@ -159,15 +187,14 @@ def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
 
 
 def _of_test_set(results_dir: Path, row: Mapping[str, str]) -> Evidence:
-    file = HoldOutFile(results_dir / row["claim"])
+    file = HoldOutFile(in_cache(results_dir, row["claim"]))
     dataset, checkpoint = (
         file.input("dataset", DatasetFile),
         file.input("checkpoint", CheckpointFile),
     )
-    evidence = Evidence(
-        row, file.settings(), dataset.test_set(), checkpoint.final_weights(), file, file
-    )
-    evidence.check_features(dataset)
+    scored, premises = dataset.test_set(), of_cached(row, file, dataset, None)
+    state = checkpoint.final_weights()
+    evidence = Evidence(row, file.settings(), scored, state, file, file, premises, dataset)
     if file.inputs()["checkpoint"] != row["estimate"]:
         evidence.faults.append("the claim is about another network")
     return evidence
@@ -177,4 +204,7 @@ def saved_evidence(file: CertificateFile, row: Mapping[str, str]) -> Evidence:
     """That its prior never saw the examples is the word of whoever saved it."""
     groups = [name for name in ("final", "fixed", "prior/mean") if name in file]
     state = {name: array for group in groups for name, array in file.group(group).items()}
-    return Evidence(row, file.settings(), file.scored(), state, file, file)
+    scored = file.scored()
+    if scored.y.shape != scored.x.shape[:1] or scored.y.dtype.kind != "i" or scored.y.min() < 0:
+        raise GenboundsError("its examples do not have one class number each")
+    return Evidence(row, file.settings(), scored, state, file, file, of_saved(row, file))

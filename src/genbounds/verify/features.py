@@ -1,7 +1,6 @@
 """Check that cached features are those of each image on its own."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 import msgspec
 import numpy as np
@@ -17,15 +16,15 @@ class NotAtHand(Exception):
     pass
 
 
-def feature_faults(file: DatasetFile) -> Iterator[str]:
+def feature_faults(file: DatasetFile, backbones: Mapping[str, str]) -> Iterator[str]:
     """A statistic of the data set in the front end would make these differ."""
     if file.attribute("stage") != "features":
         return
     settings = file.settings()["front_end"]
-    if backbone := file.attribute("backbone", ""):
-        if not Path(backbone).exists():
-            raise NotAtHand(f"the features were not made again, as there is no {backbone}")
-        settings |= {"path": backbone}
+    if settings["name"] == "pretrained":
+        if file.path.stem not in backbones:
+            raise NotAtHand("the backbone's features were not made again: give verify the config")
+        settings |= {"path": backbones[file.path.stem]}
     front_end = msgspec.convert(settings, FRONT_ENDS[settings["name"]])
     original, features = file.input("dataset", DatasetFile).load(), file.load()
     if not original.train or not features.train:

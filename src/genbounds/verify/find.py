@@ -33,6 +33,11 @@ class Fault(NamedTuple):
     is_stale: bool = False
 
 
+def tables_of(target: Path) -> list[Path]:
+    """The tables of certificates that a folder holds, or the one that is named."""
+    return _tables_in(target) if target.is_dir() else [target] if target.suffix == ".csv" else []
+
+
 def find_rows(target: Path) -> list[Found | Fault]:
     """``target`` is a results folder, a study's folder, its table, a posterior file or a saved
     certificate."""
@@ -44,12 +49,7 @@ def find_rows(target: Path) -> list[Found | Fault]:
     root = next((p for p in (target, *target.parents) if (p / CACHE / "sample").is_dir()), target)
     if target.is_file() and target.suffix != ".csv" and not target.is_relative_to(root / CACHE):
         return [_saved(CertificateFile(target))]
-    if target.suffix == ".csv":
-        tables = [target]
-    elif target.is_file():
-        tables = _tables_in(root)
-    else:
-        tables = _tables_in(target)
+    tables = _tables_in(root) if target.is_file() and target.suffix != ".csv" else tables_of(target)
     rows = [found for table in tables for found in _rows(root, table)]
     if target.is_file() and target.suffix != ".csv":
         rows = [
@@ -74,8 +74,11 @@ def _tables_in(folder: Path) -> list[Path]:
     )
 
 
-def _saved(file: CertificateFile) -> Found:
-    row = as_cells(file.json("row"))
+def _saved(file: CertificateFile) -> Found | Fault:
+    try:
+        row = as_cells(file.json("row"))
+    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+        return Fault(file.path.name, f"its row cannot be read ({error})")
     return Found(file.path.name, row, partial(saved_evidence, file, row))
 
 
@@ -85,7 +88,7 @@ def _unpaid(choices: Choices, row: dict[str, str]) -> Iterator[str]:
             yield "the study's config has no run with these settings"
         elif not float(row["candidate_nats"]) >= math.log(owed) - 1e-9:
             yield f"the config makes {owed:,} choices, and candidate_nats pays for fewer"
-    except (KeyError, ValueError) as error:
+    except (KeyError, ValueError, TypeError) as error:
         yield f"its choices cannot be counted from the config ({error})"
 
 
@@ -108,7 +111,7 @@ def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
         return
     try:
         stored, choices = StoredRows(root, study, name), Choices(study)
-    except (GenboundsError, KeyError, ValueError) as error:
+    except Exception as error:  # the files may hold anything
         yield Fault(study.name, f"it cannot be checked: {error}")
         return
     for row in reader:

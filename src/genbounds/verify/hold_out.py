@@ -43,30 +43,46 @@ def _can_have_counted(errors: int, logits: Array, y: Array, is_random: bool) -> 
     return within_ties and abs(found - errors) <= 2 + MOST_NEAR_TIES * n
 
 
-def _audit(evidence: Evidence, delta: float, bound: Callable[[int, int, float], float]) -> Finding:
+def _audit(
+    evidence: Evidence, delta: float, bound: Callable[[int, int, float], float], is_exact: bool
+) -> Finding:
+    """Unless ``is_exact``, a repeated input on which the network errs may count twice."""
     if faults := [*evidence.common_faults(), *evidence.delta_faults(delta, 0)]:
         return Finding(faults)
     n, y, claimed = evidence.n, evidence.scored.y, evidence.number("mc_error")
     nats = evidence.number("union_nats") - math.log(evidence.number("delta"))
     if abs(claimed * n - (errors := round(claimed * n))) > 1e-6:
         return Finding([f"the error {claimed} is no whole number of {n} examples"])
-    faults += evidence.arithmetic_faults(evidence.number("candidate_nats"), bound(errors, n, nats))
+    counted, most = round(evidence.number("mc_error_bound") * n), evidence.with_repeats(errors)
+    if not (max(errors, evidence.repeated) if is_exact else most) <= counted <= most:
+        faults.append(
+            f"mc_error_bound does not count {errors} errors and {evidence.repeated} repeats"
+        )
+    faults += evidence.arithmetic_faults(evidence.number("candidate_nats"), bound(counted, n, nats))
     if evidence.number("kl") != 0:
         faults.append(f"a hold-out bound has no KL, and the row says {evidence.row['kl']}")
     if (logits := network_logits(evidence)) is None:
         return Finding(faults)
-    found = count_errors(logits, y)
-    if not _can_have_counted(errors, logits, y, bool(evidence.claim.get("is_random"))):
+    found, is_random = count_errors(logits, y), bool(evidence.claim.get("is_random"))
+    if not _can_have_counted(errors, logits, y, is_random):
         faults.append(f"fresh draws give the error {found / n:.5f}, not {claimed:.5f}")
-    return Finding(faults, bound(found, n, nats))
+    if is_exact and evidence.repeated:
+        logits[evidence.premises.repeated] = np.nan  # which is right for no label
+        if not _can_have_counted(counted, logits, y, is_random):
+            faults.append(
+                f"with the repeats, it has {count_errors(logits, y)} errors, not {counted}"
+            )
+    fresh = count_errors(logits, y) if is_exact else evidence.with_repeats(found)
+    return Finding(faults, bound(fresh, n, nats))
 
 
 def audit_prior_mean(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+    def bound(errors: int, n: int, nats: float) -> float:
+        return formulas.upper(errors / n, nats / n)
+
     both_shares = evidence.claim["delta"] + evidence.claim["delta_mc"]
-    return _audit(
-        evidence, both_shares, lambda errors, n, nats: formulas.upper(errors / n, nats / n)
-    )
+    return _audit(evidence, both_shares, bound, is_exact=False)
 
 
 def audit_test_set(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    return _audit(evidence, evidence.claim["delta"], formulas.binomial_upper)
+    return _audit(evidence, evidence.claim["delta"], formulas.binomial_upper, is_exact=True)

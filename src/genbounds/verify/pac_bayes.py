@@ -53,9 +53,9 @@ def _premises(evidence: Evidence, file: PosteriorFile, claimed: Counts) -> Itera
         yield "theorem_nats does not pay for the declared theorems"
     if evidence.row["theorem"].removesuffix(formulas.FIRST_ORDER) not in claim["theorems"]:
         yield f"the theorem {evidence.row['theorem']} was not declared"
-    nats = evidence.number("candidate_nats") - math.log(claim["delta_mc"])
-    if not math.isclose(evidence.number("mc_error_bound"), claimed.upper(nats), abs_tol=1e-8):
-        yield f"mc_error_bound should be {claimed.upper(nats):.9f}"
+    empirical = _empirical(evidence, claimed)
+    if not math.isclose(evidence.number("mc_error_bound"), empirical, abs_tol=1e-8):
+        yield f"mc_error_bound should be {empirical:.9f}"
     yield from evidence.delta_faults(claim["delta"], claim["delta_mc"])
     if not evidence.number("delta_mc") > 0:
         yield "the Monte Carlo estimate has no share of δ"
@@ -75,9 +75,12 @@ def _owed_nats(evidence: Evidence, file: PosteriorFile) -> float:
     return evidence.number("candidate_nats") + formulas.grid_price(variances) + for_theorem
 
 
+def _empirical(evidence: Evidence, counts: Counts) -> float:
+    nats = evidence.number("candidate_nats") - math.log(evidence.claim["delta_mc"])
+    return min(1.0, counts.upper(nats) + evidence.repeated / evidence.n)
+
+
 def _bound(evidence: Evidence, counts: Counts, kl: float) -> float:
-    empirical = counts.upper(
-        evidence.number("candidate_nats") - math.log(evidence.number("delta_mc"))
-    )
+    empirical = _empirical(evidence, counts)
     nats = kl + evidence.number("union_nats") - math.log(evidence.number("delta"))
     return formulas.risk_bound(evidence.row["theorem"], empirical, evidence.n, nats)

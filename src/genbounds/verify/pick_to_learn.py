@@ -26,6 +26,8 @@ def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator
     file, n = evidence.file, evidence.n
     rule, picks, number = file.settings()["rule"], file.array("picks"), file.attribute("round")
     sizes, errors = file.array("curve")[: number + 1, 0].tolist(), round(evidence.number("errors"))
+    if not (np.isin(picks, np.arange(n)).all() and 0 <= errors <= n - len(picks)):
+        return Finding([f"its picks or its errors are out of range for {n} examples"])
     if not len(picks) == len(np.unique(picks)) == sizes[-1] == evidence.number("picks"):
         return Finding(
             [f"{len(np.unique(picks))} examples were picked, not {evidence.row['picks']}"]
@@ -34,7 +36,7 @@ def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator
     owed += math.log(len(rule["stops"]) or (number + 1) * (number + 2))
     nats = owed - math.log(evidence.number("delta"))
     faults += evidence.arithmetic_faults(
-        owed, formulas.compression_upper(len(picks) + errors, n, nats)
+        owed, formulas.compression_upper(len(picks) + evidence.with_repeats(errors), n, nats)
     )
     if faults or not isinstance(file, PredictorFile):  # a saved one does not hold its learner
         return Finding(faults)
@@ -48,9 +50,13 @@ def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator
         replayed, stored = machine.rounds(), evidence.state["coefficients"]
         if not np.allclose(machine.coefficients, stored, rtol=0, atol=1e-3 * _size(stored)):
             faults.append("the picks alone give other coefficients")
+        if not math.isclose(evidence.state["bandwidth"], machine.width, rel_tol=1e-6):
+            faults.append(f"the picks and the settings give the bandwidth {machine.width:.6g}")
     else:
         logits = network_logits(evidence)
-        learn = evidence.learner(file) if evidence.learner else "no learner is at hand"
+        learn = (
+            evidence.trusted.learner(file) if evidence.trusted.learner else "no learner is at hand"
+        )
         if isinstance(learn, str):
             evidence.gaps.append(f"the training was not replayed, as {learn}")
         replayed = iter(()) if isinstance(learn, str) else _rounds(learn, examples, sizes)
@@ -75,7 +81,9 @@ def audit_pick_to_learn(evidence: Evidence, draws: int, rng: np.random.Generator
     is_stop = any([0, *sizes][-2] < stop <= sizes[-1] for stop in rule["stops"])
     if rule["stops"] and not is_stop and (found < rule["margin"] - NEAR * _size(logits)).any():
         faults.append(f"it stopped at {sizes[-1]} picks, which is no declared stop")
-    return Finding(faults, formulas.compression_upper(len(picks) + wrong, n, nats))
+    return Finding(
+        faults, formulas.compression_upper(len(picks) + evidence.with_repeats(wrong), n, nats)
+    )
 
 
 def kernel_logits(evidence: Evidence, x: Array) -> Array:
@@ -138,7 +146,7 @@ class _Kernel:
     ) -> None:
         x, self._sizes = examples.flat.astype(float), sizes
         self._centres, distances = x[: sizes[-1]], pdist(x[: sizes[0]])
-        self._width = settings["bandwidth"] or (np.median(distances) if len(distances) else 0) or 1
+        self.width = settings["bandwidth"] or (np.median(distances) if len(distances) else 0) or 1
         gram = self._with_centres(x)
         factor = linalg.cholesky(gram[: sizes[-1]] + settings["ridge"] * np.eye(sizes[-1]), True)
         targets = examples.y[: sizes[-1], None] == np.arange(classes)
@@ -149,7 +157,7 @@ class _Kernel:
 
     def _with_centres(self, x: Array) -> Array:
         squares = (x**2).sum(1)[:, None] + (self._centres**2).sum(1) - 2 * x @ self._centres.T
-        return np.asarray(np.exp(-squares.clip(0) / (2 * self._width**2)))
+        return np.asarray(np.exp(-squares.clip(0) / (2 * self.width**2)))
 
     def rounds(self) -> Iterator[Array]:
         return (self._basis[:count].T @ self._along[:count] for count in self._sizes)

@@ -1,7 +1,7 @@
 """Runs a recorded module, operation by operation, with none of the code that defined it."""
 
-import operator
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,58 +10,82 @@ import torch
 from genbounds.core.arrays import Array, Weights, chunks
 from genbounds.core.errors import GenboundsError
 from genbounds.core.program import Program
+from genbounds.verify.operators import operator_named
 
-NOT_ARITHMETIC = {"from_file", "save", "_print", "warn"}
 KINDS = (torch.dtype, torch.layout, torch.memory_format)
+MOST_ROWS, MOST_NUMBERS = 1024, 2**29  # of a batch, and of one result
 
 
-def _function(name: str) -> Callable[..., Any]:
-    if name == "getitem":
-        return operator.getitem
-    library, function, overload = name.split(".")
-    if library != "aten" or function in NOT_ARITHMETIC or overload.startswith("__"):
-        raise GenboundsError(f"its program calls {name}, which is no arithmetic")
-    found: Callable[..., Any] = getattr(getattr(torch.ops.aten, function), overload)
-    return found
-
-
-def _value(stored: Any, variables: dict[str, Any]) -> Any:
+def _value(stored: Any, variables: dict[str, Any], device: str) -> Any:
     match stored:
         case list():
-            return [_value(item, variables) for item in stored]
+            return [_value(item, variables, device) for item in stored]
         case {"variable": name}:
             return variables[name]
         case {"float": text}:
             return float(text)
         case {"torch": "cpu"}:
-            return torch.device("cpu")
-        case {"torch": name} if isinstance(kind := getattr(torch, name), KINDS):
+            return torch.device(device)
+        case {"torch": str(name)} if isinstance(kind := vars(torch).get(name), KINDS):
             return kind
+        case dict():
+            raise GenboundsError(f"its program has the argument {stored}")
     return stored
+
+
+def _tensors(result: Any) -> Iterator[torch.Tensor]:
+    for part in result if isinstance(result, tuple | list) else [result]:
+        if not isinstance(part, torch.Tensor | None):
+            raise GenboundsError("its program computes something that is no tensor")
+        yield from () if part is None else [part]
 
 
 class Machine:
     def __init__(self, program: Program) -> None:
         self._program, self.rows = program, program.batch_shape[0]
-        self._dtype = _value({"torch": program.dtype}, {})
-        self._functions = [_function(name) for _, name, _, _ in program.operations]
+        if not 0 < self.rows <= MOST_ROWS:
+            raise GenboundsError(f"its program takes batches of {self.rows} rows")
+        self._dtype = _value({"torch": program.dtype}, {}, "cpu")
+        self._functions = [operator_named(name) for _, name, _, _ in program.operations]
+        self._has_rehearsed = False
 
     def _tensor(self, array: Array) -> torch.Tensor:
         return torch.tensor(array, dtype=self._dtype if array.dtype.kind == "f" else None)
 
+    def _run(self, variables: dict[str, Any], device: str) -> torch.Tensor:
+        for function, (name, _, args, kwargs) in zip(
+            self._functions, self._program.operations, strict=True
+        ):
+            named = {key: _value(value, variables, device) for key, value in kwargs.items()}
+            variables[name] = function(*_value(args, variables, device), **named)
+            if any(part.numel() > MOST_NUMBERS for part in _tensors(variables[name])):
+                raise GenboundsError(f"in its program, {name} is too large")
+        output: torch.Tensor = variables[self._program.output]
+        return output
+
+    def _rehearse(self, variables: dict[str, Any]) -> None:
+        """On shapes alone, so that wrong arguments and huge results take no memory."""
+        try:
+            with torch.device("meta"):
+                self._run({name: value.to("meta") for name, value in variables.items()}, "meta")
+        except NotImplementedError as error:
+            raise GenboundsError(
+                f"the sizes in its program depend on the data ({error})"
+            ) from error
+        self._has_rehearsed = True
+
     @torch.no_grad()
     def _batch(self, weights: Weights, x: Array) -> Array:
         program = self._program
+        if math.prod(program.batch_shape[1:]) != x[0].size:
+            raise GenboundsError("its program takes inputs of another size")
         arrays = {variable: weights[name] for variable, name in program.inputs.items()}
         variables: dict[str, Any] = {k: self._tensor(a) for k, a in arrays.items()}
         variables |= {k: torch.tensor(a) for k, a in program.constants.items()}
         variables["x"] = self._tensor(np.resize(x.astype(float), program.batch_shape))
-        for function, (name, _, args, kwargs) in zip(
-            self._functions, program.operations, strict=True
-        ):
-            named = {key: _value(value, variables) for key, value in kwargs.items()}
-            variables[name] = function(*_value(args, variables), **named)
-        return np.asarray(variables[program.output][: len(x)].double().numpy())
+        if not self._has_rehearsed:
+            self._rehearse(variables)
+        return np.asarray(self._run(variables, "cpu")[: len(x)].double().numpy())
 
     def logits(self, weights: Weights, x: Array) -> Array:
         return np.vstack([self._batch(weights, x[rows]) for rows in chunks(len(x), self.rows)])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from genbounds.core.errors import GenboundsError
+from genbounds.store.containment import in_cache
 from genbounds.store.layout import CACHE, LISTINGS, STAMPS
 from genbounds.store.rows import RowsFile
 
@@ -37,8 +38,8 @@ def _unlisted(root: Path, study: Path) -> Iterator[tuple[dict[str, Any], str]]:
     """An older folder names its files, and these know their run's size and seed."""
     for path in json.loads((study / STAMPS / "used.json").read_text(encoding="utf-8")):
         if path.startswith((f"{CACHE}/certify/", f"{CACHE}/private_bound/")):
-            file = RowsFile(root / path)
-            while "sample" not in file.inputs():
+            file = RowsFile(in_cache(root, path))
+            if "sample" not in file.inputs():
                 file = file.input(next(iter(file.inputs())), RowsFile)
             drawn = file.input("sample", RowsFile).settings()
             yield {"m": drawn["m"], "seed": drawn["seed"]}, path
@@ -58,7 +59,7 @@ class StoredRows:
         except (OSError, ValueError) as error:
             raise GenboundsError(f"its list of rows cannot be read ({error})") from error
         for run, path in listing:
-            for row in RowsFile(root / path).load()["certificates"]:
+            for row in RowsFile(in_cache(root, path)).load()["certificates"]:
                 self._waiting[row.get("claim") or ""].append({**run, **row})
         self._all = {claim: list(rows) for claim, rows in self._waiting.items()}
 

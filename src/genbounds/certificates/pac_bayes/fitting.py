@@ -30,7 +30,7 @@ from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.networks.exporting import program_of
 from genbounds.networks.facts import most_inputs
-from genbounds.networks.inspection import check_rows_apart, shaken, stochastic_names
+from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.layers import Dense, Layer, parameter_names
 from genbounds.networks.network import Checkpoint, Network
 from genbounds.training.optimizers import flatten_state, restore_state
@@ -52,14 +52,10 @@ def _covered_layers(checkpoint: Checkpoint, schedule: Schedule) -> list[Layer]:
     return layers
 
 
-def _check_module(trained: Network, prior: Network, examples: Examples, schedule: Schedule) -> None:
+def _check_module(trained: Network, prior: Network, schedule: Schedule) -> None:
     if schedule.axes != "weights":
         raise NotCovered("Principal axes are for ReLU chains. Use the axes weights.")
-    module = shaken(trained.module())
-    try:
-        check_rows_apart(module, examples.x.reshape(-1, *trained.architecture.input_shape))
-    except NotCovered as reason:
-        raise NotCovered(f"No theorem covers the model: {reason}.") from reason
+    module = trained.module()
     for name in sorted({*dict(module.named_parameters())} - {*stochastic_names(module)}):
         if not np.array_equal(trained.weights[name], prior.weights[name]):
             raise NotCovered(
@@ -80,7 +76,7 @@ def fit_posterior(
     fitter: PosteriorFitter
     if settings.general:
         prior = trained.with_weights(centre)
-        _check_module(trained, prior, examples, schedule)
+        _check_module(trained, prior, schedule)
         fitter = ModuleFitter(trained.weights, prior, examples, schedule, device)
     else:
         layers = _covered_layers(checkpoint, schedule)

@@ -47,11 +47,12 @@ def error_bound(estimate: Estimate, nats: float) -> float:
 
 
 def stochastic_row(
-    posterior: Posterior, estimate: Estimate, claim: Claim, classes: int
+    posterior: Posterior, estimate: Estimate, claim: Claim, classes: int, repeated: int = 0
 ) -> CertificateRow:
     """With probability 1 − δ − δ_mc, the stochastic network's error is at most the certificate.
 
     The two nested bounds are those of Dziugaite and Roy (2017), equation 6, arXiv:1703.11008.
+    The ``repeated`` examples count as errors, on top of any that were drawn on them.
     """
     check_premises(claim, estimate.n)
     kl = kl_divergence(posterior.network.weights, posterior.prior)
@@ -59,6 +60,8 @@ def stochastic_row(
     choice = math.log(claim.candidates)
     # Every candidate has its own estimate, so the choice is paid for in both shares of δ.
     empirical = error_bound(estimate, choice - math.log(claim.delta_mc))
+    if repeated:
+        empirical = min(1.0, UP * (empirical + repeated / estimate.n))
     prices = {t: math.log(len(claim.theorems)) + own_union_nats(t) for t in claim.theorems}
     bounds = {
         name: THEOREMS[name](
@@ -100,10 +103,10 @@ def majority_vote_row(stochastic: CertificateRow) -> CertificateRow:
 
 
 def certificate_rows(
-    posterior: Posterior, scores: Scores, claim: Claim, classes: int
+    posterior: Posterior, scores: Scores, claim: Claim, classes: int, repeated: int = 0
 ) -> list[CertificateRow]:
     """For the stochastic network, for its vote and, if the prior was trained, for its mean."""
-    stochastic = stochastic_row(posterior, scores.estimate, claim, classes)
+    stochastic = stochastic_row(posterior, scores.estimate, claim, classes, repeated)
     note = f"test_error is that of a vote of {scores.voters} draws"
     rows = [
         replace(stochastic, test_error=scores.test_error),
@@ -111,7 +114,7 @@ def certificate_rows(
     ]
     if scores.prior_error is not None:
         held_out = hold_out_row(
-            scores.prior_error,
+            min(1.0, scores.prior_error + repeated / scores.estimate.n),
             scores.estimate.n,
             claim.delta + claim.delta_mc,  # nothing is sampled, so it may spend both shares
             claim.candidates,
@@ -119,7 +122,10 @@ def certificate_rows(
             predictor="prior mean",
             prior=stochastic.prior,
         )
-        rows.append(replace(held_out, test_error=scores.prior_test_error))
+        observed, tested = scores.prior_error, scores.prior_test_error
+        rows.append(
+            replace(held_out, error=observed, counted_error=held_out.error, test_error=tested)
+        )
     return rows
 
 
@@ -133,15 +139,21 @@ def diverged_row(seen: int, claim: Claim, classes: int) -> CertificateRow:
     )
 
 
-def curve_rows(posterior: Posterior, stochastic: CertificateRow) -> list[PosteriorCurveRow]:
+def curve_rows(
+    posterior: Posterior, stochastic: CertificateRow, repeated: int = 0
+) -> list[PosteriorCurveRow]:
     """From running averages, so ``bound_estimate`` is no certificate."""
     assert stochastic.n is not None
     assert stochastic.delta is not None
     nats = stochastic.cells()["union_nats"] - math.log(stochastic.delta)
     errors, kls = posterior.curve["error"].clip(0, 1).tolist(), posterior.curve["kl"].tolist()
+    n, share = stochastic.n, repeated / stochastic.n
     return [
         PosteriorCurveRow(
-            epoch=epoch, error=error, kl=kl, bound_estimate=maurer(error, stochastic.n, kl + nats)
+            epoch=epoch,
+            error=error,
+            kl=kl,
+            bound_estimate=maurer(min(1, error + share), n, kl + nats),
         )
         for epoch, (error, kl) in enumerate(zip(errors, kls, strict=True), start=1)
     ]

@@ -48,9 +48,14 @@ class Round(NamedTuple):
         return compression_bound(self.compressed, n, NOMINAL_NATS + rule.nats(self.number))
 
 
-def _first_picks(y: Array, tags: Array, per_class: int) -> Array:
-    by_tag = np.argsort(tags)
-    chosen = np.concatenate([by_tag[y[by_tag] == label][:per_class] for label in np.unique(y)])
+def _tags(rule: PickRule, n: int) -> Array:
+    """They break ties in place of the rows' order, as a file may be sorted by class."""
+    return stream(rule.seed, "pick order").permutation(n)
+
+
+def first_picks(y: Array, rule: PickRule) -> Array:
+    by_tag = np.argsort(tags := _tags(rule, len(y)))
+    chosen = np.concatenate([by_tag[y[by_tag] == label][: rule.first] for label in np.unique(y)])
     return np.asarray(chosen[np.argsort(tags[chosen])])
 
 
@@ -88,8 +93,8 @@ def rounds(
     ``start`` holds a round's number, the number of picks before it, and its picks.
     """
     n = len(examples.y)
-    tags = stream(rule.seed, "pick order").permutation(n)  # a file may be sorted by class
-    number, before, picks = start or (0, 0, _first_picks(examples.y, tags, rule.first))
+    tags = _tags(rule, n)
+    number, before, picks = start or (0, 0, first_picks(examples.y, rule))
     while len(picks) > before:
         predictor = learner.learn(examples.take(picks))
         logits, size = score(predictor), rule.round_size(len(picks))

@@ -16,9 +16,10 @@ from genbounds.certificates.pick_to_learn.settings import (
 )
 from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.base import Analysis
-from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE, premises
+from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
 from genbounds.pipeline.analyses.grid import Grid, grid_size
 from genbounds.pipeline.analyses.hold_out import HoldOut
+from genbounds.pipeline.analyses.premises import premises
 from genbounds.pipeline.data_jobs import plan_features
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
@@ -60,7 +61,10 @@ class _Counted(Analysis):
     def jobs(self, run: Run) -> list[Job]:
         run.require_independent(f"analyses.{self.key}")
         choices = self.candidates * grid_size(run, self.grid, self.key)
-        inputs = {"predictor": self.search(run)} | premises(run, run.checkpoint, 0)
+        found = self.search(run)
+        trained = run.checkpoint if "initial" in found.inputs else None  # a kernel has none
+        inputs = {"predictor": found} | run.examples
+        inputs |= premises(run, 0, trained, getattr(self, "front_end", None))
         return [run.add("count_bound", CountClaim(self.delta, choices, run.size.classes), inputs)]
 
 
@@ -196,8 +200,7 @@ class Disagreement(Analysis):
             raise run.refusal(f"{key}.candidates", message)
         inputs = {"checkpoint": run.checkpoint, "dataset": run.dataset}
         inputs |= {"surrogate": certified, "predictor": surrogate.search(run)}
-        if run.has_own_data:
-            inputs["sample"] = run.sample  # to look for test inputs in it
+        inputs |= premises(run, None, run.checkpoint, getattr(surrogate, "front_end", None))
         claim = CountClaim(self.delta, self.candidates, run.size.classes)
         cost = _on_cpu(run.scoring_cost(run.size.test_size))
         beside = [] if run.analysis(HoldOut) else HoldOut().jobs(run)

@@ -3,6 +3,7 @@
 from genbounds.certificates.hold_out import HoldOutClaim
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
+from genbounds.pipeline.analyses.premises import premises
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import Count, OpenShare
@@ -26,8 +27,7 @@ class HoldOut(Analysis):
         run.require_covered_model("analyses.hold_out")
         claim = HoldOutClaim(self.delta, self.candidates, run.size.classes, run.facts.is_random)
         inputs = {"checkpoint": run.checkpoint, "dataset": run.dataset}
-        if run.has_own_data:
-            inputs["sample"] = run.sample  # to look for test examples in it
+        inputs |= premises(run, None, run.checkpoint)
         return [
             run.add("hold_out", claim, inputs, run.scoring_cost(run.size.test_size), [run.model])
         ]

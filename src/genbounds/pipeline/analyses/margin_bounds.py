@@ -8,6 +8,7 @@ from genbounds.core.errors import suggestion
 from genbounds.measures.bounds import BoundRow, BoundSettings, MarginRule
 from genbounds.measures.terms import MEASURES
 from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.premises import premises
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.base import OWN_CODE, Distinct, OpenShare, Positive, problem
@@ -88,7 +89,11 @@ class MarginBounds(Analysis):
             settings = BoundSettings(
                 rules, target, self.delta if run.independent else None, built_in
             )
-            jobs.append(run.add("bounds", settings, {"measured": run.measured}))
+            has_guarantee = run.independent and any(
+                getattr(MEASURES[bound], "with_constants", None) for bound in built_in
+            )
+            checks = premises(run, 0, run.checkpoint) if has_guarantee else {}
+            jobs.append(run.add("bounds", settings, {"measured": run.measured} | checks))
         for bound in self.bounds:
             if bound not in MEASURES:
                 parts = [run.model, run.own_measure("analyses.margin_bounds.bounds", bound)]

@@ -23,8 +23,9 @@ from genbounds.certificates.pac_bayes.settings import (
 from genbounds.certificates.pac_bayes.theorems import MIN_EXAMPLES
 from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.base import Analysis
-from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE, premises
+from genbounds.pipeline.analyses.certificates import CERTIFICATES, CERTIFICATES_FIGURE
 from genbounds.pipeline.analyses.grid import Grid, grid_size
+from genbounds.pipeline.analyses.premises import premises
 from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
@@ -162,7 +163,9 @@ class PacBayes(Analysis):
             CertifySettings(
                 Claim(self.delta, self.delta_mc, self.theorem, choices), run.size.classes
             ),
-            {"posterior": posterior, "estimate": estimate} | premises(run, start, seen),
+            {"posterior": posterior, "estimate": estimate}
+            | run.examples
+            | premises(run, seen, start),
         )
         return Stages(posterior, certified)
 

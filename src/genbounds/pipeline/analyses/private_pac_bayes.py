@@ -90,7 +90,7 @@ class PrivatePacBayes(Analysis):
                 see_through=run.recipe(run.m).see_through,
             )
             gibbs = run.add("gibbs", settings, run.trained_and_data, cost, [run.model])
-            jobs.append(run.add("private_bound", claim, {"gibbs": gibbs}))
+            jobs.append(run.add("private_bound", claim, {"gibbs": gibbs} | run.examples))
         return jobs
 
     def _private_training(self, run: Run) -> EntropySgld:

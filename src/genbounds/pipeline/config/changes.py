@@ -1,7 +1,7 @@
 """What ``--study`` and ``--set`` change in a config, for one command."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,16 +44,33 @@ class Changes:
 
 
 def _set_everywhere(name: str, study: Any, key: str, value: Any) -> None:
-    """A sweep or a case would override it, so it replaces theirs."""
+    """It replaces a sweep over the key. Cases that set the key would become one run."""
     if not isinstance(study, dict):
         return
     assign(name, study, key, value)
-    cases = study["cases"].values() if isinstance(study.get("cases"), dict) else ()
-    for changes in (k for k in (study.get("sweep"), *cases) if isinstance(k, dict)):
-        for other in list(changes):
-            if f"{other}.".startswith(f"{key}."):
-                del changes[other]
-            elif key.startswith(f"{other}.") and changes is study.get("sweep"):
-                raise GenboundsError(f"--set {key}: the study {name} sweeps {other}. Edit that.")
-            elif key.startswith(f"{other}."):
-                changes[key] = value
+    sweep = study["sweep"] if isinstance(study.get("sweep"), dict) else {}
+    for other in list(sweep):
+        if _is_within(other, key):
+            del sweep[other]
+        elif _is_within(key, other):
+            raise GenboundsError(f"--set {key}: the study {name} sweeps {other}. Edit that.")
+    for case, changes in study["cases"].items() if isinstance(study.get("cases"), dict) else ():
+        if not isinstance(changes, dict):
+            continue
+        if any(_is_within(other, key) for other in _dotted_keys(changes)):
+            raise GenboundsError(
+                f"--set {key}: the case {case} of the study {name} sets it too. Edit that case."
+            )
+        if any(_is_within(key, other) for other in changes):  # the case replaces a whole section
+            changes[key] = value
+
+
+def _is_within(key: str, section: str) -> bool:
+    return f"{key}.".startswith(f"{section}.")
+
+
+def _dotted_keys(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        yield str(key)
+        if isinstance(value, dict):
+            yield from (f"{key}.{inner}" for inner in _dotted_keys(value))

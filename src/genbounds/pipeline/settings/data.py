@@ -10,8 +10,10 @@ from pydantic import (
     model_validator,
 )
 
+from genbounds.core.repeats import Repeats
 from genbounds.data import public, synthetic, user_file
 from genbounds.data.formats import Format
+from genbounds.data.names import folded
 from genbounds.pipeline.settings.base import (
     Count,
     OpenShare,
@@ -132,6 +134,11 @@ class UserFile(Pooled):
     """The inputs. By default a table's other columns, or a file's one other array."""
     ignore: list[str] | None = None
     """Columns to leave out, such as an id."""
+    keep: list[str] | None = None
+    """Columns that look like an id, and are none."""
+    repeats: Repeats | None = None
+    """What rows with equal inputs are: separate `draws`, which count as they are, or `copies`, of
+    which the first is kept. By default a certificate counts them as errors."""
     categories: dict[str, list[str]] | None = None
     """For a column, the words that each get a feature. With `[]`, or a list of columns, all that
     occur. Needed only if numbers are among them, or if the file may lack some."""
@@ -153,7 +160,7 @@ class UserFile(Pooled):
     shape: Annotated[list[Count], Field(min_length=1)] | None = None
     """Of one input, as `[3, 32, 32]`, where the file has flat rows."""
 
-    @field_validator("features", "test_features", "ignore", mode="before")
+    @field_validator("features", "test_features", "ignore", "keep", mode="before")
     @classmethod
     def _one_or_more(cls, given: object) -> object:
         return [given] if isinstance(given, str) else given
@@ -187,8 +194,13 @@ class UserFile(Pooled):
         return self.source("").has_fixed_test_set
 
     def source(self, found_at: str) -> user_file.UserFile:
-        given = self.model_dump(exclude={"path", "replacement", "shape"})
-        return user_file.UserFile(found_at, **given)
+        given = self.model_dump(exclude={"path", "replacement", "shape", "keep", "repeats"})
+        return user_file.UserFile(found_at, **given, drops_copies=self.repeats == "copies")
+
+    def lists(self, column: str) -> bool:
+        """Whether the user has named it as an input."""
+        named = [*(self.keep or ()), *(self.categories or ())]
+        return bool(self.features) or folded(column) in map(folded, named)
 
 
 DATA_SETS: dict[str, type[Settings]] = {

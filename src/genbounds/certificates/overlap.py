@@ -1,0 +1,51 @@
+"""Whether the scored inputs are among those that a prior or a model was trained on."""
+
+import math
+
+import numpy as np
+
+from genbounds.certificates.premises import LUCK_NATS
+from genbounds.core.arrays import Array
+from genbounds.core.repeats import first_occurrences, is_new
+
+PROBES, PAIRS, CLIP = 256, 8, 4
+EXACT = 1e-3  # of the distance to the next row
+
+
+def _standardised(x: Array) -> Array:
+    spread = x.std(axis=0)
+    return np.asarray((x - x.mean(axis=0)) / np.where(spread > 0, spread, 1))
+
+
+def shares_more_than_by_chance(scored: Array, seen: Array) -> bool:
+    """Than if all the rows had been split at random, as separate draws are; by Hoeffding's bound
+    over the sets of equal rows."""
+    first = first_occurrences(seen, scored)
+    sizes, share = np.bincount(first), len(scored) / len(first)
+    sizes = sizes[sizes > 1].astype(float)
+    expected = (sizes * share * (1 - share ** (sizes - 1))).sum()
+    room = math.sqrt(((sizes - 1) ** 2).sum() * LUCK_NATS / 2)
+    return bool((first[len(seen) :] < len(seen)).sum() > expected + room)
+
+
+def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
+    """Up to a shift and a scale of each feature.
+
+    Standardising each set undoes those roughly, which makes a row's twin its nearest neighbour.
+    The surest pairs are twins if standardising them alone makes them equal.
+    """
+    few, many = sorted((x[is_new(x)].reshape(-1, scored[0].size) for x in (scored, seen)), key=len)
+    if len(few) < PAIRS:
+        return False
+    # Clipped, so that a feature that is seldom on does not decide the distances.
+    near, far = (_standardised(x.astype(np.float32)).clip(-CLIP, CLIP) for x in (few, many))
+    probes = np.argsort(np.linalg.norm(near, axis=1))[-PROBES:]  # outliers have few neighbours
+    two = np.argpartition((far**2).sum(axis=1) - 2 * near[probes] @ far.T, 1, axis=1)[:, :2]
+    nearest, second = np.linalg.norm(near[probes, None] - far[two], axis=2).T
+    for sureness in (second - nearest, second / (nearest + 1e-12)):
+        best = np.argsort(sureness)[-PAIRS:]
+        own, twins = few[probes[best]].astype(float), many[two[best, 0]].astype(float)
+        gaps = (_standardised(own) - _standardised(twins)) * near[probes[best]].std(axis=0)
+        if (np.linalg.norm(gaps, axis=1) < EXACT * second[best]).all():
+            return not np.array_equal(own.astype(np.float32), twins.astype(np.float32))
+    return False

@@ -1,0 +1,73 @@
+"""Every theorem here needs a prediction to depend on one input alone. So real inputs are scored
+again: one by one, in another order and in other batches."""
+
+import numpy as np
+import torch
+
+from genbounds.certificates.ties import decisions
+from genbounds.core.arrays import Array, Predictor, chunks
+from genbounds.core.errors import NotCovered
+from genbounds.core.streams import stream, torch_seed
+from genbounds.core.torch_state import seed_all
+from genbounds.networks.inspection import check_rows_apart, is_random, same_logits, shaken
+from genbounds.networks.network import Network
+
+ALONE, BATCHES = 200, 50
+
+
+def _one_by_one(predict: Predictor, x: Array, order: Array, seed: int) -> Array:
+    """In ascending order of the rows. Each has its own noise, whenever its turn comes."""
+    first, logits = torch_seed(seed, "noise"), {}
+    for row in order.tolist():
+        seed_all(first + row)
+        logits[row] = predict(x[row : row + 1])
+    return np.vstack([logits[row] for row in sorted(logits)])
+
+
+def scored_alone(predict: Predictor, x: Array, seed: int = 0) -> Array:
+    """Logits that owe nothing to a batch or to the order of the rows, whatever the model does."""
+    return _one_by_one(predict, x, stream(seed, "scoring order").permutation(len(x)), seed)
+
+
+def in_pairs(predict: Predictor) -> Predictor:
+    """A single row goes in twice, since a module that squeezes its axes fails on one."""
+    return lambda x: predict(x[[0, 0]])[:1] if len(x) == 1 else predict(x)
+
+
+def _agree(first: Array, second: Array) -> bool:
+    return same_logits(*(torch.tensor(logits, dtype=torch.float64) for logits in (first, second)))
+
+
+def check_one_input(predict: Predictor, x: Array, in_batches: bool) -> None:
+    """Without ``in_batches``, the predictor may draw noise from the global generators."""
+    shuffled = stream(0, "rescored").permutation(len(x))[:ALONE]
+    rows = np.sort(shuffled)
+    alone = _one_by_one(predict, x, shuffled, 0)
+    if not _agree(alone, _one_by_one(predict, x, rows, 0)):
+        raise NotCovered(
+            "its answers depend on the order of the inputs, so it keeps a state or has a random "
+            "generator of its own. Make each call stand alone, and draw any noise with torch"
+        )
+    if not in_batches:
+        return
+    scores = predict(x)
+    # Batches of like inputs have the statistics that differ most.
+    by_class = np.argsort(decisions(scores), kind="stable")
+    regrouped = [predict(x[by_class[part]]) for part in chunks(len(x), 1 + len(x) // BATCHES)]
+    if not (_agree(scores[rows], alone) and _agree(scores[by_class], np.vstack(regrouped))):
+        raise NotCovered(
+            "it gives an input other scores alone than in a batch, or on a second call. Use no "
+            "statistic of the batch, and score without noise"
+        )
+
+
+def check_network(network: Network, x: Array) -> bool:
+    """With these weights and real inputs. Returns whether it draws noise."""
+    x = x[:: -(-len(x) // ALONE)].reshape(-1, *network.architecture.input_shape)
+    try:
+        check_rows_apart(shaken(network.module()), x)
+        is_noisy = is_random(network.module(), x)
+        check_one_input(in_pairs(network.predictor()), x, in_batches=not is_noisy)
+    except NotCovered as reason:
+        raise NotCovered(f"No theorem covers the model: {reason}.") from reason
+    return is_noisy

@@ -1,0 +1,114 @@
+"""Signs that initial weights were trained. A fresh draw shows one about once in a thousand times.
+
+The entries of a freshly drawn array are exchangeable: shuffled, they are an equally likely draw.
+So weights that stand out among their own shuffles were not drawn.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from genbounds.certificates.binary_kl import upper_mean
+from genbounds.certificates.premises import LUCK_NATS
+from genbounds.certificates.ties import UNDECIDED, decisions
+from genbounds.core.arrays import Array, Examples, Weights
+from genbounds.core.streams import stream
+from genbounds.networks.modules import load, predict
+from genbounds.networks.network import Network
+
+MOST_ROWS, FIRST_ROWS = 20_000, 250
+SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # the last counts weights
+SIGN_FLIPS = 20
+LARGEST_SIDE = 512
+STRUCTURE = 3.0  # in standard deviations of an entry; shuffles differ by about half of one
+
+Decide = Callable[[Weights, int], Array]
+"""The decisions of some weights on the first so many examples."""
+
+
+def lead(decided: Array, y: Array) -> float:
+    """The share of right answers, less that of the same answers in a random order. It is zero for
+    a constant predictor, and positive for any that beats the best constant one."""
+    shares = np.bincount(y, minlength=decided.max() + 1) / len(y)
+    return float((decided == y).mean() - shares[decided[decided != UNDECIDED]].sum() / len(y))
+
+
+def beyond_luck(error: float, its_lead: float, n: int) -> bool:
+    return upper_mean(error, n, LUCK_NATS) < error + its_lead
+
+
+def _knows_labels(decided: Array, y: Array) -> bool:
+    return beyond_luck(float((decided != y).mean()), lead(decided, y), len(y))
+
+
+def _shuffled(array: Array, rng: np.random.Generator) -> Array:
+    return rng.permutation(array.ravel()).reshape(array.shape) if array.dtype.kind == "f" else array
+
+
+def _beats_its_shuffles(decide: Decide, weights: Weights, y: Array) -> bool:
+    own, rng = lead(decide(weights, len(y)), y), stream(0, "shuffles")
+    size = max(1, sum(array.size for array in weights.values()))
+    for _ in range(max(FEWEST_SHUFFLES, min(SHUFFLES, MOST_SHUFFLED // size))):
+        other = {name: _shuffled(array, rng) for name, array in weights.items()}
+        rough = lead(decide(other, FIRST_ROWS), y[:FIRST_ROWS])
+        is_close = rough + math.sqrt(LUCK_NATS / (2 * FIRST_ROWS)) >= own
+        if is_close and lead(decide(other, len(y)), y) >= own:
+            return False
+    return True
+
+
+def _needs_no_weights(decide: Decide, prior: Network, y: Array) -> bool:
+    """With random signs, a network is as likely to be wrong as right, unless its code knows."""
+    rng, names = stream(0, "signs"), prior.architecture.parameter_names()
+
+    def flipped(array: Array) -> Array:
+        return np.where(rng.random(array.shape) < 0.5, -array, array)
+
+    others = ({name: flipped(prior.weights[name]) for name in names} for _ in range(SIGN_FLIPS))
+    return all(_knows_labels(decide(prior.weights | other, len(y)), y) for other in others)
+
+
+def fit_to_labels(prior: Network, scored: Examples) -> str:
+    """Empty if luck explains how well the network does."""
+    tried = scored.take(stream(0, "tried").permutation(len(scored.y))[:MOST_ROWS])
+    module, x = prior.module(), tried.x.reshape(-1, *prior.architecture.input_shape)
+
+    def decide(weights: Weights, rows: int) -> Array:
+        return decisions(predict(load(module, weights, None), x[:rows]))
+
+    if not _knows_labels(decided := decide(prior.weights, len(x)), tried.y):
+        return ""
+    errs = f"they err on only {(decided != tried.y).mean():.1%} of the scored examples"
+    if _needs_no_weights(decide, prior, tried.y):
+        return f"{errs}, and the model knows the labels even with other weights"
+    if _beats_its_shuffles(decide, prior.weights, tried.y):
+        return f"{errs}, which no shuffle of them matches"
+    return ""
+
+
+def _has_structure(array: Array) -> bool:
+    """Training adds a few strong directions to a matrix, which a shuffle destroys."""
+    matrix = np.nan_to_num(array.reshape(len(array), -1)[:LARGEST_SIDE, :LARGEST_SIDE])
+    for axis in (0, 1):  # some initialisations repeat or mirror their units
+        matrix = matrix.take(np.unique(np.abs(matrix), axis=axis, return_index=True)[1], axis)
+    matrix = matrix.astype(float) - matrix.mean(dtype=float)
+    own, shuffled = (np.linalg.norm(k, 2) for k in (matrix, _shuffled(matrix, stream(0, "matrix"))))
+    return bool(own > shuffled + STRUCTURE * matrix.std() + 1e-9)
+
+
+def _structure(prior: Network) -> str:
+    """It shows a trained body under a new head, which by itself predicts nothing."""
+    for name in prior.architecture.parameter_names():
+        if (array := prior.weights[name]).ndim > 1 and array.size and _has_structure(array):
+            return f"{name} has a structure that no random draw gives"
+    return ""
+
+
+def signs_of_training(prior: Network, scored: Examples, remedy: str) -> Iterator[str]:
+    """``remedy`` says how the user declares them."""
+    if evidence := fit_to_labels(prior, scored) or _structure(prior):
+        yield (
+            f"The initial weights were trained: {evidence}. If that was on none of these examples, "
+            f"{remedy}; otherwise give the weights from before any training."
+        )
