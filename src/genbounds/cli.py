@@ -11,6 +11,7 @@ import typer
 
 from genbounds import __version__
 from genbounds.core.errors import GenboundsError, suggestion
+from genbounds.core.text import printable
 from genbounds.store.layout import (
     CHANGES_VARIABLE,
     CONFIG_VARIABLE,

@@ -10,7 +10,7 @@ from torch import nn
 
 from genbounds.api.examples import count_classes
 from genbounds.api.isolation import isolated
-from genbounds.api.premises import SAY_PRETRAINED
+from genbounds.api.premises import SAY_PRETRAINED, given
 from genbounds.certificates.premises import guaranteed
 from genbounds.certificates.trained import signs_of_training
 from genbounds.core.errors import GenboundsError

@@ -79,13 +79,17 @@ def graded_values(tables: Tables) -> pd.DataFrame:
     """The columns of a run and of an entry, with ``value`` and its predictor's ``own_error``."""
     columns = [*ENTRY, "value", "own_error", "bounds_error"]
     parts = [
-        graded.rows[RUN].assign(**{column: getattr(graded, column) for column in columns})
+        graded.rows.reindex(columns=[*RUN, "baseline"]).assign(
+            **{column: getattr(graded, column) for column in columns}
+        )
         for table in tables.declared
         if table.graded is not None
         for graded in table.graded(tables)
     ]
     parts = [part for part in parts if not part.empty]
-    values = pd.concat(parts) if parts else pd.DataFrame(columns=[*RUN, *columns], dtype=str)
+    values = (
+        pd.concat(parts) if parts else pd.DataFrame(columns=[*RUN, "baseline", *columns], dtype=str)
+    )
     return values.dropna(subset="value")
 
 
@@ -120,7 +124,8 @@ def _grades(rows: pd.DataFrame, classes: int, axes: Sequence[str]) -> dict[str, 
     )
     grades: dict[str, Any] = {"runs": len(rows), "median": float(rows["value"].median())}
     if rows["bounds_error"].all():
-        for name, limit in (("share_below_one", 1), ("share_below_chance", 1 - 1 / classes)):
+        chance = rows["baseline"].astype(float).fillna(1 - 1 / classes)
+        for name, limit in (("share_below_one", 1), ("share_below_chance", chance)):
             # No error is negative, so a negative value bounds none.
             grades[name] = float(rows["value"].between(0, limit, inclusive="left").mean())
     for name in axes:

@@ -109,7 +109,7 @@ class Evidence:
         else:
             baseline = 1 - np.unique(self.scored.y, return_counts=True)[1].max() / self.n
             if not math.isclose(self.number("baseline"), baseline, abs_tol=1e-12):
-                yield f"the best constant predictor errs on {baseline:.6f}, not {self.row['baseline']}"
+                yield f"the baseline is {baseline:.6f}, not {self.row['baseline']}"
         if (
             self.row["vacuous"].lower()
             != str(is_vacuous := self.number("certificate") >= baseline).lower()
