@@ -14,7 +14,7 @@ studies:
 
     model: {name: mlp, hidden: [500], bias: true, init: xavier}
     # model: {name: mlp, hidden: [], front_end: gradients} # for images, as are cnn, lenet and resnet
-    # model: {name: mine.py:MyModule, input: shaped, weights: pretrained.safetensors}
+    # model: {name: mine.py:MyModule, input: shaped, weights: body.safetensors, pretrained: true}
 
     train:
       optimizer: sgd # or adam

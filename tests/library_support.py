@@ -283,3 +283,30 @@ class Interrupting:
         with pytest.raises(InterruptedError):
             work(self)
         return work(self)
+
+
+# Premises
+
+
+def coin_flips(n, inputs=100, seed=0):
+    """Every predictor errs on half of new ones."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((n, inputs), np.float32)
+    return torch.tensor(x), torch.tensor(rng.integers(2, size=n))
+
+
+def mlp(inputs=100, hidden=64):
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, 2))
+
+
+def fitted(model, x, y, steps=150, lr=0.01, until=0.0):
+    """It stops early once its training error is below ``until``."""
+    optimizer = torch.optim.Adam(model.parameters(), lr)
+    for _ in range(steps):
+        logits = model(x)
+        if (logits.argmax(dim=1) != y).float().mean() < until:
+            break
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(logits, y).backward()
+        optimizer.step()
+    return model

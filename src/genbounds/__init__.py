@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from genbounds.report.latex import to_latex
     from genbounds.report.ranking.frames import scorecard
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Certificate",
     "GenboundsError",

@@ -170,3 +170,36 @@ def test_a_new_delta_searches_nothing_again():
 def test_settings_that_cannot_work_are_refused_before_training(analyses, message):
     with pytest.raises(GenboundsError, match=message):
         plan_of(tiny(analyses=analyses))
+
+
+def test_a_stored_bandwidth_must_be_the_one_that_the_picks_give(ran, tmp_path):
+    project = ran.copy_to(tmp_path)
+    row = row_of(project, "kernel", "pick_to_learn")
+    with h5py.File(project.results / row["estimate"], "r+") as file:
+        file["final/bandwidth"][()] *= 100
+    assert "give the bandwidth" in faults(project, row)
+
+
+def test_a_number_that_was_edited_in_the_latex_table_is_a_mismatch(ran, tmp_path):
+    project = ran.copy_to(tmp_path)
+    latex = project.results / "s/tables/certificates.tex"
+    latex.write_text(latex.read_text().replace("Predictor", "Model").replace("0.965", "0.995", 1))
+    *_, verdict = verdicts_on_results(project.results, 1)
+    assert verdict.failed
+    assert "numbers in certificates.tex are not those" in verdict.text
+
+
+def test_a_row_that_could_not_be_audited_fails_the_command(ran, tmp_path):
+    project = ran.copy_to(tmp_path)
+    with h5py.File(
+        project.results / row_of(project, "own", "pick_to_learn")["estimate"], "r+"
+    ) as file:
+        del file["program"]
+    printed = project.genbounds("verify", "config.yaml", ok=False)
+    assert "8 verified, 0 failed, 1 skipped.\nCertificates that could not be audited" in printed
+
+
+def test_a_row_cannot_name_a_file_outside_the_cache(ran):
+    row = row_of(ran, "kernel", "pick_to_learn")
+    with pytest.raises(GenboundsError, match="is not a file in the cache"):
+        cached_evidence(ran.results, row | {"claim": f"../results/{row['claim']}"})

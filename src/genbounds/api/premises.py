@@ -101,4 +101,6 @@ def given(
     elif repeats is None:
         everywhere = is_repeated(scored.x, *earlier, *([tested.x] if tested else []))
         repeated = np.flatnonzero(everywhere[: len(scored.y)]).tolist()
-    return Given(scored, tested, Checked(repeated, vouched=vouched(repeats, pretrained)), repeats)
+    return Given(
+        scored, tested, Checked(repeated, vouched=vouched(repeats, pretrained=pretrained)), repeats
+    )

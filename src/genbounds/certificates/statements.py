@@ -19,14 +19,14 @@ VOUCHED = {
     "draws": "equal inputs that are separate draws",
     "copies": "equal inputs that are copies",
     "pretrained": "pretraining that saw none of them",
+    "words": "a file that holds every word of its columns",
     "checkpoints": "listed rows that were chosen without looking at the data",
 }
-"""What an argument or a key of this name adds to the premises."""
+"""What the user's word, or an input of this kind, adds to the premises."""
 
 
-def vouched(repeats: str | None, pretrained: bool, checkpoints: bool = False) -> list[str]:
-    said = {repeats: True, "pretrained": pretrained, "checkpoints": checkpoints}
-    return [text for name, text in VOUCHED.items() if said.get(name)]
+def vouched(repeats: str | None, **said: bool) -> list[str]:
+    return [text for name, text in VOUCHED.items() if name == repeats or said.get(name)]
 
 
 def subject(theorem: str, predictor: str) -> str:

@@ -122,6 +122,9 @@ class Column:
                 "misspelling or, if the file may lack words, list them under `categories`."
             )
 
+    def has_unlisted_words(self) -> bool:
+        return not self._declared and bool({*map(_word, self._words)} - {"false", "true"})
+
     def looks_like_id(self) -> bool:
         """By its name, or as it numbers the rows: shuffled, with gaps, or anew in a test set."""
         if ID_NAME.fullmatch(folded(CAMEL_HUMP.sub(" ", self.name))):

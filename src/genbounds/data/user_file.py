@@ -52,6 +52,7 @@ class Summary:
     ids: list[str]
     """The columns that look like one."""
     repeated: int
+    has_unlisted_words: bool
 
 
 @dataclass(frozen=True)
@@ -99,9 +100,11 @@ class UserFile:
             text += f" Rows that were left out for a missing value: {table.dropped:,}."
         if read.copies:
             text += f" Rows that were left out as copies: {read.copies:,}."
-        ids = [column.name for column in (table.columns if table else ()) if column.looks_like_id()]
+        columns = table.columns if table else []
+        ids = [column.name for column in columns if column.looks_like_id()]
+        has_unlisted_words = any(column.has_unlisted_words() for column in columns)
         oddities, repeated = list(_oddities(read, counts)), int(is_repeated(read.x).sum())
-        return dataset, Summary(text, oddities, ids, repeated)
+        return dataset, Summary(text, oddities, ids, repeated, has_unlisted_words)
 
     def _dataset(self, read: _Read) -> Dataset:
         """Without a fixed test set, the split is random, and the same for every seed."""

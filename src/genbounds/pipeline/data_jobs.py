@@ -27,6 +27,7 @@ class PlannedData(NamedTuple):
     part: Part
     job: Job
     size: DataSize
+    has_unlisted_words: bool = False
 
 
 def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
@@ -145,7 +146,7 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
     shape = tuple(data.shape or size.shape)
     if takes_images and len(shape) == 3 and 1 < shape[2] <= MAX_COLOURS < shape[0]:
         (part, job), shape = add(shape[2]), (shape[2], *shape[:2])
-    return PlannedData(part, job, size._replace(shape=shape))
+    return PlannedData(part, job, size._replace(shape=shape), summary.has_unlisted_words)
 
 
 def _filters(

@@ -55,7 +55,7 @@ class Run(JobMaker):
         cells = ", ".join(f"{column}={value}" for column, value in self.columns.items())
         super().__init__(planner, context.study_name, f"{context.study_name} ({cells})")
 
-        self.data, self.dataset, self.size = plan_data(self, self.study, m)
+        self.data, self.dataset, self.size, _ = plan_data(self, self.study, m)
         planned = plan_model(self, self.study, self.size, self._input_shape())
         self.model, self.architecture, self.facts = planned
         self._multiplications = self.facts.multiplications or GUESSED_MULTIPLICATIONS

@@ -33,6 +33,7 @@ class ForeignFile(GenboundsError):
     """Its content may be sound, and somebody's only copy."""
 
     def __init__(self, path: Path, reason: str) -> None:
+        self.reason = reason
         super().__init__(
             f"Cannot use {path}: {reason}. Move it out of the results folder and run again."
         )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
 from genbounds.store.certificate import CertificateFile
+from genbounds.store.hdf5 import ForeignFile
 from genbounds.store.layout import CACHE, LISTINGS, OUT_OF_DATE, PROVENANCE_FILES, STAMPS
 from genbounds.verify.choices import Choices
 from genbounds.verify.evidence import Evidence, as_cells, cached_evidence, saved_evidence
@@ -77,6 +78,8 @@ def _tables_in(folder: Path) -> list[Path]:
 def _saved(file: CertificateFile) -> Found | Fault:
     try:
         row = as_cells(file.json("row"))
+    except ForeignFile as error:
+        return Fault(file.path.name, error.reason)
     except (ValueError, AttributeError, TypeError, RecursionError) as error:
         return Fault(file.path.name, f"its row cannot be read ({error})")
     return Found(file.path.name, row, partial(saved_evidence, file, row))

@@ -133,7 +133,7 @@ class PickToLearn(_Counted):
     def _kernel_search(self, run: Run, settings: PickSettings) -> Job:
         dataset, size, key = run.dataset, run.size, f"analyses.{self.key}"
         if self.front_end:
-            _, dataset, size = plan_features(
+            _, dataset, size, _ = plan_features(
                 run, run.study, run.m, self.front_end, f"{key}.front_end"
             )
         if isinstance(self.front_end, Pretrained):

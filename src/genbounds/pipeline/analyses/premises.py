@@ -33,7 +33,12 @@ def premises(
     if trained and isinstance(model, OwnModel):
         inputs["checkpoint"] = trained
     front_end = front_end or (model.front_end if isinstance(model, Mlp) else None)
-    words = vouched(repeats, is_pretrained or isinstance(front_end, Pretrained), bool(run.entry))
+    words = vouched(
+        repeats,
+        pretrained=is_pretrained or isinstance(front_end, Pretrained),
+        words=run.source.has_unlisted_words,
+        checkpoints=bool(run.entry),
+    )
     if not (inputs or words):
         return {}
     runs_model = bool(inputs.keys() & {"initial", "checkpoint"})
