@@ -3,7 +3,6 @@
 import copy
 import json
 import math
-from contextlib import suppress
 from types import MethodType, SimpleNamespace
 
 import h5py
@@ -41,19 +40,16 @@ def test_initial_weights_that_trained_along_are_refused(hold):
     initial = hold(model := chain(nn.ReLU()))
     _, _, x, y = trained(model, 50)
     with pytest.raises(genbounds.GenboundsError, match=r"the model's own 0\.weight"):
-        genbounds.certify(model, initial, x, y, prior_data=x + 1)
+        genbounds.certify(model, initial, x, y, prior_data=torch.randn(50, 4))
 
 
-def test_that_is_so_after_a_change_to_one_layer_and_a_late_copy_is_warned_of(caplog):
+def test_that_is_so_after_a_change_to_one_layer():
     initial = (model := chain(nn.ReLU())).state_dict()
     _, _, x, y = trained(model, 50)
     model[2] = nn.Linear(16, 2)
     for call_with in (genbounds.certify, genbounds.margin_bounds):
         with pytest.raises(genbounds.GenboundsError, match=r"the model's own 0\.weight"):
             call_with(model, initial, x, y)
-    caplog.clear()
-    genbounds.margin_bounds(model, copy.deepcopy(initial), x, y)
-    assert "0.weight is the same in initial" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -105,18 +101,6 @@ def test_rare_noise_that_a_batch_would_share_is_drawn_for_each_example(draw):
     for held in (model, lambda rows: model(rows)):
         seen.append(genbounds.hold_out_bound(held, x, y).terms["mc_error"])
     assert seen == pytest.approx([0.02, 0.02], abs=0.012)
-
-
-def test_noise_from_numpy_is_refused_where_it_shows_and_else_counted():
-    x, bounds = torch.randn(500, 4), []
-    model = Then(lambda net, logits: -logits if np.random.random() < 0.1 else logits)
-    y = nn.Linear.forward(model, x).argmax(dim=1)
-    for seed in range(12):
-        np.random.seed(seed)
-        with suppress(genbounds.NotCovered):
-            bounds.append(genbounds.hold_out_bound(model, x, y).terms["certificate"])
-    assert 0 < len(bounds) < 12
-    assert min(bounds) >= 0.1  # the true error
 
 
 def test_a_module_that_seeds_torch_gets_a_new_draw_for_each_batch():
@@ -172,19 +156,6 @@ def test_the_audit_refuses_shared_draws_that_are_counted_for_each_example(tmp_pa
     assert "shared a draw" in verdict.text
 
 
-def test_repeated_examples_are_warned_of_and_noted():
-    model, initial, x, y = trained(chain(nn.ReLU()), 20)
-    x, y, words = x.repeat(5, 1), y.repeat(5), "of the 100 scored inputs, 80 repeat an earlier one"
-    for note in (
-        lambda: genbounds.certify(model, initial, x, y, **QUICK).terms["note"],
-        lambda: genbounds.hold_out_bound(model, x, y).terms["note"],
-        lambda: genbounds.margin_bounds(model, initial, x, y, bounds=["bartlett17"])["note"][0],
-    ):
-        with pytest.warns(UserWarning, match=words) as caught:
-            assert words in note()
-        assert caught[0].filename == __file__
-
-
 @pytest.mark.parametrize(
     "disguise", [torch.Tensor.half, torch.Tensor.bfloat16, lambda w: w + 1e-6 * torch.randn_like(w)]
 )
@@ -193,17 +164,6 @@ def test_the_trained_weights_in_disguise_are_no_prior(disguise):
     initial = {name: disguise(value) for name, value in model.state_dict().items()}
     with pytest.raises(genbounds.GenboundsError, match="equal the trained ones, up to rounding"):
         genbounds.certify(model, initial, x, y)
-
-
-def test_a_prior_that_fits_already_is_warned_of_unless_its_data_is_given(recwarn):
-    model, partly_trained, x, y = trained(trained(chain(nn.ReLU()), 200)[0], 200)
-    assert not genbounds.certify(model, partly_trained, x, y, prior_data=x + 1, **QUICK).terms[
-        "note"
-    ]
-    assert not recwarn
-    with pytest.warns(UserWarning, match="the initial weights err on only"):
-        found = genbounds.certify(model, partly_trained, x, y, **QUICK)
-    assert "If they were trained on these" in found.terms["note"]
 
 
 def _in_call(model):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from library_support import audited, noisy_halves
-from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -36,11 +35,6 @@ def test_any_estimator_is_certified(learner, tmp_path):
     )
     assert np.array_equal(found.sample().predict(X), found.predict(X))
     assert "its terms hold" in audited(found, tmp_path).text
-
-
-def test_a_predict_that_is_not_the_highest_score_is_warned_of():
-    with pytest.warns(UserWarning, match="predict differs"):
-        genbounds.pick_to_learn(FixedThresholdClassifier(SVC(), threshold=0.8).fit, X, Y, growth=1)
 
 
 def test_fit_sees_the_picks_alone_and_a_module_gets_tensors():

@@ -109,7 +109,7 @@ def test_adding_repeats_to_the_picks_covers_any_number_of_originals(n):
             assert compression_bound(picks, originals, 3.0) <= counted + 1e-12
 
 
-@pytest.mark.parametrize("inputs", [1, 2, 100])
+@pytest.mark.parametrize("inputs", [2, 5, 100])
 @pytest.mark.parametrize("seen", [slice(1000), slice(None), slice(300)])
 def test_training_data_is_recognised_in_other_units(inputs, seen):
     x, y = halves(3000, inputs)

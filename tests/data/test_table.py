@@ -123,16 +123,18 @@ def test_a_missing_word_is_a_category_unless_such_rows_are_dropped(saved):
     [
         ("y,a/p,1/q,2/p,4/q,3/Total,10", "The class 'total' has one row only."),
         ("y,a/0.1,1/0.2,2/0.3,4", "has one row only, as have 2 others"),
-        ("id,a,y/1,5,0/2,5,0/7,5,1/4,5,1", "'id' looks like an id"),
-        ("Unnamed: 0,a,y/1,5,0/2,5,0/7,5,1/4,5,1", "'Unnamed: 0' looks like an id"),
-        ("k,a,y/1,5,0/2,5,0/3,5,1/4,5,1", "'k' looks like an id"),
-        ("a,y/1,0/1,0/3,1/1,1", "2 of 4 rows repeat"),
         (f"{HUES}/9,green,1", "'green' in one row only"),
     ],
 )
 def test_what_is_suspect_is_named(saved, rows, words):
     (caution,) = summary(saved(rows)).cautions
     assert words in caution
+
+
+@pytest.mark.parametrize(("name", "third"), [("id", 7), ("Unnamed: 0", 7), ("k", 3)])
+def test_ids_and_repeats_are_found(saved, name, third):
+    assert summary(path := saved(f"{name},a,y/1,5,0/2,5,0/{third},6,1/4,5,1")).ids == [name]
+    assert summary(path, ignore=[name]).repeated == 3
 
 
 def test_a_column_of_names_is_refused_until_it_is_ignored(saved):

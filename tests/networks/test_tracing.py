@@ -13,7 +13,7 @@ from genbounds.core.arrays import Examples
 from genbounds.core.errors import NotCovered
 from genbounds.measures.norms import measure_norms
 from genbounds.networks.dense import Affine, forward
-from genbounds.networks.importing import import_checkpoint, import_network
+from genbounds.networks.importing import import_checkpoint
 from genbounds.networks.layers import Convolution, Dense
 from genbounds.networks.modules import weights_of
 from genbounds.networks.tracing import describe
@@ -95,7 +95,7 @@ def test_a_chain_with_convolutions_is_described_as_its_module_computes(make, sha
 @chains
 def test_the_norms_of_such_a_chain_are_those_of_its_matrices(make, shape, layers):
     module, initial = make(), make()
-    checkpoint, _ = import_checkpoint(import_network(module, shape), initial)
+    checkpoint, _ = import_checkpoint(module, shape, initial)
     norms = measure_norms(checkpoint, Examples(np.ones((9, *shape)), np.zeros(9)))
     now, before = (
         [weight for weight, _ in explicit_maps(layers, weights_of(m))] for m in (module, initial)

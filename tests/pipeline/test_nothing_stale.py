@@ -33,16 +33,11 @@ def copy(ran, tmp_path):
 
 
 def test_repeats_reach_the_rows_the_terminal_and_the_page(ran):
-    held_out, *others = ran.table("certificates")["note"]
-    assert (
-        "of the 128 scored inputs, 120 repeat an earlier one and 128 are also in the tr" in held_out
-    )
-    words = "of the 200 scored inputs, 192 repeat an earlier one and 200 are also in the prior"
-    assert [words in note for note in others] == [True] * 3
-    page = (ran.results / "index.html").read_text()
-    for text in (ran.output, page):
-        assert words in text
-        assert "632 of 640 rows repeat" in text
+    rows, page = ran.table("certificates"), (ran.results / "index.html").read_text()
+    assert rows["repeated"].tolist() == [128, 200, 200, 200]
+    assert rows["certificate"].tolist() == [1] * 4
+    assert "640 rows have an input that occurs more than once" in ran.output
+    assert "It counts 200 repeated inputs as errors" in page
     assert "d.csv: 640 rows, 3 features, 2 classes: 0 (320), 1 (320)." in ran.output
     assert "1 of 1 runs met their stopping rule and did not fit" in page
 

@@ -46,7 +46,7 @@ def ran(tmp_path_factory):
     np.savez(folder / "other.npz", x=x[1000:], y=y[1000:])
     torch.manual_seed(0)
     torch.save(fitted(mlp(), x[:1000], y[:1000])[:1].state_dict(), folder / "body.pt")
-    copied = pd.DataFrame(x[:32].numpy()).add_prefix("x").assign(y=y[:32])
+    copied = pd.DataFrame(x[:32].numpy()).add_prefix("x").assign(y=y[:32].numpy())
     pd.concat([copied] * 40).to_csv(folder / "copied.csv", index=False)
     few = halves(1000, 0)
     few["x"][:8], few["y"][:8] = few["x"][-8:], few["y"][-8:]
@@ -123,7 +123,7 @@ def test_a_test_set_from_elsewhere_withholds_the_disagreement(ran):
 
 
 def test_a_model_that_mixes_real_rows_is_withheld(ran):
-    assert withheld(ran.table("certificates", "mixing"), "mixes the examples of a batch")
+    assert withheld(ran.table("certificates", "mixing"), "No theorem covers the model: .* batch")
 
 
 def test_what_is_withheld_reaches_the_terminal_and_the_page_and_no_latex_table(ran):

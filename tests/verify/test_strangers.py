@@ -100,8 +100,8 @@ def test_the_list_names_only_operators_that_torch_has():
     [
         (calling("aten.ones.default", [10**5, 10**5]), "too large"),
         (calling("aten.add.Tensor", "one"), "cannot be checked"),
-        (calling("aten.mul.left_t", [1], 5), "no tensor"),
-        (calling("getitem", "text", 0), "takes an item"),
+        (calling("aten.mul.left_t", [1], 10**11), "cannot be checked"),
+        (calling("getitem", {"variable": "x"}, 0), "takes an item"),
         (in_json("program", lambda k: k.update(batch_shape=[10**11, 4])), "batches of"),
         (in_json("row", lambda row: row.update(note="")), "note was"),
         (in_json("row", lambda row: row.update(premises="none")), "premises was"),

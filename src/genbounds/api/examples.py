@@ -76,9 +76,9 @@ def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
         positions = _positions(loader)
 
     def rows(size: int) -> list[Array]:
-        if is_stream and not loader.batch_sampler:  # it makes its own batches
+        if is_stream and loader.batch_sampler is None:  # it makes its own batches
             return _joined(loader)
-        collate = loader.collate_fn if loader.batch_sampler else None
+        collate = None if loader.batch_sampler is None else loader.collate_fn
         return _joined(data.DataLoader(loader.dataset, size, sampler=positions, collate_fn=collate))
 
     first, again = rows(BATCH), rows(OTHER_BATCH)

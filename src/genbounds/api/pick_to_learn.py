@@ -168,11 +168,13 @@ def pick_to_learn(
     claim = CountClaim(delta, int(candidates), max(2, len(present)))
     convert = torch.tensor if isinstance(x, (torch.Tensor, *SOURCES)) else np.array
     learner, scores = GivenLearner(fit, convert, claim.classes, seed), _Scores(examples.x)
-    if not pretrained:
-        require_no(signs_of_knowing(learner, examples, first_picks(examples.y, rule)))
+    knowing = (
+        [] if pretrained else [*signs_of_knowing(learner, examples, first_picks(examples.y, rule))]
+    )
     curve, best, best_bound = [], None, math.inf
     with Progress("genbounds, picks", 0, None, "round") as progress:
         for done in rounds(learner, scores, examples, rule, settle=False):
+            require_no(knowing)  # only now, as a fault of the first predictor would explain it
             curve.append([len(done.picks), done.errors])
             progress.finished(done.number, f"{len(done.picks):,} picks, {done.errors:,} errors")
             may_win = done.is_candidate and (best is None or done.compressed < best.compressed)

@@ -109,7 +109,7 @@ class Column:
             return np.asarray((np.array(known)[indices] == "true") & (indices >= 0))[:, None]
         return np.asarray(indices[:, None] == np.arange(len(known)))
 
-    def oddities(self) -> Iterator[str]:
+    def cautions(self) -> Iterator[str]:
         if not self._words:
             return
         known, indices = self._categories()
@@ -130,8 +130,8 @@ class Column:
         if ID_NAME.fullmatch(folded(CAMEL_HUMP.sub(" ", self.name))):
             return True
         values = np.frombuffer(self._numbers, np.float32)
-        if len(values) < MIN_FOR_NAMES or (values != values.round()).any():
-            return False
         steps = np.diff(values)
+        if len(values) < MIN_FOR_NAMES or (values != values.round()).any():
+            return len(values) > 3 and bool((steps == 1).all())
         in_any_order = (np.diff(np.sort(values)) == 1).all()
         return bool(in_any_order or (steps > 0).all() or (steps != 1).sum() <= 1)

@@ -48,7 +48,7 @@ class Summary:
     """For the user to check, before any training."""
 
     text: str
-    oddities: list[str]
+    cautions: list[str]
     ids: list[str]
     """The columns that look like one."""
     repeated: int
@@ -103,8 +103,8 @@ class UserFile:
         columns = table.columns if table else []
         ids = [column.name for column in columns if column.looks_like_id()]
         has_unlisted_words = any(column.has_unlisted_words() for column in columns)
-        oddities, repeated = list(_oddities(read, counts)), int(is_repeated(read.x).sum())
-        return dataset, Summary(text, oddities, ids, repeated, has_unlisted_words)
+        cautions, repeated = list(_cautions(read, counts)), int(is_repeated(read.x).sum())
+        return dataset, Summary(text, cautions, ids, repeated, has_unlisted_words)
 
     def _dataset(self, read: _Read) -> Dataset:
         """Without a fixed test set, the split is random, and the same for every seed."""
@@ -229,7 +229,7 @@ class UserFile:
         return divisor
 
 
-def _oddities(read: _Read, counts: dict[str, int]) -> Iterator[str]:
+def _cautions(read: _Read, counts: dict[str, int]) -> Iterator[str]:
     if single := [name for name, count in counts.items() if count == 1]:
         others = f", as have {len(single) - 1:,} others" if single[1:] else ""
         yield (
@@ -237,4 +237,4 @@ def _oddities(read: _Read, counts: dict[str, int]) -> Iterator[str]:
             "misspelt label, or a `label` that holds measurements."
         )
     for column in read.table.columns if read.table else ():
-        yield from column.oddities()
+        yield from column.cautions()

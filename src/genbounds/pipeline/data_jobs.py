@@ -132,8 +132,8 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
             "rows and may give away the class. If it is one, list it under `ignore`; if it is a "
             "measurement, under `keep`.",
         )
-    for oddity in summary.oddities:
-        maker.tell(f"{data.path}: {oddity}", is_warning=True)
+    for caution in summary.cautions:
+        maker.tell(f"{data.path}: {caution}", is_warning=True)
     if summary.repeated and not data.repeats:
         maker.tell(
             f"{data.path}: {summary.repeated:,} rows have an input that occurs more than once, and "

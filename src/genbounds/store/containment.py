@@ -39,14 +39,14 @@ def _array_fault(array: h5py.Dataset, file_size: int) -> str:
 
 def first_fault(file: h5py.File) -> str | None:
     """Links are looked at, and none is followed."""
-    size = file.id.get_filesize()
-
-    def fault_of(name: str, link: Any) -> str | None:
+    links: dict[str, Any] = {}
+    file.visititems_links(links.__setitem__)
+    for name, link in links.items():
         if not isinstance(link, h5py.HardLink):
             return f"{name!r} is a link"
         entry = file[name]
-        fault = _array_fault(entry, size) if isinstance(entry, h5py.Dataset) else ""
-        return f"{name!r} {fault}" if fault else None
-
-    found: str | None = file.visititems_links(fault_of)
-    return found
+        if isinstance(entry, h5py.Dataset) and (
+            fault := _array_fault(entry, file.id.get_filesize())
+        ):
+            return f"{name!r} {fault}"
+    return None

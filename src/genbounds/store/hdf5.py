@@ -104,7 +104,7 @@ class Stored:
                     raise ForeignFile(self.path, fault)
                 self._is_contained = True
                 yield file
-        except (OSError, KeyError, RuntimeError, ValueError) as error:
+        except (OSError, KeyError, RuntimeError, SystemError, TypeError, ValueError) as error:
             if isinstance(error, OSError) and error.errno:  # the system's fault, not the file's
                 reason = os.strerror(error.errno)
                 raise GenboundsError(f"Cannot read {self.path}: {reason}.") from error

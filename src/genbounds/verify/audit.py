@@ -46,8 +46,7 @@ class Verdict(NamedTuple):
         return self.word == "skipped" and bool(self.claim)
 
     def __str__(self) -> str:
-        lines = [f"{self.word:<10}{self.text}", *([" " * 10 + self.claim] if self.claim else [])]
-        return "\n".join(map(printable, lines))
+        return printable(f"{self.word:<10}{self.text}" + (f"; {self.claim}" if self.claim else ""))
 
     @property
     def failed(self) -> bool:

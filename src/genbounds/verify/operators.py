@@ -15,7 +15,7 @@ _ELEMENTWISE = """
     log1p log2 logaddexp logical_and logical_not logical_or logical_xor logit lt masked_fill maximum
     minimum mul multiply nan_to_num ne neg negative pow reciprocal remainder round rsqrt rsub sgn
     sign sin sinc sinh special_erf special_expit special_logit special_ndtr sqrt square sub subtract
-    tan tanh true_divide trunc where xlogy
+    tan tanh true_divide trunc where xlogy deg2rad digamma float_power lgamma not_equal rad2deg
 """
 _ACTIVATIONS = """
     celu elu gelu glu hardshrink hardsigmoid hardswish hardtanh leaky_relu log_sigmoid log_softmax
@@ -43,6 +43,8 @@ _LAYERS = """
     rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell scaled_dot_product_attention tensordot
     _transformer_encoder_layer_fwd upsample_bicubic2d upsample_bilinear2d upsample_linear1d
     upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_trilinear3d _weight_norm
+    vdot linalg_multi_dot linalg_pinv linalg_solve_triangular max_unpool2d _upsample_bilinear2d_aa
+    _upsample_bicubic2d_aa _upsample_nearest_exact2d
 """
 _FOURIER = """
     angle complex conj fft_fft fft_fft2 fft_fftn fft_fftshift fft_ifft fft_ifft2 fft_ifftn fft_irfft

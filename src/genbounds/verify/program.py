@@ -33,6 +33,14 @@ def _value(stored: Any, variables: dict[str, Any], device: str) -> Any:
     return stored
 
 
+def _holds_tensor(value: Any) -> bool:
+    return (
+        any(map(_holds_tensor, value))
+        if isinstance(value, list | tuple)
+        else torch.is_tensor(value)
+    )
+
+
 def _tensors(result: Any) -> Iterator[torch.Tensor]:
     for part in result if isinstance(result, tuple | list) else [result]:
         if not isinstance(part, torch.Tensor | None):
@@ -57,7 +65,10 @@ class Machine:
             self._functions, self._program.operations, strict=True
         ):
             named = {key: _value(value, variables, device) for key, value in kwargs.items()}
-            variables[name] = function(*_value(args, variables, device), **named)
+            given = _value(args, variables, device)
+            if "device" in named or not _holds_tensor([given, [*named.values()]]):
+                named["device"] = device  # or it would make its tensor on the CPU
+            variables[name] = function(*given, **named)
             if any(part.numel() > MOST_NUMBERS for part in _tensors(variables[name])):
                 raise GenboundsError(f"in its program, {name} is too large")
         output: torch.Tensor = variables[self._program.output]
@@ -66,8 +77,7 @@ class Machine:
     def _rehearse(self, variables: dict[str, Any]) -> None:
         """On shapes alone, so that wrong arguments and huge results take no memory."""
         try:
-            with torch.device("meta"):
-                self._run({name: value.to("meta") for name, value in variables.items()}, "meta")
+            self._run({name: value.to("meta") for name, value in variables.items()}, "meta")
         except NotImplementedError as error:
             raise GenboundsError(
                 f"the sizes in its program depend on the data ({error})"

@@ -168,6 +168,7 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(monkeypat
     train(prior, *draw(1000), 100)  # a good prior keeps the certificates near the truth
     options = {"epochs": 2, "batch_size": 4000, "mc_draws": 80, "mc_batch": 100}
     options |= {"delta": 0.1, "delta_mc": 0.1, "shared_variance": True}
+    options |= {"repeats": "draws", "pretrained": True}
     for seed in range(200):
         x, y = draw(8000)
         model = train(copy.deepcopy(prior), x, y, 1)

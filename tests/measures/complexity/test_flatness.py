@@ -16,11 +16,11 @@ from genbounds.core.arrays import Examples
 from genbounds.measures.complexity import noise, search
 from genbounds.measures.complexity.rows import MeasureSettings
 from genbounds.measures.complexity.subject import Subject
-from genbounds.networks.importing import import_checkpoint, import_network
+from genbounds.networks.importing import import_checkpoint
 
 
 def subject_for(model, initial, x, y):
-    checkpoint, _ = import_checkpoint(import_network(model, x.shape[1:]), initial)
+    checkpoint, _ = import_checkpoint(model, x.shape[1:], initial)
     return Subject(checkpoint, Examples(x.numpy(), y.numpy()), MeasureSettings())
 
 
