@@ -1,9 +1,10 @@
-"""Look for repeated inputs, a prior that was trained, and a model that mixes its inputs."""
+"""Look for repeated or rescaled inputs, a prior that was trained, and a model that mixes its inputs."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from genbounds.certificates.overlap import shares_rows_in_other_units, signs_of_standardising
 from genbounds.certificates.premises import Checked, PremiseSettings
 from genbounds.core.errors import NotCovered
 from genbounds.core.repeats import is_repeated
@@ -23,13 +24,22 @@ with running(snakemake, PremiseSettings) as job:
     if files.source:
         source = DatasetFile(files.source).load()
         assert source.train is not None
-        in_pool, in_test = np.split(
-            is_repeated(source.train.x, source.test.x), [len(source.train.y)]
-        )
-        scored = (
-            in_test if seen is None else in_pool[SampleFile(files.sample).array("indices")[seen:]]
-        )
-        repeated = np.flatnonzero(scored).tolist()
+        pool, test = source.train.x, source.test.x
+        if not job.settings.repeats:
+            in_pool, in_test = np.split(is_repeated(pool, test), [len(pool)])
+            scored = (
+                in_test
+                if seen is None
+                else in_pool[SampleFile(files.sample).array("indices")[seen:]]
+            )
+            repeated = np.flatnonzero(scored).tolist()
+        wholes = ([test if seen is None else pool], [pool, test])
+        objections += [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
+        if seen is None and shares_rows_in_other_units(test, pool):
+            objections.append(
+                "The test set holds training rows, up to a shift and a scale of each feature. Name "
+                "other rows, in the same units, under data.test_path."
+            )
     if files.initial or files.checkpoint:
         # These load torch, which a count of repeats does not need.
         from genbounds.certificates.rescoring import check_network

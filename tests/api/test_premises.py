@@ -90,7 +90,7 @@ def test_a_prior_from_other_data_is_certified_once_it_is_declared():
     x, other = coin_flips(1000, 10)[0], coin_flips(1000, 10, seed=1)[0]
     prior = fitted(mlp(10), other, (other[:, 0] > 0).long())
     arguments = (fitted(copy.deepcopy(prior), x, y := (x[:, 0] > 0).long(), 20), prior, x, y)
-    with pytest.raises(NotCovered, match="give those as prior_data"):
+    with pytest.raises(NotCovered, match="give those examples as prior_data"):
         genbounds.certify(*arguments)
     for said in ({"pretrained": True}, {"prior_data": other}):
         assert genbounds.certify(*arguments, epochs=10, mc_draws=5000, **said).value < 0.3
@@ -131,6 +131,21 @@ def test_the_bound_covers_a_predict_that_is_not_the_highest_score():
     fit = FixedThresholdClassifier(LogisticRegression(), threshold=0.9).fit
     found = genbounds.pick_to_learn(fit, x, y, max_picks=20, growth=1)
     assert 0.1 < (found.sample().predict(x) != y).mean() < found.value
+
+
+@pytest.mark.parametrize("correction", [0, 1])
+def test_inputs_that_were_standardised_by_their_own_statistics_are_withheld(correction):
+    x, y = (
+        (X[:, :3] - X[:, :3].mean(dim=0)) / X[:, :3].std(dim=0, correction=correction),
+        X[:, 0] > 0,
+    )
+    for arguments, more in (((x, y), {}), ((x[:500], y[:500]), {"train_data": x[500:]})):
+        with pytest.raises(NotCovered, match="standardised by their own mean"):
+            genbounds.hold_out_bound(lambda rows: rows[:, 0] > 0, *arguments, **more)
+    signs = torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 6)
+    assert (
+        genbounds.hold_out_bound(lambda rows: rows[:, 0] > 0, signs, signs[:, 0] > 0).value < 0.06
+    )
 
 
 # What a prediction depends on

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from library_support import coin_flips, fitted, mlp
+from scipy import stats
 from support import Project, plan_of, tiny
 
 from genbounds.core.errors import GenboundsError
@@ -54,6 +55,7 @@ def ran(tmp_path_factory):
     np.savez(folder / "halves.npz", **halves(1000, 1))
     shifted = halves(1000, 2, shift=2)
     np.savez(folder / "shifted.npz", x=shifted["x"], y=shifted["y"])
+    np.savez(folder / "rescaled.npz", **halves(1000, 1) | {"x": stats.zscore(halves(1000, 1)["x"])})
     (folder / "net.py").write_text(BY_LARGEST)
     each_kind = {"pac_bayes": PAC_BAYES | {"prior": "split"}, "pick_to_learn": PICKS}
     each_kind |= {"code_length": {"dimension": 6, "epochs": 2}, "disagreement": {}}
@@ -77,6 +79,7 @@ def ran(tmp_path_factory):
             {"disagreement": {}, "pick_to_learn": PICKS},
             data__test_path="shifted.npz",
         ),
+        "rescaled": study("halves.npz", {"hold_out": {}}, data__test_path="rescaled.npz"),
         "mixing": study("halves.npz", {"hold_out": {}, "pac_bayes": {"epochs": 1, "mc_draws": 9}})
         | {"model": {"name": "net.py:Net"}},
     }
@@ -122,6 +125,10 @@ def test_a_test_set_from_elsewhere_withholds_the_disagreement(ran):
     assert "from the same distribution" in rows["premises"].item()
 
 
+def test_a_test_set_that_is_the_training_set_standardised_is_withheld(ran):
+    assert withheld(ran.table("certificates", "rescaled"), "standardised by .* holds training rows")
+
+
 def test_a_model_that_mixes_real_rows_is_withheld(ran):
     assert withheld(ran.table("certificates", "mixing"), "No theorem covers the model: .* batch")
 
@@ -136,7 +143,7 @@ def test_what_is_withheld_reaches_the_terminal_and_the_page_and_no_latex_table(r
 
 def test_the_audit_agrees(ran):
     printed = ran.copy_to(ran.folder.with_name("audited")).genbounds("verify", "--draws", "5000")
-    assert printed.endswith("14 verified, 0 failed, 9 skipped.\n")
+    assert printed.endswith("14 verified, 0 failed, 10 skipped.\n")
 
 
 def test_calling_repeats_draws_or_weights_pretrained_trains_nothing_again(ran):
@@ -161,10 +168,13 @@ ROWS = np.arange(40)
         ("No", ROWS),
         ("No", ROWS * 7 % 40),
         ("No", ROWS**2),
+        ("serial", ROWS * 37 % 101),
     ],
 )
 def test_a_column_that_looks_like_an_id_stops_the_run_until_it_is_listed(name, values, tmp_path):
-    table = pd.DataFrame({name: values, "humid": np.sin(ROWS), "valid": ROWS % 3, "y": ROWS % 2})
+    table = pd.DataFrame(
+        {name: values, "humid": np.sin(ROWS % 9), "valid": ROWS % 3, "y": ROWS % 2}
+    )
     table.to_csv(tmp_path / "d.csv", index=False)
 
     def trainings(**keys):

@@ -215,9 +215,10 @@ def certify(
         )
 
     prior = checkpoint.network.with_weights(checkpoint.initial)
+    require_no(data.checked.objections)
     check_network(checkpoint.network, sample.x)
     if prior_data is None and not pretrained:
-        remedy = f"give those as prior_data, or {SAY_PRETRAINED}"
+        remedy = f"give those examples as prior_data, or {SAY_PRETRAINED}"
         require_no(signs_of_training(prior, sample, remedy))
 
     schedule = Schedule(objective, surrogate, tau, epochs, batch_size, lr, shared_variance, axes)

@@ -93,7 +93,10 @@ def margin_bounds(
         count_classes(checkpoint.network.predictor(), examples)
     if checkpoint.initial and not pretrained:
         prior = checkpoint.network.with_weights(checkpoint.initial)
-        checked = replace(checked, objections=[*signs_of_training(prior, sample, SAY_PRETRAINED)])
+        checked = replace(
+            checked,
+            objections=[*checked.objections, *signs_of_training(prior, sample, SAY_PRETRAINED)],
+        )
     measurement = measure(checkpoint, sample, on_test)
     # The theorem's reference weights must not depend on the data, as that array might.
     settings = BoundSettings(rules, gamma, None if unvouched else delta)

@@ -157,6 +157,7 @@ def pick_to_learn(
     counts = {"first": first, "max_picks": max_picks, "candidates": candidates}
     rule = _rule(order, margin, counts, growth, stops, seed)
     data = given(x, y, test, repeats, pretrained)
+    require_no(data.checked.objections)
     examples, held_out, repeated, n = (
         data.scored,
         data.test,

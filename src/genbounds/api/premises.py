@@ -6,7 +6,11 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from genbounds.api.examples import as_examples, as_inputs
-from genbounds.certificates.overlap import shares_more_than_by_chance, shares_rows_in_other_units
+from genbounds.certificates.overlap import (
+    shares_more_than_by_chance,
+    shares_rows_in_other_units,
+    signs_of_standardising,
+)
 from genbounds.certificates.premises import WITHHELD, Checked, concluded
 from genbounds.certificates.row import CertificateCells, CertificateRow
 from genbounds.certificates.statements import vouched
@@ -56,11 +60,11 @@ def _unseen(seen: Seen, scored: Array, repeats: Repeats | None) -> Array:
     inputs, argument, who = as_inputs(seen.inputs), seen.argument, seen.who
     if inputs.ndim < 2 or inputs.size != len(inputs) * scored[0].size:
         raise GenboundsError(f"{argument} must hold inputs like those in x, one for each example.")
-    split = f"Split the data by position before training the {who}, and do not filter x by value."
+    split = f"Split the data by position before training the {who}."
     if shares_rows_in_other_units(scored, inputs):
         raise NotCovered(
             f"The {who} has seen examples of x, up to a shift and a scale of each feature. {split} "
-            f"If you did, give {argument} in the units of x."
+            f"If they are chance repeats, give {argument} in the units of x."
         )
     if not (shared := count_shared(scored, inputs)):
         return inputs
@@ -71,10 +75,10 @@ def _unseen(seen: Seen, scored: Array, repeats: Repeats | None) -> Array:
         may_be_chance = repeats or not (is_new(scored).all() and is_new(inputs).all())
         is_explained = bool(may_be_chance) and not shares_more_than_by_chance(scored, inputs)
     if not is_explained:
-        settle = ' If you did, pass repeats="draws" or repeats="copies" for the equal inputs.'
-        raise NotCovered(
-            f"The {who} has seen {shared} of the examples in x. {split}{'' if repeats else settle}"
-        )
+        settle = ' To leave those out of x, pass repeats="copies".' if shared < len(scored) else ""
+        if not (repeats or shares_more_than_by_chance(scored, inputs)):
+            settle += ' If they are separate draws, pass repeats="draws".'
+        raise NotCovered(f"The {who} has seen {shared} of the examples in x. {split}{settle}")
     return inputs
 
 
@@ -92,6 +96,9 @@ def given(
         raise GenboundsError(f"pretrained is {pretrained!r}. Use True or False.")
     scored, tested = as_examples(x, y), None if test is None else as_examples(test)
     earlier = [] if seen is None or seen.inputs is None else [_unseen(seen, scored.x, repeats)]
+    others = [*earlier, *([tested.x] if tested else [])]
+    wholes = ([scored.x], *([scored.x, other] for other in others), [scored.x, *others])
+    objections = [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
     repeated: list[int] = []
     if repeats == "copies":
         scored = scored.take(is_new(scored.x, *earlier))
@@ -99,8 +106,11 @@ def given(
             tested = tested.take(is_new(tested.x, scored.x, *earlier))
             tested = tested if len(tested.y) else None
     elif repeats is None:
-        everywhere = is_repeated(scored.x, *earlier, *([tested.x] if tested else []))
+        everywhere = is_repeated(scored.x, *others)
         repeated = np.flatnonzero(everywhere[: len(scored.y)]).tolist()
     return Given(
-        scored, tested, Checked(repeated, vouched=vouched(repeats, pretrained=pretrained)), repeats
+        scored,
+        tested,
+        Checked(repeated, objections, vouched(repeats, pretrained=pretrained)),
+        repeats,
     )

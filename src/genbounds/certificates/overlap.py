@@ -1,6 +1,7 @@
-"""Whether the scored inputs are among those that a prior or a model was trained on."""
+"""Whether the scored inputs went into something that no bound pays for: training, or a scaling."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from genbounds.core.arrays import Array
 from genbounds.core.repeats import first_occurrences, is_new
 
 PROBES, PAIRS, CLIP = 256, 8, 4
+FEWEST_ROWS = 20
 EXACT = 1e-3  # of the distance to the next row
 
 
@@ -49,3 +51,19 @@ def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
         if (np.linalg.norm(gaps, axis=1) < EXACT * second[best]).all():
             return not np.array_equal(own.astype(np.float32), twins.astype(np.float32))
     return False
+
+
+def signs_of_standardising(*parts: Array) -> Iterator[str]:
+    """No draws have a mean of exactly 0 and a variance of exactly 1 in any feature. A balanced
+    design of two levels has, and so it takes a feature with more levels."""
+    if (n := sum(map(len, parts))) < FEWEST_ROWS or parts[0].dtype.kind != "f":
+        return
+    rows = [part.reshape(len(part), -1) for part in parts]
+    means = sum(part.sum(axis=0, dtype=float) for part in rows) / n
+    squares = sum(np.einsum("ij,ij->j", part, part, dtype=float) for part in rows)
+    is_standard = (np.abs(means) < 1e-6) & (np.abs(squares / (n - 0.5) - 1) < 0.5 / n + 1e-4)
+    if any(len(np.unique(rows[0][:, column])) > 2 for column in np.flatnonzero(is_standard)[:50]):
+        yield (
+            "The inputs were standardised by their own mean and variance, so each depends on all "
+            "the others. Give them unscaled, or scaled by constants or by other examples."
+        )

@@ -109,6 +109,6 @@ def signs_of_training(prior: Network, scored: Examples, remedy: str) -> Iterator
     """``remedy`` says how the user declares them."""
     if evidence := fit_to_labels(prior, scored) or _structure(prior):
         yield (
-            f"The initial weights were trained: {evidence}. If that was on none of these examples, "
-            f"{remedy}; otherwise give the weights from before any training."
+            f"The initial weights were trained: {evidence}. If they were trained on other "
+            f"examples, {remedy}. Otherwise give the weights from before any training."
         )

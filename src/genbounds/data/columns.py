@@ -125,8 +125,13 @@ class Column:
     def has_unlisted_words(self) -> bool:
         return not self._declared and bool({*map(_word, self._words)} - {"false", "true"})
 
+    def tells_rows_apart(self) -> bool:
+        """Whether it holds whole numbers, and none twice."""
+        values = np.frombuffer(self._numbers, np.float32)
+        return MIN_FOR_NAMES <= len(values) == len(np.unique(values[values == values.round()]))
+
     def looks_like_id(self) -> bool:
-        """By its name, or as it numbers the rows: shuffled, with gaps, or anew in a test set."""
+        """By its name, or as its numbers rise, or are consecutive in some order."""
         if ID_NAME.fullmatch(folded(CAMEL_HUMP.sub(" ", self.name))):
             return True
         values = np.frombuffer(self._numbers, np.float32)

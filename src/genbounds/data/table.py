@@ -7,10 +7,13 @@ import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
+from genbounds.core.repeats import is_repeated
 from genbounds.data.columns import Column, is_missing, missing_value
 from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.numbers import number
 from genbounds.data.sheet import Line, Sheet
+
+MOST_HIDDEN = 0.02  # of the rows
 
 
 @dataclass
@@ -91,6 +94,14 @@ class Table:
             with np.errstate(over="ignore"):
                 x[:, ends[k] : ends[k + 1]] = column.features() / np.float64(scale)
         return x
+
+    def ids(self, x: Array) -> list[str]:
+        """The columns that look like one, or without which many rows of the features repeat."""
+        apart = [column.tells_rows_apart() for column in self.columns]
+        others = ~np.repeat(apart, [column.width() for column in self.columns])
+        hide = any(apart) and others.any() and is_repeated(x[:, others]).mean() > MOST_HIDDEN
+        pairs = zip(self.columns, apart, strict=True)
+        return [k.name for k, is_apart in pairs if k.looks_like_id() or (is_apart and hide)]
 
 
 def _body(sheet: Sheet, unnamed: Sequence[int]) -> Iterator[Line]:

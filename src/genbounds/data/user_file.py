@@ -101,7 +101,7 @@ class UserFile:
         if read.copies:
             text += f" Rows that were left out as copies: {read.copies:,}."
         columns = table.columns if table else []
-        ids = [column.name for column in columns if column.looks_like_id()]
+        ids = table.ids(read.x) if table else []
         has_unlisted_words = any(column.has_unlisted_words() for column in columns)
         cautions, repeated = list(_cautions(read, counts)), int(is_repeated(read.x).sum())
         return dataset, Summary(text, cautions, ids, repeated, has_unlisted_words)

@@ -129,8 +129,8 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
         raise maker.refusal(
             "data",
             f"the column {ids[0]!r} of {data.path} looks like an id, which would hide repeated "
-            "rows and may give away the class. If it is one, list it under `ignore`; if it is a "
-            "measurement, under `keep`.",
+            "rows and may give away the class. If it is one, list it under data.ignore; if it is a "
+            "measurement, under data.keep.",
         )
     for caution in summary.cautions:
         maker.tell(f"{data.path}: {caution}", is_warning=True)

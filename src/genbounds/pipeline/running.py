@@ -107,10 +107,11 @@ def _check_declared(job: Job, watched: Iterable[str]) -> None:
     """What the trial did not see being read is in no key."""
     known = {Path(path).resolve() for contents in job.files.values() for path in contents}
     unknown = [path for path in files_used() if Path(path).resolve() not in known]
-    if unknown := unknown + unwatched(watched):
+    here = f"{Path.cwd()}{os.sep}"
+    if unknown := [name.removeprefix(here) for name in unknown + unwatched(watched)]:
         raise GenboundsError(
             f"Your code used {unknown[0]}, and a change to that would go unnoticed. Declare it at "
-            f"the top of the file that the config names: DEPENDS_ON = {unknown!r}"
+            f"the top of your Python file: DEPENDS_ON = {unknown!r}"
         )
 
 

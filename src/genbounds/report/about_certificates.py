@@ -167,6 +167,8 @@ def brief(tables: "Tables") -> Brief:
     if withheld := len(_withheld(tables.final("certificates"))):
         caption += f" Withheld and not shown: {withheld}."
     rows = rows.loc[worst.idxmax()]
+    if "repeated" in rows and rows["repeated"].any():
+        caption += " Each bound counts repeated inputs as errors, beyond the observed ones."
     rows = rows.assign(
         predictor=rows["predictor"].where(rows["rigorous"], rows["predictor"] + " (estimate)"),
         confidence=[f"{value:.15g}" if value > 0 else "–" for value in rows["confidence"]],

@@ -22,7 +22,7 @@ def premises(
     """
     data, model, inputs = run.study.data, run.study.model, {}
     repeats = data.repeats if isinstance(data, UserFile) else None
-    if isinstance(data, UserFile) and not repeats:
+    if isinstance(data, UserFile):
         inputs["source"] = run.source.job
     is_pretrained = bool(trained and isinstance(model, Trainable) and model.pretrained)
     # Networks from elsewhere come with a test set that was set aside before any training.
