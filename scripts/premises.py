@@ -1,4 +1,4 @@
-"""Look for repeated or rescaled inputs, a prior that was trained, and a model that mixes its inputs."""
+"""Look for repeated or rescaled inputs, a trained prior, and a model that mixes its inputs."""
 
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,7 @@ with running(snakemake, PremiseSettings) as job:
         source = DatasetFile(files.source).load()
         assert source.train is not None
         pool, test = source.train.x, source.test.x
-        if not job.settings.repeats:
+        if job.settings.repeats != "draws":
             in_pool, in_test = np.split(is_repeated(pool, test), [len(pool)])
             scored = (
                 in_test

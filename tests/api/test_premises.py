@@ -2,12 +2,13 @@
 
 import copy
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from library_support import coin_flips, fitted, mlp
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from torch import nn
@@ -72,7 +73,7 @@ def test_a_trained_body_under_a_new_head_needs_the_user_s_word_and_must_survive_
     with pytest.raises(NotCovered, match=r"0\.weight has a structure"):
         genbounds.certify(net, initial, X, Y)
     found = genbounds.certify(net, initial, X, Y, pretrained=True, epochs=20, mc_draws=200)
-    assert "pretraining that saw none of them" in found.terms["premises"]
+    assert "pretraining or prior knowledge" in found.terms["premises"]
     with pytest.raises(NotCovered, match=r"test error is 0\.[45]\d* on 2,000 examples"):
         genbounds.certify(
             net,
@@ -84,6 +85,15 @@ def test_a_trained_body_under_a_new_head_needs_the_user_s_word_and_must_survive_
             mc_draws=200,
             test=coin_flips(2000, seed=1),
         )
+
+
+def test_a_narrow_body_is_known_by_its_features():
+    x, y = coin_flips(600, 200)
+    net = fitted(mlp(200, 16), x, y, 100)
+    net[2].reset_parameters()
+    initial = copy.deepcopy(net)
+    with pytest.raises(NotCovered, match="The initial weights were trained"):
+        genbounds.certify(fitted(net, x, y, 20), initial, x, y)
 
 
 def test_a_prior_from_other_data_is_certified_once_it_is_declared():
@@ -102,6 +112,10 @@ def test_a_learner_that_knows_the_examples_is_withheld(memorised):
         lambda a, b: KNeighborsClassifier(1).fit(X, Y),
         lambda a, b: fitted(copy.deepcopy(memorised), a, b, 20, lr=1e-3),
         lambda a, b: fitted(in_place, a, b, 100),
+        lambda a, b: fitted(
+            nn.Sequential(*copy.deepcopy(memorised[:2]), nn.Linear(64, 2)), a, b, 20
+        ),
+        SGDClassifier(warm_start=True).fit(X.numpy(), Y.numpy()).fit,
     ):
         with pytest.raises(NotCovered, match=r"knows more than its picks.*pretrained=True"):
             genbounds.pick_to_learn(fit, X, Y)
@@ -123,6 +137,18 @@ def test_the_trial_of_a_learner_leaves_no_trace_in_it():
             )
         )
     assert torch.equal(found[0].sample()[0].weight, found[1].sample()[0].weight)
+
+
+def test_a_learner_may_hold_what_cannot_be_copied(tmp_path):
+    def fit(a, b):
+        fit.calls += 1
+        print(len(a), file=settings.log)
+        return LogisticRegression().fit(a, b)
+
+    with (tmp_path / "log").open("w") as log:
+        settings, fit.calls = SimpleNamespace(log=log), 0
+        found = genbounds.pick_to_learn(fit, X[:, :2].numpy(), X[:, 0] > 0, growth=1)
+    assert found.value < 0.1
 
 
 def test_the_bound_covers_a_predict_that_is_not_the_highest_score():

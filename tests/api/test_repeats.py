@@ -137,7 +137,28 @@ def test_discrete_draws_may_recur_in_the_training_data_and_the_same_rows_may_not
         with pytest.raises(genbounds.NotCovered, match="has seen 500 of"):
             genbounds.hold_out_bound(sign, x, y, train_data=x, repeats=repeats)
     kept = genbounds.hold_out_bound(sign, x, y, train_data=x[:20], repeats="copies")
-    assert kept.terms["n"] == 480
+    assert (kept.terms["n"], kept.terms["repeated"]) == (500, 20)
+
+
+def test_a_class_that_was_oversampled_before_the_split_is_not_dropped():
+    x, y = coin_flips(2000, 5)[0].numpy(), np.arange(2000) % 7 == 0
+    rows = np.random.default_rng(0).permutation(np.repeat(np.arange(2000), 1 + 5 * y))
+    seen, scored = rows[900:], rows[:900]
+    found = genbounds.hold_out_bound(
+        lambda row: np.isin(row[:, 0], x[y, 0]),
+        x[scored],
+        y[scored],
+        train_data=(x[seen], y[seen]),
+        repeats="copies",
+    )
+    assert found.value > 1 / 7  # the true error
+
+
+def test_a_lattice_is_not_taken_for_a_shift_of_itself():
+    for seed in range(30):
+        seen, x = np.split(np.random.default_rng(seed).integers(18, 90, (500, 1)), [400])
+        found = genbounds.hold_out_bound(sign, x, sign(x), train_data=seen, repeats="draws")
+        assert found.terms["n"] == 100
 
 
 def test_another_word_is_refused():

@@ -37,7 +37,7 @@ rule monte_carlo:
 
 
 rule premises:
-    """Look for repeated or rescaled inputs, a prior that was trained, and a model that mixes its inputs."""
+    """Look for repeated or rescaled inputs, a trained prior, and a model that mixes its inputs."""
     input:
         source=plan.input("source"),
         initial=plan.input("initial"),

@@ -13,13 +13,13 @@ from torch import nn
 
 from genbounds.api.premises import SAY_PRETRAINED
 from genbounds.certificates.ties import decisions
-from genbounds.certificates.trained import beyond_luck, fit_to_labels, lead
-from genbounds.core.arrays import Array, Examples, chunks
+from genbounds.certificates.trained import beyond_luck, evidence_of_training, fit_to_labels, lead
+from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.core.errors import GenboundsError
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_all
 from genbounds.networks.importing import import_network
-from genbounds.networks.modules import as_array, predict
+from genbounds.networks.modules import as_array, predict, weights_of
 
 METHODS = ("decision_function", "predict_proba", "predict")
 ROWS_AT_ONCE, TRIED, RELABELLINGS = 4096, 2000, 16
@@ -107,14 +107,16 @@ def _detached(value: Any, home: str | None, memo: dict[int, Any]) -> Any:
     trial of ``fit`` leaves no trace in a model that it trains in place."""
     if not (isinstance(value, FunctionType) and value.__module__ == home):
         try:
-            return copy.deepcopy(value, memo)
-        except (TypeError, RuntimeError, copy.Error):  # such as a module, or an open file
+            made = copy.deepcopy(value, attempt := dict(memo))
+        except Exception:  # a Python module, say, or whatever holds an open file
             return value
+        memo |= attempt
+        return made
     if id(value) not in memo:
         names, cells = dict(value.__globals__), [CellType() for _ in value.__closure__ or ()]
         memo[id(value)] = made = FunctionType(value.__code__, names, closure=tuple(cells))
         made.__defaults__ = tuple(_detached(k, home, memo) for k in value.__defaults__ or ())
-        made.__kwdefaults__ = value.__kwdefaults__
+        made.__kwdefaults__, made.__dict__ = value.__kwdefaults__, dict(vars(value))
         for name in _global_names(value.__code__) & names.keys():
             names[name] = _detached(names[name], home, memo)
         for cell, original in zip(cells, value.__closure__ or (), strict=True):
@@ -123,31 +125,74 @@ def _detached(value: Any, home: str | None, memo: dict[int, Any]) -> Any:
     return memo[id(value)]
 
 
-def signs_of_knowing(learner: GivenLearner, examples: Examples, picks: Array) -> Iterator[str]:
-    """With the picks' labels shuffled, a learner that saw nothing else is as often worse than
-    chance as better."""
-    rng, first = stream(learner.seed, "relabelling"), examples.take(picks)
-    rest = examples.take(rng.permutation(np.setdiff1d(np.arange(len(examples.y)), picks))[:TRIED])
-    if not len(rest.y):
-        return
+def _relabelled(learner: GivenLearner, first: Examples, turn: int) -> tuple[Fitted, list[Any]]:
+    """What a copy of ``fit`` learns from shuffled labels, and the models that it starts from: those
+    that it refers to and leaves as they are, and any that goes on from its last fit."""
+    memo: dict[int, Any] = {}
+    fit = _detached(learner.fit, getattr(learner.fit, "__module__", None), memo)
+    held = [(k, weights_of(k)) for k in memo.values() if _has_weights(k)]
+    warm = [k for k in memo.values() if _is_warm(k)]
+    labels = stream(learner.seed, "relabelling", turn).permutation(first.y)
+    fitted = replace(learner, fit=fit, seed=learner.seed + turn).learn(Examples(first.x, labels))
+
+    def stayed(module: nn.Module, before: Weights) -> bool:
+        after = weights_of(module)
+        return all(np.array_equal(after.get(name, ()), array) for name, array in before.items())
+
+    kept = [module for module, before in held if stayed(module, before)]
+    inner = {id(part) for module in kept for part in module.children()}
+    return fitted, [*warm, *(module for module in kept if id(module) not in inner)]
+
+
+def _has_weights(value: Any) -> bool:
+    parameters = list(value.parameters()) if isinstance(value, nn.Module) else []
+    return bool(parameters) and not any(map(nn.parameter.is_lazy, parameters))
+
+
+def _is_warm(value: Any) -> bool:
+    """In scikit-learn, what was fitted has a name that ends in an underscore."""
+    settings = getattr(value, "__dict__", {})
+    return settings.get("warm_start") is True and any(name[-1] == "_" for name in settings)
+
+
+def _trained_start(start: Any, rest: Examples) -> str:
+    if not isinstance(start, nn.Module):
+        return f"its {type(start).__name__} is fitted already, and has warm_start=True"
+    with suppress(GenboundsError):  # it is a part that takes other inputs
+        if evidence := evidence_of_training(import_network(start, rest.shape), rest):
+            return f"it uses weights that were trained, as {evidence}"
+    return ""
+
+
+def _knowledge(learner: GivenLearner, first: Examples, rest: Examples) -> str:
+    """With shuffled labels, a learner that treats the classes alike and saw nothing else is as
+    often worse than chance as better."""
     trials = []
-    for _ in range(RELABELLINGS):
-        fit = _detached(learner.fit, getattr(learner.fit, "__module__", None), {})
-        fitted = replace(learner, fit=fit).learn(Examples(first.x, rng.permutation(first.y)))
+    for turn in range(RELABELLINGS):
+        fitted, starts = _relabelled(learner, first, turn)
+        for start in () if turn else starts:
+            if evidence := _trained_start(start, rest):
+                return evidence
         decided = decisions(fitted(rest.x))
         trials.append((float((decided != rest.y).mean()), lead(decided, rest.y)))
         if trials[-1][1] <= 1e-12:
-            return
+            return ""
         if trials[-1] == min(trials):
             best = fitted.returned
     error, its_lead = np.mean(trials, axis=0)
-    if not beyond_luck(error, its_lead, len(rest.y)):
-        return
     # A network that learns slowly keeps the luck of its initialisation.
-    if isinstance(best, nn.Module) and not fit_to_labels(import_network(best, rest.shape), rest):
-        return
-    yield (
-        f"fit knows more than its picks: with their labels shuffled, it still errs on only "
-        f"{error:.1%} of the other examples. Let it use nothing but its arguments or, if what it "
-        f"starts from was trained on none of these examples, {SAY_PRETRAINED}."
-    )
+    if not beyond_luck(error, its_lead, len(rest.y)) or (
+        isinstance(best, nn.Module) and not fit_to_labels(import_network(best, rest.shape), rest)
+    ):
+        return ""
+    return f"with their labels shuffled, it still errs on only {error:.1%} of the other examples"
+
+
+def signs_of_knowing(learner: GivenLearner, examples: Examples, picks: Array) -> Iterator[str]:
+    unpicked = np.setdiff1d(np.arange(len(examples.y)), picks)
+    rest = examples.take(stream(learner.seed, "tried").permutation(unpicked)[:TRIED])
+    if len(rest.y) and (evidence := _knowledge(learner, examples.take(picks), rest)):
+        yield (
+            f"fit knows more than its picks: {evidence}. If that owes nothing to these examples, "
+            f"as with pretraining on others or a rule of your own, {SAY_PRETRAINED}."
+        )

@@ -137,7 +137,7 @@ def pick_to_learn(
         stops: The numbers of picks at which to consider stopping, in place of ``max_picks``. By
             default every round is considered. Either way the choice is paid for.
         candidates: To quote the best of several calls, give their number to each.
-        pretrained: Says that ``fit`` starts from something that was trained on other examples.
+        pretrained: Says that whatever ``fit`` knows beforehand owes nothing to ``x``.
         repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
             one is kept. By default they count as errors, which is safe for both.
         test: A pair of inputs and labels, a Dataset or a DataLoader, for ``terms["test_error"]``.

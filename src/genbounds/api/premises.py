@@ -57,8 +57,9 @@ def require_no(objections: Iterable[str]) -> None:
 
 def _unseen(seen: Seen, scored: Array, repeats: Repeats | None) -> Array:
     """Its inputs, once nothing shows that the scored ones are taken from them."""
-    inputs, argument, who = as_inputs(seen.inputs), seen.argument, seen.who
-    if inputs.ndim < 2 or inputs.size != len(inputs) * scored[0].size:
+    is_pair = isinstance(seen.inputs, tuple) and len(seen.inputs) == 2
+    inputs, argument, who = as_inputs(seen.inputs[0] if is_pair else seen.inputs), *seen[1:]
+    if inputs.ndim < 2 or not len(inputs) or inputs.size != len(inputs) * scored[0].size:
         raise GenboundsError(f"{argument} must hold inputs like those in x, one for each example.")
     split = f"Split the data by position before training the {who}."
     if shares_rows_in_other_units(scored, inputs):
@@ -75,9 +76,11 @@ def _unseen(seen: Seen, scored: Array, repeats: Repeats | None) -> Array:
         may_be_chance = repeats or not (is_new(scored).all() and is_new(inputs).all())
         is_explained = bool(may_be_chance) and not shares_more_than_by_chance(scored, inputs)
     if not is_explained:
-        settle = ' To leave those out of x, pass repeats="copies".' if shared < len(scored) else ""
+        settle = " Remove any copies before you split."
         if not (repeats or shares_more_than_by_chance(scored, inputs)):
             settle += ' If they are separate draws, pass repeats="draws".'
+        if not repeats and shared < len(scored):
+            settle += ' With repeats="copies" they count as errors.'
         raise NotCovered(f"The {who} has seen {shared} of the examples in x. {split}{settle}")
     return inputs
 
@@ -96,16 +99,14 @@ def given(
         raise GenboundsError(f"pretrained is {pretrained!r}. Use True or False.")
     scored, tested = as_examples(x, y), None if test is None else as_examples(test)
     earlier = [] if seen is None or seen.inputs is None else [_unseen(seen, scored.x, repeats)]
+    if repeats == "copies":
+        # Within each part only. To drop the twins of another part would favour rows without copies.
+        scored, tested = scored.take(is_new(scored.x)), tested and tested.take(is_new(tested.x))
     others = [*earlier, *([tested.x] if tested else [])]
     wholes = ([scored.x], *([scored.x, other] for other in others), [scored.x, *others])
     objections = [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
     repeated: list[int] = []
-    if repeats == "copies":
-        scored = scored.take(is_new(scored.x, *earlier))
-        if tested:
-            tested = tested.take(is_new(tested.x, scored.x, *earlier))
-            tested = tested if len(tested.y) else None
-    elif repeats is None:
+    if repeats != "draws":
         everywhere = is_repeated(scored.x, *others)
         repeated = np.flatnonzero(everywhere[: len(scored.y)]).tolist()
     return Given(

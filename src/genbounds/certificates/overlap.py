@@ -10,7 +10,7 @@ from genbounds.core.arrays import Array
 from genbounds.core.repeats import first_occurrences, is_new
 
 PROBES, PAIRS, CLIP = 256, 8, 4
-FEWEST_ROWS = 20
+FEWEST_ROWS, DISTINCT = 20, 0.8
 EXACT = 1e-3  # of the distance to the next row
 
 
@@ -37,7 +37,8 @@ def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
     The surest pairs are twins if standardising them alone makes them equal.
     """
     few, many = sorted((x[is_new(x)].reshape(-1, scored[0].size) for x in (scored, seen)), key=len)
-    if len(few) < PAIRS:
+    # Where many rows repeat they lie on a lattice, which matches itself when it is shifted.
+    if len(few) < PAIRS or len(few) + len(many) < DISTINCT * (len(scored) + len(seen)):
         return False
     # Clipped, so that a feature that is seldom on does not decide the distances.
     near, far = (_standardised(x.astype(np.float32)).clip(-CLIP, CLIP) for x in (few, many))

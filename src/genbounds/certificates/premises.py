@@ -11,6 +11,7 @@ import numpy as np
 
 from genbounds.certificates.binary_kl import upper_mean
 from genbounds.certificates.row import CertificateRow
+from genbounds.certificates.statements import VOUCHED
 from genbounds.core.arrays import Array, Row
 from genbounds.core.margins import error_rate
 from genbounds.core.repeats import Repeats
@@ -49,11 +50,15 @@ def refutation(bound: float, test_error: float, tested: int) -> Iterator[str]:
         )
 
 
-def repeats_note(repeated: int, n: int) -> str:
-    return (
-        f"{repeated:,} of the {n:,} scored inputs occur more than once, and count as errors. Set "
-        "repeats to draws if they are separate draws, or to copies to keep one of each."
-    )
+def repeats_note(checked: Checked, n: int) -> str:
+    if VOUCHED["copies"] in checked.vouched:
+        remedy = "Their twins are in another part of the data. Remove the copies before you split."
+    else:
+        remedy = (
+            "Set repeats to draws if they are separate draws, or to copies to keep one of each."
+        )
+    counted = f"{len(checked.repeated):,} of the {n:,} scored inputs occur more than once"
+    return f"{counted}, and count as errors. {remedy}"
 
 
 def concluded(
@@ -78,7 +83,7 @@ def concluded(
                 row, certificate=None, surrogate_certificate=None, rigorous=False, note=note
             )
         if row.rigorous and repeated:
-            notes = filter(None, [row.note, repeats_note(repeated, len(labels))])
+            notes = filter(None, [row.note, repeats_note(checked, len(labels))])
             return replace(row, note=". ".join(notes))
         return row
 
@@ -99,7 +104,7 @@ def guaranteed(rows: Sequence[Row], checked: Checked, m: int, test_margins: Arra
             note = WITHHELD + " ".join(objections)
             return {**row, "guarantee": None, "delta": None, "note": note}
         if checked.repeated:
-            return {**row, "guarantee": bound, "note": repeats_note(len(checked.repeated), m)}
+            return {**row, "guarantee": bound, "note": repeats_note(checked, m)}
         return row
 
     return list(map(conclude, rows))

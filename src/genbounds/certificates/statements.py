@@ -18,7 +18,7 @@ PREMISES = {
 VOUCHED = {
     "draws": "equal inputs that are separate draws",
     "copies": "equal inputs that are copies",
-    "pretrained": "pretraining that saw none of them",
+    "pretrained": "pretraining or prior knowledge that owes nothing to them",
     "words": "a file that holds every word of its columns",
     "checkpoints": "listed rows that were chosen without looking at the data",
 }

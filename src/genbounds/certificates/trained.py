@@ -6,20 +6,27 @@ So weights that stand out among their own shuffles were not drawn.
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
+import torch
+from torch import nn
 
 from genbounds.certificates.binary_kl import upper_mean
 from genbounds.certificates.premises import LUCK_NATS
 from genbounds.certificates.ties import UNDECIDED, decisions
-from genbounds.core.arrays import Array, Examples, Weights
+from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.core.streams import stream
-from genbounds.networks.modules import load, predict
+from genbounds.networks.calling import call
+from genbounds.networks.modules import as_array, as_input, load, predict
 from genbounds.networks.network import Network
 
 MOST_ROWS, FIRST_ROWS = 20_000, 250
 SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # the last counts weights
 SIGN_FLIPS = 20
+PROBED_ROWS, MOST_FEATURES = 1000, 128
+CLEARLY = 0.8  # as an orthogonal draw keeps a little more of its input than its shuffles do
 LARGEST_SIDE = 512
 STRUCTURE = 3.0  # in standard deviations of an entry; shuffles differ by about half of one
 
@@ -105,9 +112,54 @@ def _structure(prior: Network) -> str:
     return ""
 
 
+def _features(module: nn.Module, x: Array, most: int) -> Array:
+    """Some of the last layer's inputs and of the outputs, with a constant."""
+    latest: list[Any] = []
+    with ExitStack() as hooks:
+        for part in module.modules():
+            if isinstance(part, nn.Linear | nn.Conv2d):
+                hook = part.register_forward_pre_hook(lambda _, given: latest.extend(given[:1]))
+                hooks.enter_context(hook)
+        parts = []
+        for rows in chunks(len(x), FIRST_ROWS):
+            latest.clear()
+            with torch.no_grad():
+                found = [call(module.eval(), as_input(module, x[rows])).logits, *latest[-1:]]
+            count = rows.stop - rows.start
+            flat = [as_array(k.reshape(count, -1)) for k in found if len(k) == count]
+            parts.append(np.hstack([np.ones((count, 1)), *flat])[:, :most])
+    return np.nan_to_num(np.vstack(parts), posinf=0, neginf=0)
+
+
+def _fitting_features(prior: Network, scored: Examples) -> str:
+    """The same, by how well the best linear head would do."""
+    tried = scored.take(stream(0, "tried").permutation(len(scored.y))[:PROBED_ROWS])
+    module, x = prior.module(), tried.x.reshape(-1, *prior.architecture.input_shape)
+    targets, rng = (tried.y[:, None] == np.unique(tried.y)).astype(float), stream(0, "bodies")
+
+    def residual(weights: Weights) -> float:
+        features = _features(load(module, weights, None), x, min(MOST_FEATURES, len(x) // 4 + 1))
+        return float(((features @ np.linalg.lstsq(features, targets)[0] - targets) ** 2).mean())
+
+    own = residual(prior.weights) + 1e-3  # so that no two perfect fits differ
+    others = (
+        {k: _shuffled(v, rng) for k, v in prior.weights.items()} for _ in range(FEWEST_SHUFFLES)
+    )
+    if all(own < CLEARLY * residual(other) for other in others):
+        return "their last features fit the scored labels far better than those of any shuffle"
+    return ""
+
+
+def evidence_of_training(network: Network, scored: Examples) -> str:
+    """Empty if there is none."""
+    return (
+        fit_to_labels(network, scored) or _structure(network) or _fitting_features(network, scored)
+    )
+
+
 def signs_of_training(prior: Network, scored: Examples, remedy: str) -> Iterator[str]:
     """``remedy`` says how the user declares them."""
-    if evidence := fit_to_labels(prior, scored) or _structure(prior):
+    if evidence := evidence_of_training(prior, scored):
         yield (
             f"The initial weights were trained: {evidence}. If they were trained on other "
             f"examples, {remedy}. Otherwise give the weights from before any training."

@@ -153,12 +153,8 @@ class UserFile:
         read = self._read_whole()
         if not self.drops_copies:
             return read
-        kept = is_new(read.x)
-        if self.has_fixed_test_set and not kept[read.pool :].any():
-            raise GenboundsError(
-                f"The test set in {self.test_path or self.path} holds only copies of training "
-                "rows. Name another."
-            )
+        # Within each part only. To drop the twins of another part would favour rows without copies.
+        kept = np.concatenate([is_new(part) for part in np.split(read.x, [read.pool])])
         pool, copies = int(kept[: read.pool].sum()), int((~kept).sum())
         return replace(read, x=read.x[kept], labels=read.labels[kept], pool=pool, copies=copies)
 
