@@ -125,7 +125,7 @@ def test_a_database_is_refused_until_it_is_declared(copy):
     ("top", "expression"),
     [
         ("S = os.environ.get('SC' + 'ALE', 1)", "S"),
-        ("", "os.getenv('SCALE', 1)"),
+        ("COPY = {**os.environ}", "os.getenv('SCALE', 1)"),
         ("", "os.getenv('SC' + 'ALE', 1)"),
     ],
 )
@@ -136,6 +136,8 @@ def test_an_environment_variable_is_followed(copy, monkeypatch, top, expression)
     assert value(copy) == 1
     monkeypatch.setenv("SCALE", "7")
     assert value(copy) == 7
+    monkeypatch.setenv("UNRELATED", "1")
+    assert not copy.run()
 
 
 @pytest.mark.workflow

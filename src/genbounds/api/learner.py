@@ -43,7 +43,8 @@ class Fitted:
         if is_estimator and self._function != self.returned.predict:
             own = self._applied(self.returned.predict, x).ravel()
             if own.size == len(x) and own.dtype.kind in "biuf":
-                return np.where((own == decisions(scores))[:, None], scores, 0)
+                highest = scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
+                return np.where((own == highest)[:, None], scores, 0)
         return scores
 
     def scores(self, x: Array) -> Array:

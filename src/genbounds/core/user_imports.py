@@ -31,6 +31,7 @@ _written: set[str] = set()
 _listed: set[str] = set()
 _patterns: set[str] = set()
 _variables: set[str] = set()
+_being_copied: set[str] = set()
 
 
 @cache
@@ -98,8 +99,15 @@ def _note_sought(path: Any) -> None:
         _read.add(place)
 
 
+def _note_copy(environment: Any) -> None:
+    """Code that hands the whole environment on, as to a subprocess, depends on no part of it."""
+    _being_copied.update(environment)
+
+
 def _note_variable(environment: object, name: Any) -> None:
-    if not any(fnmatch.fnmatchcase(str(name), pattern) for pattern in OF_THE_MACHINE):
+    if name in _being_copied:
+        _being_copied.remove(name)
+    elif not any(fnmatch.fnmatchcase(str(name), pattern) for pattern in OF_THE_MACHINE):
         _variables.add(f"{VARIABLE}{name}")
 
 
@@ -133,6 +141,7 @@ def _start_watching() -> None:
     ):
         _watch(owner, name, _note_sought)
     _watch(type(os.environ), "__getitem__", _note_variable)
+    _watch(type(os.environ), "__iter__", _note_copy)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _SourceFinder())
 
 
