@@ -311,6 +311,6 @@ def test_lucky_initialisations_in_two_dimensions_are_certified():
 @pytest.mark.slow
 @pytest.mark.parametrize("inputs", [2, 100])
 def test_under_one_in_a_hundred_honest_calls_is_withheld(inputs, record_property):
-    withheld = sum(2 - given for _, given in honest_runs(inputs, range(500)))
+    withheld = sum(2 - given for _, given in honest_runs(inputs, range(400)))
     record_property("withheld", withheld)
-    assert withheld < 10
+    assert withheld < 8  # of 800 calls

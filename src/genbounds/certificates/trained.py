@@ -128,7 +128,7 @@ def _features(module: nn.Module, x: Array, most: int) -> Array:
             count = rows.stop - rows.start
             flat = [as_array(k.reshape(count, -1)) for k in found if len(k) == count]
             parts.append(np.hstack([np.ones((count, 1)), *flat])[:, :most])
-    return np.nan_to_num(np.vstack(parts), posinf=0, neginf=0)
+    return np.asarray(np.nan_to_num(np.vstack(parts), posinf=0, neginf=0))
 
 
 def _fitting_features(prior: Network, scored: Examples) -> str:
