@@ -18,6 +18,7 @@ KEYS = {name: json.loads((folder / "keys.json").read_text()) for name, folder in
 COSTLY = {"features", "train", "posterior", "monte_carlo", "stochastic_s_prime", "gibbs"}
 COSTLY_IN = {"6de2454": COSTLY, "0465664": COSTLY | {"pick_to_learn", "code_length"}}
 CERTIFICATES_IN = {"6de2454": 11, "0465664": 20}
+RESTATED = ["claim", "premises", "vacuous"]  # a file's name, words, and a new baseline
 NOT_REPLAYED = "the training was not replayed"  # that takes the config, and the same processor
 
 
@@ -83,7 +84,7 @@ def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, relea
     assert not COSTLY_IN[release] & set(released.run())
     for table in before.results.glob("*/tables/*.csv"):
         old, new = (
-            project.table(table.stem, table.parents[1].name).drop(columns="claim", errors="ignore")
+            project.table(table.stem, table.parents[1].name).drop(columns=RESTATED, errors="ignore")
             for project in (before, released)
         )
         # Another processor rounds float32 products differently.
