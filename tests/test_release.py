@@ -79,6 +79,7 @@ def test_its_saved_certificates_pass_the_audit(tmp_path):
     }
 
 
+@pytest.mark.workflow
 def test_nothing_costly_reruns_and_the_tables_keep_their_numbers(released, release, tmp_path):
     before = unpacked(tmp_path / "before", release)
     assert not COSTLY_IN[release] & set(released.run())

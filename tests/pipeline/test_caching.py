@@ -140,7 +140,7 @@ def test_the_content_of_a_users_file_reruns_all_that_used_it(project):
     os.utime(project.folder / "d.csv")
     assert project.run() == {}
     rewrite(project.folder / "d.csv", "0.02,1", "0.02,5")
-    assert project.run("--dry-run") == {"dataset": 1, "train": 1} | AFTER_TRAINING
+    assert project.run("--dry-run") == {"dataset": 1, "train": 1, "premises": 1} | AFTER_TRAINING
     rewrite(project.folder / "d.csv", "0.02,5", "0.02,1")
     rewrite(project.folder / "sizes.py", "4", "5")
     assert project.run() == {"initialise": 1, "train": 1} | AFTER_TRAINING

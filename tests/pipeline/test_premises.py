@@ -10,6 +10,8 @@ from support import Project, plan_of, tiny
 
 from genbounds.core.errors import GenboundsError
 
+pytestmark = pytest.mark.workflow
+
 BY_LARGEST = """
 from torch import nn
 class Net(nn.Linear):

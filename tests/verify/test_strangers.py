@@ -14,6 +14,7 @@ from torch import nn
 import genbounds
 from genbounds.verify.audit import verdicts_on_files
 from genbounds.verify.operators import ARITHMETIC
+from genbounds.verify.preflight import unreadable
 
 ODD_VALUES = [
     *(None, True, -1, 0, 10**11, 1e300, "", "x", "\x1b[2J", [], [[]], [-1, 10**6], [10**6] * 2, {}),
@@ -156,6 +157,14 @@ def test_escape_codes_are_shown_as_text(edited, project):
     assert r"no certificate (\x1b[2J\nok  \x9b)" in printed
 
 
+def test_a_file_on_which_the_library_hangs_is_found_beforehand(saved, tmp_path):
+    content = bytearray((sound := saved / "chain.h5").read_bytes())
+    start = content.index(b"GCOL") + 16
+    content[start : start + 16] = bytes(16)  # an entry of no length, in the heap of its texts
+    (hanging := tmp_path / "hanging.h5").write_bytes(content)
+    assert list(unreadable([sound, hanging, sound], seconds=2)) == [hanging]
+
+
 def _mutate(value, rng):
     """Puts an odd value somewhere inside."""
     keys = list(value) if isinstance(value, dict) else range(len(value))
@@ -187,15 +196,20 @@ def _damage(file, rng):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("rounds", [40, pytest.param(2000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["held_out", "module", "chain", "picks"])
-def test_no_damage_crashes_the_audit_or_passes_with_another_number(edited, saved, name, rounds):
+def test_no_damage_crashes_the_audit_or_passes_with_another_number(
+    edited, saved, tmp_path, name, rounds
+):
     rng, sound = np.random.default_rng(0), (saved / f"{name}.h5").read_bytes()
     number, caught = verdict_on(saved / f"{name}.h5").split()[2], 0
-    for turn in range(rounds):
-        path = edited(lambda file: _damage(file, rng), name)
-        if turn % 4 == 0:
+    paths = [tmp_path / f"{turn}.h5" for turn in range(rounds)]
+    for turn, path in enumerate(paths):
+        if turn % 4:
+            edited(lambda file: _damage(file, rng), name).rename(path)
+        else:
             content = np.frombuffer(sound, np.uint8).copy()
             content[rng.integers(len(content), size=3)] = rng.integers(256, size=3)
             path.write_bytes(content)
+    for path in sorted({*paths} - {*unreadable(paths[::4], seconds=2)}):
         word, _, *rest = (verdict := verdict_on(path)).split()
         assert word != "ok" or rest[0] == number, verdict
         assert "\x1b" not in verdict or word == "refused:"

@@ -28,18 +28,22 @@ from genbounds.store.layout import LISTINGS
 from genbounds.store.predictor import PredictorFile
 from genbounds.verify.audit import Verdict, verdicts_on_files
 from genbounds.verify.evidence import Learn, Trusted
-from genbounds.verify.find import tables_of
+from genbounds.verify.find import files_of, tables_of
+from genbounds.verify.preflight import unreadable
 
 MOST_THREADS = 256
 
 
 def verdicts_on_results(target: Path, draws: int) -> Iterator[Verdict]:
-    return _verdicts(target, draws, Trusted(partial(_learner, None)))
+    yield from _damaged(target) or _verdicts(target, draws, Trusted(partial(_learner, None)))
 
 
 def verdicts_on_config(config: Path, draws: int) -> Iterator[Verdict]:
     """Provided that the results are those of that config."""
     plan = build_plan(load_file(config))
+    if damaged := _damaged(Path(plan.results_dir)):
+        yield from damaged
+        return
     backbones = {
         job.key: next(iter(job.files["front_end"]))
         for job in plan.jobs.values()
@@ -55,6 +59,11 @@ def verdicts_on_config(config: Path, draws: int) -> Iterator[Verdict]:
         else:
             reason = "it has no results for this config, its data and this code as they now are"
             yield Verdict("STALE", f"{name}: {reason}. First: genbounds run {config}")
+
+
+def _damaged(target: Path) -> list[Verdict]:
+    text = "it is so damaged that the HDF5 library hangs or crashes on it"
+    return [Verdict("MISMATCH", f"{path}: {text}") for path in unreadable(files_of(target))]
 
 
 def _verdicts(target: Path, draws: int, trusted: Trusted) -> Iterator[Verdict]:

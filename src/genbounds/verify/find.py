@@ -39,6 +39,20 @@ def tables_of(target: Path) -> list[Path]:
     return _tables_in(target) if target.is_dir() else [target] if target.suffix == ".csv" else []
 
 
+def _root_of(target: Path) -> Path:
+    return next((p for p in (target, *target.parents) if (p / CACHE / "sample").is_dir()), target)
+
+
+def _is_saved(target: Path, root: Path) -> bool:
+    return target.is_file() and target.suffix != ".csv" and not target.is_relative_to(root / CACHE)
+
+
+def files_of(target: Path) -> list[Path]:
+    """The HDF5 files that an audit of it may open."""
+    root = _root_of(target := target.resolve())
+    return [target] if _is_saved(target, root) else sorted(root.glob(f"{CACHE}/*/*.h5"))
+
+
 def find_rows(target: Path) -> list[Found | Fault]:
     """``target`` is a results folder, a study's folder, its table, a posterior file or a saved
     certificate."""
@@ -47,8 +61,8 @@ def find_rows(target: Path) -> list[Found | Fault]:
         raise GenboundsError(
             f"There is no {target}. Name a results folder, a study or a posterior."
         )
-    root = next((p for p in (target, *target.parents) if (p / CACHE / "sample").is_dir()), target)
-    if target.is_file() and target.suffix != ".csv" and not target.is_relative_to(root / CACHE):
+    root = _root_of(target)
+    if _is_saved(target, root):
         return [_saved(CertificateFile(target))]
     tables = _tables_in(root) if target.is_file() and target.suffix != ".csv" else tables_of(target)
     rows = [found for table in tables for found in _rows(root, table)]
