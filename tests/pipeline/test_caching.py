@@ -143,5 +143,5 @@ def test_the_content_of_a_users_file_reruns_all_that_used_it(project):
     assert project.run("--dry-run") == {"dataset": 1, "train": 1, "premises": 1} | AFTER_TRAINING
     rewrite(project.folder / "d.csv", "0.02,5", "0.02,1")
     rewrite(project.folder / "sizes.py", "4", "5")
-    assert project.run() == {"initialise": 1, "train": 1} | AFTER_TRAINING
+    assert project.run() == {"initialise": 1, "train": 1, "premises": 1} | AFTER_TRAINING
     assert project.table("runs")["parameters"][0] == 3 * 5 + 6 * 2
