@@ -2,13 +2,18 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from genbounds.pipeline.launch import plan_workflow
+from genbounds.pipeline.launch import PLAN_VARIABLE, RUN, Launch
 
 # The plan knows every job by its key, a hash of all that determines the result. A rule asks it for
 # the job's inputs and resources; an input that a job does not need is an empty list.
-plan = plan_workflow(workflow, config)
+launch = Launch(workflow, config)
+plan = launch.rules
 CACHE = plan.path("cache")
 LOGS = plan.path("logs")
+
+
+envvars:
+    PLAN_VARIABLE,
 
 
 wildcard_constraints:
@@ -31,3 +36,14 @@ rule all:
     default_target: True
     input:
         plan.targets(),
+
+
+launch.prepare(rules.report.output.stamp)
+
+
+onstart:
+    launch.on_start()
+
+
+onerror:
+    launch.on_error()

@@ -1,7 +1,6 @@
 """Evaluate the built-in bounds of one run."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from genbounds.certificates.premises import guaranteed
 from genbounds.core.arrays import Row
@@ -12,15 +11,12 @@ from genbounds.pipeline.running import running
 from genbounds.store.measurement import MeasurementFile
 from genbounds.store.rows import RowsFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, BoundSettings) as job:
-    measurement = MeasurementFile(snakemake.input.measured).load()
+with running(BoundSettings) as job:
+    measurement = MeasurementFile(job.file("measured")).load()
     rows: Sequence[Row] = bound_rows(
         {name: MEASURES[name] for name in job.settings.bounds}, measurement, job.settings
     )
     if measurement:
         rows = guaranteed(rows, checked_for(job), measurement.norms.m, measurement.test_margins)
         tell_withheld(job, rows)
-    RowsFile(snakemake.output.rows).save({"bounds": rows}, job.origin())
+    RowsFile(job.output).save({"bounds": rows}, job.origin())

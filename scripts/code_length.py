@@ -1,7 +1,5 @@
 """Find a network that few bytes describe, and count its errors."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from genbounds.certificates.code_length.fitting import find_code
@@ -15,20 +13,17 @@ from genbounds.store.checkpoint import InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.predictor import PredictorFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, CodeSettings) as job:
-    initial = InitialFile(snakemake.input.initial).load(job.part("model", ARCHITECTURES))
-    sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
+with running(CodeSettings) as job:
+    initial = InitialFile(job.file("initial")).load(job.part("model", ARCHITECTURES))
+    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
     coded = find_code(initial, sample, job.settings, job.runtime)
-    predict, test = coded.network.predictor(), DatasetFile(snakemake.input.dataset).test_set()
+    predict, test = coded.network.predictor(), DatasetFile(job.file("dataset")).test_set()
     errors, decided = (
         int((decisions(predict(sample.x)) != sample.y).sum()),
         decisions(predict(test.x)),
     )
     code = np.frombuffer(coded.code, np.uint8)
-    PredictorFile(snakemake.output.predictor).save(
+    PredictorFile(job.output).save(
         Counts(len(sample.y), errors, float((decided != test.y).mean()), bits=8 * len(code)),
         blueprint_of(initial),
         {"final": coded.network.weights, "test_decisions": decided, "code": code},

@@ -1,7 +1,6 @@
 """Evaluate one group of complexity measures on one network."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from genbounds.measures.complexity.rows import MeasureSettings, measure_rows
 from genbounds.measures.complexity.subject import subject_of
@@ -11,13 +10,10 @@ from genbounds.store.checkpoint import CheckpointFile
 from genbounds.store.examples import SampleFile
 from genbounds.store.rows import RowsFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, MeasureSettings) as job:
-    checkpoint = CheckpointFile(snakemake.input.checkpoint).load(job.part("model", ARCHITECTURES))
-    sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
+with running(MeasureSettings) as job:
+    checkpoint = CheckpointFile(job.file("checkpoint")).load(job.part("model", ARCHITECTURES))
+    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
     # By name, so that a group's key holds its own code and no other group's.
     (group,) = map(import_module, job.planned.modules)
     rows = measure_rows(group.MEASURES, subject_of(checkpoint, sample, job.settings, job.device))
-    RowsFile(snakemake.output.rows).save({"measures": rows}, job.origin())
+    RowsFile(job.output).save({"measures": rows}, job.origin())

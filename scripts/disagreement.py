@@ -1,7 +1,6 @@
 """Certify the trained network by how seldom a certified surrogate differs from it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -19,18 +18,15 @@ from genbounds.store.examples import DatasetFile
 from genbounds.store.predictor import PredictorFile
 from genbounds.store.rows import RowsFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, CountClaim) as job:
+with running(CountClaim) as job:
     architecture, checked = job.part("model", ARCHITECTURES), checked_for(job)
-    network = CheckpointFile(snakemake.input.checkpoint).load(architecture).network
-    test = DatasetFile(snakemake.input.dataset).test_set()
+    network = CheckpointFile(job.file("checkpoint")).load(architecture).network
+    test = DatasetFile(job.file("dataset")).test_set()
     own = decisions(logits_of(network, test.x, isinstance(architecture, OwnModel)))
 
     predictor, claimed = (
-        PredictorFile(snakemake.input.predictor),
-        RowsFile(snakemake.input.surrogate),
+        PredictorFile(job.file("predictor")),
+        RowsFile(job.file("surrogate")),
     )
     (stated,), claim = (
         claimed.load()["certificates"],
@@ -45,6 +41,4 @@ with running(snakemake, CountClaim) as job:
     row = disagreement_row(own, other, surrogate, job.settings, len(checked.repeated))
     row = replace(row, test_error=float((own != test.y).mean()))
     cells = cells_of(job, [row], checked, None, estimate="checkpoint")
-    HoldOutFile(snakemake.output.rows).save(
-        {"certificates": cells}, blueprint_of(network), job.origin()
-    )
+    HoldOutFile(job.output).save({"certificates": cells}, blueprint_of(network), job.origin())

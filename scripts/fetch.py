@@ -1,16 +1,12 @@
 """Find or download a public data set, and check it against its checksums."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from genbounds.data.public import FetchSettings, fetch_dataset
 from genbounds.pipeline.running import running
 from genbounds.store.examples import DatasetFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, FetchSettings) as job:
+with running(FetchSettings) as job:
     name, options = job.settings.name, job.plan.options
     dataset = fetch_dataset(name, Path(options.data_dir), options.mirrors.get(name))
-    DatasetFile(snakemake.output.fetched).save(dataset, job.origin())
+    DatasetFile(job.output).save(dataset, job.origin())

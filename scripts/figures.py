@@ -1,8 +1,6 @@
 """Draw a study's figures from its tables."""
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from genbounds.core.atomic import write_text
 from genbounds.pipeline.analyses.registry import FIGURES, TABLES
@@ -12,11 +10,8 @@ from genbounds.report.figures.writing import write_figures
 from genbounds.report.tables import Tables
 from genbounds.store.layout import SHOWN_FIGURES
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with publishing(snakemake, FiguresSettings) as job:
-    settings, folder = job.settings, Path(snakemake.output.figures[0]).parent
+with publishing(FiguresSettings) as job:
+    settings, folder = job.settings, job.plan.resolve(job.planned.outputs[0]).parent
     declared = [TABLES[name] for name in settings.tables]
     tables = Tables(folder.with_name("tables"), declared, settings.sweep, settings.listed)
     files = [(run, job.file(str(n))) for n, run in enumerate(settings.runs)]

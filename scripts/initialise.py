@@ -1,19 +1,14 @@
 """Draw the initial weights from the seed, or read them from a file. They depend on no data."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.elsewhere import WeightsFile
 from genbounds.networks.network import InitialisationSettings, Network
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import InitialFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, InitialisationSettings) as job:
+with running(InitialisationSettings) as job:
     architecture = job.part("model", ARCHITECTURES)
     weights = architecture.initial_weights(job.settings.seed)
     if job.has("weights"):
         weights = job.part_as("weights", WeightsFile).weights_for(Network(architecture, weights))
-    InitialFile(snakemake.output.initial).save(weights, job.origin())
+    InitialFile(job.output).save(weights, job.origin())

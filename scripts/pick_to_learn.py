@@ -1,7 +1,5 @@
 """Learn from picked examples alone, and keep the round that compresses the sample best."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.certificates.deterministic import Counts
 from genbounds.certificates.hold_out import blueprint_of
 from genbounds.certificates.pick_to_learn.network import arithmetic
@@ -15,21 +13,18 @@ from genbounds.store.checkpoint import InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.predictor import PredictorFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, PickSettings) as job:
-    sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
+with running(PickSettings) as job:
+    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
     own = job.part_as("optimizer", UserObject) if job.has("optimizer") else None
     initial = None
-    if snakemake.input.initial:
-        initial = InitialFile(snakemake.input.initial).load(job.part("model", ARCHITECTURES))
+    if job.reads("initial"):
+        initial = InitialFile(job.file("initial")).load(job.part("model", ARCHITECTURES))
     picked = pick(sample, with_optimizer(job.settings, own), initial, job.runtime)
-    test = DatasetFile(snakemake.input.dataset).test_set()
+    test = DatasetFile(job.file("dataset")).test_set()
     decided = decisions(picked.predictor(test.x))
     picks, errors = picked.curve[picked.round_number].tolist()
     nats = job.settings.rule.nats(picked.round_number)
-    PredictorFile(snakemake.output.predictor).save(
+    PredictorFile(job.output).save(
         Counts(len(sample.y), errors, float((decided != test.y).mean()), picks, nats),
         blueprint_of(initial.with_weights(picked.weights)) if initial else None,
         {

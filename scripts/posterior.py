@@ -1,7 +1,5 @@
 """Fit a PAC-Bayes posterior, from the trained weights and on examples that its prior never saw."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.certificates.pac_bayes.fitting import fit_posterior
 from genbounds.certificates.pac_bayes.settings import PosteriorSettings
 from genbounds.networks.architectures import ARCHITECTURES
@@ -10,13 +8,10 @@ from genbounds.store.checkpoint import CheckpointFile
 from genbounds.store.examples import SampleFile
 from genbounds.store.posterior import PosteriorFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, PosteriorSettings) as job:
-    start = CheckpointFile(snakemake.input.start).load(job.part("model", ARCHITECTURES))
-    sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
-    file = PosteriorFile(snakemake.output.posterior)
+with running(PosteriorSettings) as job:
+    start = CheckpointFile(job.file("start")).load(job.part("model", ARCHITECTURES))
+    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
+    file = PosteriorFile(job.output)
     if start.diverged:
         file.save_diverged(job.settings.seen, job.origin())
     else:

@@ -1,7 +1,5 @@
 """Look for repeated or rescaled inputs, a trained prior, and a model that mixes its inputs."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from genbounds.certificates.overlap import shares_rows_in_other_units, signs_of_standardising
@@ -14,15 +12,12 @@ from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.rows import CheckedFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, PremiseSettings) as job:
-    files, seen = snakemake.input, job.settings.seen
+with running(PremiseSettings) as job:
+    seen = job.settings.seen
     repeated: list[int] = []
     objections: list[str] = []
-    if files.source:
-        source = DatasetFile(files.source).load()
+    if job.reads("source"):
+        source = DatasetFile(job.file("source")).load()
         assert source.train is not None
         pool, test = source.train.x, source.test.x
         if job.settings.repeats != "draws":
@@ -30,7 +25,7 @@ with running(snakemake, PremiseSettings) as job:
             scored = (
                 in_test
                 if seen is None
-                else in_pool[SampleFile(files.sample).array("indices")[seen:]]
+                else in_pool[SampleFile(job.file("sample")).array("indices")[seen:]]
             )
             repeated = np.flatnonzero(scored).tolist()
         wholes = ([test if seen is None else pool], [pool, test])
@@ -40,28 +35,30 @@ with running(snakemake, PremiseSettings) as job:
                 "The test set holds training rows, up to a shift and a scale of each feature. Name "
                 "other rows, in the same units, under data.test_path."
             )
-    if files.initial or files.checkpoint:
+    if job.reads("initial") or job.reads("checkpoint"):
         # These load torch, which a count of repeats does not need.
         from genbounds.certificates.rescoring import check_network
         from genbounds.certificates.trained import signs_of_training
 
         architecture = job.part("model", ARCHITECTURES)
         if seen is None:
-            examples = DatasetFile(files.dataset).test_set()
+            examples = DatasetFile(job.file("dataset")).test_set()
         else:
-            examples = SampleFile(files.sample).load(files.dataset).take(slice(seen, None))
+            examples = (
+                SampleFile(job.file("sample"))
+                .load(job.file_if_any("dataset"))
+                .take(slice(seen, None))
+            )
         try:
-            if files.checkpoint:
-                trained = CheckpointFile(files.checkpoint).load(architecture)
+            if job.reads("checkpoint"):
+                trained = CheckpointFile(job.file("checkpoint")).load(architecture)
                 finite = trained.initial if trained.diverged else {}
                 check_network(
                     trained.network.with_weights(trained.network.weights | finite), examples.x
                 )
-            if files.initial:
-                prior = InitialFile(files.initial).load(architecture)
+            if job.reads("initial"):
+                prior = InitialFile(job.file("initial")).load(architecture)
                 objections += signs_of_training(prior, examples, "set model.pretrained to true")
         except NotCovered as reason:
             objections.append(str(reason))
-    CheckedFile(snakemake.output.checked).save(
-        Checked(repeated, objections, job.settings.vouched), job.origin()
-    )
+    CheckedFile(job.output).save(Checked(repeated, objections, job.settings.vouched), job.origin())

@@ -1,7 +1,5 @@
 """Estimate both bounds for a differentially private prior."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.certificates.premises import Checked
 from genbounds.certificates.private.bounds import private_rows
 from genbounds.certificates.private.settings import PrivateClaim
@@ -10,10 +8,7 @@ from genbounds.pipeline.running import running
 from genbounds.store.gibbs import GibbsFile
 from genbounds.store.rows import RowsFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, PrivateClaim) as job:
-    rows = private_rows(GibbsFile(snakemake.input.gibbs).load(), job.settings)
+with running(PrivateClaim) as job:
+    rows = private_rows(GibbsFile(job.file("gibbs")).load(), job.settings)
     cells = cells_of(job, rows, Checked(), 0, estimate="gibbs")
-    RowsFile(snakemake.output.rows).save({"certificates": cells}, job.origin())
+    RowsFile(job.output).save({"certificates": cells}, job.origin())

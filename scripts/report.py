@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,10 +15,7 @@ from genbounds.report.summary import summary_of
 from genbounds.report.tables import Tables
 from genbounds.store.layout import OUT_OF_DATE, PAGE, SHOWN_FIGURES, SUMMARY
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with publishing(snakemake, ReportSettings) as job:
+with publishing(ReportSettings) as job:
     root, template, sections = Path(job.plan.results_dir), job.settings.template, {}
     for study in job.settings.studies:
         folder = root / study.name

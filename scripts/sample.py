@@ -1,17 +1,12 @@
 """Draw one training set: afresh from a distribution, or as indices into a pool."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.data.sampling import GivenRows, SampleSettings, draw_examples, draw_indices
 from genbounds.data.synthetic import DISTRIBUTIONS
 from genbounds.pipeline.running import NoSettings, running
 from genbounds.store.examples import SampleFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, NoSettings) as job:
-    file = SampleFile(snakemake.output.sample)
+with running(NoSettings) as job:
+    file = SampleFile(job.output)
     if job.has("rows"):
         file.save_indices(job.part_as("rows", GivenRows).indices(), job.origin())
     elif (settings := job.settings_as(SampleSettings)).pool_size is None:

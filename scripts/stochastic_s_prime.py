@@ -1,7 +1,5 @@
 """Estimate the stochastic network's error on S′."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.certificates.pac_bayes.monte_carlo import error_on_s_prime
 from genbounds.certificates.pac_bayes.settings import SPrimeSettings
 from genbounds.networks.architectures import ARCHITECTURES
@@ -9,12 +7,9 @@ from genbounds.pipeline.running import running
 from genbounds.store.examples import SampleFile
 from genbounds.store.posterior import ErrorFile, PosteriorFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, SPrimeSettings) as job:
-    s_prime, error = SampleFile(snakemake.input.s_prime).load(), None
+with running(SPrimeSettings) as job:
+    s_prime, error = SampleFile(job.file("s_prime")).load(), None
     architecture = job.part("model", ARCHITECTURES) if job.has("model") else None
-    if posterior := PosteriorFile(snakemake.input.posterior).load(architecture):
+    if posterior := PosteriorFile(job.file("posterior")).load(architecture):
         error = error_on_s_prime(posterior, s_prime, job.settings, job.runtime)
-    ErrorFile(snakemake.output.error).save(error, job.origin())
+    ErrorFile(job.output).save(error, job.origin())

@@ -1,8 +1,6 @@
 """Gather the rows of a study's jobs into its tables."""
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from genbounds.core.atomic import write_text
 from genbounds.pipeline.analyses.registry import TABLES
@@ -12,15 +10,12 @@ from genbounds.report.writing import routed, write_tables
 from genbounds.store.layout import LISTINGS
 from genbounds.store.rows import RowsFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with publishing(snakemake, TablesSettings) as job:
+with publishing(TablesSettings) as job:
     settings = job.settings
     stored = [(run, RowsFile(job.file(str(n))).load()) for n, run in enumerate(settings.runs)]
     results = routed(stored, {int(number): route for number, route in settings.routes.items()})
     declared = [TABLES[name] for name in settings.tables]
-    folder = Path(snakemake.output.tables[0]).parent
+    folder = job.plan.resolve(job.planned.outputs[0]).parent
     write_tables(folder, declared, results, settings.sweep, settings.facts, settings.listed)
     # What `verify` holds each table of certificates to.
     for table, file in LISTINGS.items():

@@ -1,7 +1,5 @@
 """Compare two networks from one initialisation, and score the line between them."""
 
-from typing import TYPE_CHECKING
-
 from genbounds.measures.paths import LineSettings, interpolation_rows, two_solutions_row
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
@@ -9,17 +7,12 @@ from genbounds.store.checkpoint import CheckpointFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.rows import RowsFile
 
-if TYPE_CHECKING:
-    from snakemake.iocontainers import snakemake
-
-with running(snakemake, LineSettings) as job:
-    checkpoint = CheckpointFile(snakemake.input.checkpoint).load(job.part("model", ARCHITECTURES))
-    other = CheckpointFile(snakemake.input.other).load(checkpoint.network.architecture)
-    sample = SampleFile(snakemake.input.sample).load(snakemake.input.dataset)
-    test = DatasetFile(snakemake.input.dataset).test_set()
+with running(LineSettings) as job:
+    checkpoint = CheckpointFile(job.file("checkpoint")).load(job.part("model", ARCHITECTURES))
+    other = CheckpointFile(job.file("other")).load(checkpoint.network.architecture)
+    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
+    test = DatasetFile(job.file("dataset")).test_set()
     pair = two_solutions_row(checkpoint, other)
     pair["other_checkpoint"] = job.planned.inputs["other"]
     line = interpolation_rows(checkpoint, other, sample, test, job.settings.points, job.device)
-    RowsFile(snakemake.output.rows).save(
-        {"two_solutions": [pair], "interpolation": line}, job.origin()
-    )
+    RowsFile(job.output).save({"two_solutions": [pair], "interpolation": line}, job.origin())

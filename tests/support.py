@@ -85,7 +85,7 @@ class Project:
     def own_code(self):
         """Run from a copy of the checkout, which a test may then edit."""
         code = self.folder / "code"
-        for name in ("src", "workflow", "scripts", "config"):
+        for name in ("src", "workflow", "profiles", "scripts", "config"):
             shutil.copytree(ROOT / name, code / name)
         for name in ("Snakefile", "environment.yml"):
             shutil.copy(ROOT / name, code)

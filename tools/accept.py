@@ -30,7 +30,7 @@ from genbounds.store.hdf5 import Stored
 ROOT = Path(__file__).parents[1]
 STUDIES = Path("tools", "accept_studies")
 TABLE = logic.REVISIONS.relative_to(ROOT)
-CHECKOUT = ("src", "scripts", "workflow", "config")
+CHECKOUT = ("src", "scripts", "workflow", "profiles", "config")
 ROUNDING = 1e-3  # of an array's norm; a last bit grows over thousands of steps
 VARYING = {"curve/seconds", "seconds", "peak_memory_mb", "versions", "backbone"}  # a path
 

@@ -42,6 +42,8 @@ SetOption = Annotated[
 PLAIN_FLAG = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*|--(dry-?run|logger.*|debug.*|list.*|lint|touch)")
 """With these, Snakemake's own output is what the user is after."""
 LIMIT_FLAG = re.compile(r"-[a-zA-Z]*[cj](\d*|all|unlimited)|--jobs(=.*)?")
+DEFAULT_FLAGS = ("--rerun-triggers=mtime", "--nolock", "--ignore-incomplete", "--keep-going")
+"""These are what profiles/default sets. As flags, they hold in any folder and print no notice."""
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 OWN_CONFIG = Path("genbounds.yaml")
 
@@ -98,6 +100,7 @@ def run(
     config, flags = split_config(context.args)
     _mention_own_config(config, "run")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
+    command += ["--workflow-profile", "none", *DEFAULT_FLAGS]
     if config is not None:
         os.environ[CONFIG_VARIABLE] = str(config)  # so that Snakemake's own reader never sees it
     if study or settings:

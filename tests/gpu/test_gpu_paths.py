@@ -102,5 +102,7 @@ def test_every_stage_that_may_get_a_gpu_runs_on_the_stand_in(project):
     printed = project.call([sys.executable, HERE / "stages.py", "config.yaml"])
     operations = json.loads(re.search(r"^\{.*\}$", printed, re.MULTILINE)[0])
     rules = "".join(file.read_text() for file in (ROOT / "workflow" / "rules").glob("*.smk"))
-    asking = {rule.split(":")[0] for rule in rules.split("rule ") if "gpu=plan.gpu" in rule}
+    asking = {
+        rule.split(":")[0] for rule in rules.split("rule ") if "plan.resources_with_gpu" in rule
+    }
     assert {stage for stage, count in operations.items() if count} == asking

@@ -4,21 +4,13 @@ import sys
 from dataclasses import replace
 
 import pytest
+from pydantic import BaseModel, ConfigDict
 from support import ROOT, plan_of, tiny
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.runtime import Runtime
-from genbounds.pipeline.jobs import PLAN_VARIABLE
 from genbounds.pipeline.running import RunningJob, check_unchanged
 
-RUN_DATASET_SCRIPT = """
-import runpy, sys
-from pathlib import Path
-from types import SimpleNamespace as Names
-script, log, output = sys.argv[1:]
-files = {"input": Names(fetched=[]), "output": Names(dataset=output), "log": [log]}
-runpy.run_path(script, {"snakemake": Names(scriptdir=str(Path(script).parent), **files)})
-"""
 ROWS, OTHER_ROWS = "a,y\n" + "1,0\n2,1\n" * 30, "a,y\n" + "3,0\n2,1\n" * 30
 
 
@@ -38,12 +30,11 @@ def job_of(plan, stage):
     return next(job for job in plan.jobs.values() if job.stage == stage)
 
 
-def test_a_job_refuses_a_file_that_changed_after_planning(project, plan, file, monkeypatch):
+def test_a_job_refuses_a_file_that_changed_after_planning(project, plan, file):
     job = job_of(plan, "dataset")
     (project.folder / "plan.json").write_text(plan.dumps())
-    monkeypatch.setenv(PLAN_VARIABLE, "plan.json")
     script, output = ROOT / "scripts/dataset.py", plan.resolve(job.path)
-    command = [sys.executable, "-c", RUN_DATASET_SCRIPT, script, f"{job.key}.log", output]
+    command = [sys.executable, script, "plan.json", job.key]
     file.write_text(OTHER_ROWS)
     assert "d.csv has changed since the workflow started" in project.call(command, ok=False)
     assert not output.exists()
@@ -58,6 +49,19 @@ def test_a_result_cannot_be_saved_if_a_file_changed_while_the_job_ran(plan, file
     file.write_text(OTHER_ROWS)
     with pytest.raises(GenboundsError, match="has changed since the workflow started"):
         job.origin()
+
+
+def test_settings_may_be_a_pydantic_model_that_knows_none_of_the_parts(plan):
+    class Start(BaseModel):
+        model_config = ConfigDict(extra="forbid", strict=True)
+        seed: int
+        widths: tuple[int, ...]
+
+    planned = job_of(plan, "initialise")
+    planned = replace(planned, settings=planned.settings | {"widths": [2, 3]})
+    job = RunningJob(plan, planned, None, Runtime())
+    assert job.has("model")
+    assert job.settings_as(Start) == Start(seed=0, widths=(2, 3))
 
 
 def test_a_job_refuses_other_code_than_was_planned(plan):

@@ -5,16 +5,17 @@ rule posterior:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        posterior=f"{CACHE}/posterior/{{key}}.h5",
+        f"{CACHE}/posterior/{{key}}.h5",
     log:
         f"{LOGS}/posterior/{{key}}.log",
+    group:
+        plan.bundle("posterior")
+    localrule: plan.is_local("posterior")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/posterior.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} posterior {{wildcards.key}}"
 
 
 rule monte_carlo:
@@ -24,16 +25,17 @@ rule monte_carlo:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        estimate=f"{CACHE}/monte_carlo/{{key}}.h5",
+        f"{CACHE}/monte_carlo/{{key}}.h5",
     log:
         f"{LOGS}/monte_carlo/{{key}}.log",
+    group:
+        plan.bundle("monte_carlo")
+    localrule: plan.is_local("monte_carlo")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/monte_carlo.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} monte_carlo {{wildcards.key}}"
 
 
 rule premises:
@@ -45,14 +47,16 @@ rule premises:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        checked=f"{CACHE}/premises/{{key}}.h5",
+        f"{CACHE}/premises/{{key}}.h5",
     log:
         f"{LOGS}/premises/{{key}}.log",
+    group:
+        plan.bundle("premises")
+    localrule: plan.is_local("premises")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/premises.py"
+        **plan.resources,
+    shell:
+        f"{RUN} premises {{wildcards.key}}"
 
 
 rule certify:
@@ -64,14 +68,16 @@ rule certify:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/certify/{{key}}.h5",
+        f"{CACHE}/certify/{{key}}.h5",
     log:
         f"{LOGS}/certify/{{key}}.log",
+    group:
+        plan.bundle("certify")
+    localrule: plan.is_local("certify")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/certify.py"
+        **plan.resources,
+    shell:
+        f"{RUN} certify {{wildcards.key}}"
 
 
 rule hold_out:
@@ -81,16 +87,17 @@ rule hold_out:
         premises=plan.input("premises"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/hold_out/{{key}}.h5",
+        f"{CACHE}/hold_out/{{key}}.h5",
     log:
         f"{LOGS}/hold_out/{{key}}.log",
+    group:
+        plan.bundle("hold_out")
+    localrule: plan.is_local("hold_out")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/hold_out.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} hold_out {{wildcards.key}}"
 
 
 rule gibbs:
@@ -100,16 +107,17 @@ rule gibbs:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        gibbs=f"{CACHE}/gibbs/{{key}}.h5",
+        f"{CACHE}/gibbs/{{key}}.h5",
     log:
         f"{LOGS}/gibbs/{{key}}.log",
+    group:
+        plan.bundle("gibbs")
+    localrule: plan.is_local("gibbs")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/gibbs.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} gibbs {{wildcards.key}}"
 
 
 rule private_bound:
@@ -119,11 +127,13 @@ rule private_bound:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/private_bound/{{key}}.h5",
+        f"{CACHE}/private_bound/{{key}}.h5",
     log:
         f"{LOGS}/private_bound/{{key}}.log",
+    group:
+        plan.bundle("private_bound")
+    localrule: plan.is_local("private_bound")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/private_bound.py"
+        **plan.resources,
+    shell:
+        f"{RUN} private_bound {{wildcards.key}}"

@@ -1,14 +1,16 @@
 rule fetch:
     """Find or download a public data set, and check it against its checksums."""
     output:
-        fetched=f"{CACHE}/fetch/{{key}}.h5",
+        f"{CACHE}/fetch/{{key}}.h5",
     log:
         f"{LOGS}/fetch/{{key}}.log",
+    group:
+        plan.bundle("fetch")
+    localrule: plan.is_local("fetch")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/fetch.py"
+        **plan.resources,
+    shell:
+        f"{RUN} fetch {{wildcards.key}}"
 
 
 rule dataset:
@@ -16,14 +18,16 @@ rule dataset:
     input:
         fetched=plan.input("fetched"),
     output:
-        dataset=f"{CACHE}/dataset/{{key}}.h5",
+        f"{CACHE}/dataset/{{key}}.h5",
     log:
         f"{LOGS}/dataset/{{key}}.log",
+    group:
+        plan.bundle("dataset")
+    localrule: plan.is_local("dataset")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/dataset.py"
+        **plan.resources,
+    shell:
+        f"{RUN} dataset {{wildcards.key}}"
 
 
 rule features:
@@ -31,26 +35,29 @@ rule features:
     input:
         dataset=plan.input("dataset"),
     output:
-        features=f"{CACHE}/features/{{key}}.h5",
+        f"{CACHE}/features/{{key}}.h5",
     log:
         f"{LOGS}/features/{{key}}.log",
+    group:
+        plan.bundle("features")
+    localrule: plan.is_local("features")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/features.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} features {{wildcards.key}}"
 
 
 rule sample:
     """Draw one training set: afresh from a distribution, or as indices into a pool."""
     output:
-        sample=f"{CACHE}/sample/{{key}}.h5",
+        f"{CACHE}/sample/{{key}}.h5",
     log:
         f"{LOGS}/sample/{{key}}.log",
+    group:
+        plan.bundle("sample")
+    localrule: plan.is_local("sample")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/sample.py"
+        **plan.resources,
+    shell:
+        f"{RUN} sample {{wildcards.key}}"

@@ -5,15 +5,17 @@ rule pick_to_learn:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        predictor=f"{CACHE}/pick_to_learn/{{key}}.h5",
+        f"{CACHE}/pick_to_learn/{{key}}.h5",
     log:
         f"{LOGS}/pick_to_learn/{{key}}.log",
+    group:
+        plan.bundle("pick_to_learn")
+    localrule: plan.is_local("pick_to_learn")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/pick_to_learn.py"
+        **plan.resources,
+    shell:
+        f"{RUN} pick_to_learn {{wildcards.key}}"
 
 
 rule code_length:
@@ -23,15 +25,17 @@ rule code_length:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        predictor=f"{CACHE}/code_length/{{key}}.h5",
+        f"{CACHE}/code_length/{{key}}.h5",
     log:
         f"{LOGS}/code_length/{{key}}.log",
+    group:
+        plan.bundle("code_length")
+    localrule: plan.is_local("code_length")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/code_length.py"
+        **plan.resources,
+    shell:
+        f"{RUN} code_length {{wildcards.key}}"
 
 
 rule count_bound:
@@ -42,14 +46,16 @@ rule count_bound:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/count_bound/{{key}}.h5",
+        f"{CACHE}/count_bound/{{key}}.h5",
     log:
         f"{LOGS}/count_bound/{{key}}.log",
+    group:
+        plan.bundle("count_bound")
+    localrule: plan.is_local("count_bound")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/count_bound.py"
+        **plan.resources,
+    shell:
+        f"{RUN} count_bound {{wildcards.key}}"
 
 
 rule disagreement:
@@ -61,12 +67,14 @@ rule disagreement:
         premises=plan.input("premises"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/disagreement/{{key}}.h5",
+        f"{CACHE}/disagreement/{{key}}.h5",
     log:
         f"{LOGS}/disagreement/{{key}}.log",
+    group:
+        plan.bundle("disagreement")
+    localrule: plan.is_local("disagreement")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/disagreement.py"
+        **plan.resources,
+    shell:
+        f"{RUN} disagreement {{wildcards.key}}"

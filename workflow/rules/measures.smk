@@ -5,16 +5,17 @@ rule measure:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        measured=f"{CACHE}/measure/{{key}}.h5",
+        f"{CACHE}/measure/{{key}}.h5",
     log:
         f"{LOGS}/measure/{{key}}.log",
+    group:
+        plan.bundle("measure")
+    localrule: plan.is_local("measure")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/measure.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} measure {{wildcards.key}}"
 
 
 rule bounds:
@@ -23,14 +24,16 @@ rule bounds:
         measured=plan.input("measured"),
         premises=plan.input("premises"),
     output:
-        rows=f"{CACHE}/bounds/{{key}}.h5",
+        f"{CACHE}/bounds/{{key}}.h5",
     log:
         f"{LOGS}/bounds/{{key}}.log",
+    group:
+        plan.bundle("bounds")
+    localrule: plan.is_local("bounds")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/bounds.py"
+        **plan.resources,
+    shell:
+        f"{RUN} bounds {{wildcards.key}}"
 
 
 rule own_bound:
@@ -41,15 +44,17 @@ rule own_bound:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/own_bound/{{key}}.h5",
+        f"{CACHE}/own_bound/{{key}}.h5",
     log:
         f"{LOGS}/own_bound/{{key}}.log",
+    group:
+        plan.bundle("own_bound")
+    localrule: plan.is_local("own_bound")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/own_bound.py"
+        **plan.resources,
+    shell:
+        f"{RUN} own_bound {{wildcards.key}}"
 
 
 rule margin_histogram:
@@ -57,14 +62,16 @@ rule margin_histogram:
     input:
         measured=plan.input("measured"),
     output:
-        rows=f"{CACHE}/margin_histogram/{{key}}.h5",
+        f"{CACHE}/margin_histogram/{{key}}.h5",
     log:
         f"{LOGS}/margin_histogram/{{key}}.log",
+    group:
+        plan.bundle("margin_histogram")
+    localrule: plan.is_local("margin_histogram")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/margin_histogram.py"
+        **plan.resources,
+    shell:
+        f"{RUN} margin_histogram {{wildcards.key}}"
 
 
 rule flatness:
@@ -74,16 +81,17 @@ rule flatness:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/flatness/{{key}}.h5",
+        f"{CACHE}/flatness/{{key}}.h5",
     log:
         f"{LOGS}/flatness/{{key}}.log",
+    group:
+        plan.bundle("flatness")
+    localrule: plan.is_local("flatness")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/flatness.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} flatness {{wildcards.key}}"
 
 
 rule trajectory:
@@ -93,16 +101,17 @@ rule trajectory:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/trajectory/{{key}}.h5",
+        f"{CACHE}/trajectory/{{key}}.h5",
     log:
         f"{LOGS}/trajectory/{{key}}.log",
+    group:
+        plan.bundle("trajectory")
+    localrule: plan.is_local("trajectory")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/trajectory.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} trajectory {{wildcards.key}}"
 
 
 rule two_solutions:
@@ -113,16 +122,17 @@ rule two_solutions:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/two_solutions/{{key}}.h5",
+        f"{CACHE}/two_solutions/{{key}}.h5",
     log:
         f"{LOGS}/two_solutions/{{key}}.log",
+    group:
+        plan.bundle("two_solutions")
+    localrule: plan.is_local("two_solutions")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/two_solutions.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} two_solutions {{wildcards.key}}"
 
 
 rule complexity:
@@ -132,16 +142,17 @@ rule complexity:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/complexity/{{key}}.h5",
+        f"{CACHE}/complexity/{{key}}.h5",
     log:
         f"{LOGS}/complexity/{{key}}.log",
+    group:
+        plan.bundle("complexity")
+    localrule: plan.is_local("complexity")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/complexity.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} complexity {{wildcards.key}}"
 
 
 rule own_measure:
@@ -152,11 +163,13 @@ rule own_measure:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        rows=f"{CACHE}/own_measure/{{key}}.h5",
+        f"{CACHE}/own_measure/{{key}}.h5",
     log:
         f"{LOGS}/own_measure/{{key}}.log",
+    group:
+        plan.bundle("own_measure")
+    localrule: plan.is_local("own_measure")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/own_measure.py"
+        **plan.resources,
+    shell:
+        f"{RUN} own_measure {{wildcards.key}}"

@@ -15,8 +15,10 @@ for study in plan.studies():
         localrule: True
         resources:
             mem_mb=1000,
-        script:
-            "../../scripts/tables.py"
+        params:
+            key=study.tables.key,
+        shell:
+            f"{RUN} tables {{params.key}}"
 
     rule:
         name:
@@ -32,8 +34,10 @@ for study in plan.studies():
         localrule: True
         resources:
             mem_mb=1000,
-        script:
-            "../../scripts/figures.py"
+        params:
+            key=study.figures.key,
+        shell:
+            f"{RUN} figures {{params.key}}"
 
 
 rule report:
@@ -49,5 +53,7 @@ rule report:
     localrule: True
     resources:
         mem_mb=500,
-    script:
-        "../../scripts/report.py"
+    params:
+        key=plan.page.key,
+    shell:
+        f"{RUN} report {{params.key}}"

@@ -3,14 +3,16 @@ rule s_prime:
     input:
         sample=plan.input("sample"),
     output:
-        s_prime=f"{CACHE}/s_prime/{{key}}.h5",
+        f"{CACHE}/s_prime/{{key}}.h5",
     log:
         f"{LOGS}/s_prime/{{key}}.log",
+    group:
+        plan.bundle("s_prime")
+    localrule: plan.is_local("s_prime")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/s_prime.py"
+        **plan.resources,
+    shell:
+        f"{RUN} s_prime {{wildcards.key}}"
 
 
 rule stochastic_s_prime:
@@ -19,16 +21,17 @@ rule stochastic_s_prime:
         s_prime=plan.input("s_prime"),
         posterior=plan.input("posterior"),
     output:
-        error=f"{CACHE}/stochastic_s_prime/{{key}}.h5",
+        f"{CACHE}/stochastic_s_prime/{{key}}.h5",
     log:
         f"{LOGS}/stochastic_s_prime/{{key}}.log",
+    group:
+        plan.bundle("stochastic_s_prime")
+    localrule: plan.is_local("stochastic_s_prime")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/stochastic_s_prime.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} stochastic_s_prime {{wildcards.key}}"
 
 
 rule score_s_prime:
@@ -40,16 +43,17 @@ rule score_s_prime:
         stochastic=plan.input("stochastic"),
         certified=plan.input("certified"),
     output:
-        rows=f"{CACHE}/score_s_prime/{{key}}.h5",
+        f"{CACHE}/score_s_prime/{{key}}.h5",
     log:
         f"{LOGS}/score_s_prime/{{key}}.log",
+    group:
+        plan.bundle("score_s_prime")
+    localrule: plan.is_local("score_s_prime")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/score_s_prime.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} score_s_prime {{wildcards.key}}"
 
 
 rule slices:
@@ -59,13 +63,14 @@ rule slices:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        slices=f"{CACHE}/slices/{{key}}.h5",
+        f"{CACHE}/slices/{{key}}.h5",
     log:
         f"{LOGS}/slices/{{key}}.log",
+    group:
+        plan.bundle("slices")
+    localrule: plan.is_local("slices")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/slices.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} slices {{wildcards.key}}"

@@ -1,14 +1,16 @@
 rule initialise:
     """Draw the initial weights from the seed, or read them from a file. They depend on no data."""
     output:
-        initial=f"{CACHE}/initialise/{{key}}.h5",
+        f"{CACHE}/initialise/{{key}}.h5",
     log:
         f"{LOGS}/initialise/{{key}}.log",
+    group:
+        plan.bundle("initialise")
+    localrule: plan.is_local("initialise")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/initialise.py"
+        **plan.resources,
+    shell:
+        f"{RUN} initialise {{wildcards.key}}"
 
 
 rule train:
@@ -18,16 +20,17 @@ rule train:
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:
-        checkpoint=f"{CACHE}/train/{{key}}.h5",
+        f"{CACHE}/train/{{key}}.h5",
     log:
         f"{LOGS}/train/{{key}}.log",
+    group:
+        plan.bundle("train")
+    localrule: plan.is_local("train")
     threads: plan.threads
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-        gpu=plan.gpu,
-    script:
-        "../../scripts/train.py"
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} train {{wildcards.key}}"
 
 
 rule import_checkpoint:
@@ -36,14 +39,16 @@ rule import_checkpoint:
         initial=plan.input("initial"),
         sample=plan.input("sample"),
     output:
-        checkpoint=f"{CACHE}/import_checkpoint/{{key}}.h5",
+        f"{CACHE}/import_checkpoint/{{key}}.h5",
     log:
         f"{LOGS}/import_checkpoint/{{key}}.log",
+    group:
+        plan.bundle("import_checkpoint")
+    localrule: plan.is_local("import_checkpoint")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/import_checkpoint.py"
+        **plan.resources,
+    shell:
+        f"{RUN} import_checkpoint {{wildcards.key}}"
 
 
 rule snapshot:
@@ -51,11 +56,13 @@ rule snapshot:
     input:
         checkpoint=plan.input("checkpoint"),
     output:
-        checkpoint=f"{CACHE}/snapshot/{{key}}.h5",
+        f"{CACHE}/snapshot/{{key}}.h5",
     log:
         f"{LOGS}/snapshot/{{key}}.log",
+    group:
+        plan.bundle("snapshot")
+    localrule: plan.is_local("snapshot")
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    script:
-        "../../scripts/snapshot.py"
+        **plan.resources,
+    shell:
+        f"{RUN} snapshot {{wildcards.key}}"

@@ -26,7 +26,7 @@ def _read(path: Path) -> Any:
 
 
 def _logic_of(jobs: Iterable[Job]) -> dict[str, dict[str, Any]]:
-    """For each stage, its revisions and the digest of each file."""
+    """Give each stage's revisions, and the digest of each file."""
     found: dict[str, dict[str, Any]] = defaultdict(lambda: {"revisions": {}, "files": {}})
     for stage, kind, modules, code in {(j.stage, j.kind, j.modules, j.code) for j in jobs}:
         found[stage]["revisions"][" ".join([kind, *modules])] = code
@@ -52,21 +52,18 @@ def _changed(before: dict[str, str], now: dict[str, str]) -> list[str]:
     return [name for name in sorted(now) if before.get(name, now[name]) != now[name]]
 
 
-def record_logic(plan: Plan) -> None:
+def record_plan(plan: Plan) -> None:
+    """Note the code of a run that starts, and its files, which then do not count as unused."""
     record = _read(plan.resolve(LOGIC_RECORD))
     for stage, now in _logic_of(plan.jobs.values()).items():
         record[stage] = {part: record.get(stage, now)[part] | now[part] for part in now}
     _write_if_changed(plan.resolve(LOGIC_RECORD), record)
-
-
-def record_planned(plan: Plan) -> None:
-    """So that the work of a study that has not finished does not count as unused."""
     for name, study in plan.studies.items():
         _write_if_changed(plan.resolve(f"{name}/{PLANNED}"), study.cached)
 
 
 def record_used(plan: Plan, finished: Job) -> None:
-    """The files behind a study's tables, which a later, unfinished plan must not release."""
+    """Note the files behind a study's tables, which a later, unfinished plan must not release."""
     for name, study in plan.studies.items():
         if study.tables == finished.path:
             _write_if_changed(plan.resolve(f"{name}/{USED}"), study.cached)

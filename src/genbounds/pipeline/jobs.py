@@ -1,7 +1,6 @@
 """Jobs and plans as plain data. A running job reads a frozen plan, never the config."""
 
 import json
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,9 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from genbounds.pipeline.logic import digest
-from genbounds.store.layout import PAGE, STAMPS
-
-PLAN_VARIABLE = "GENBOUNDS_PLAN"
+from genbounds.store.layout import LOGS, PAGE, STAMPS
 
 
 class Cost(NamedTuple):
@@ -101,6 +98,13 @@ class Plan:
     def page(self) -> Path:
         return self.resolve(PAGE).absolute()
 
+    def log(self, job: Job) -> Path:
+        return self.resolve(f"{LOGS}/{job.stage}/{job.key}.log")
+
+    def cause_of_failure(self, job: Job) -> Path:
+        """The file in which a job that failed leaves its message, as a JSON string."""
+        return self.log(job).with_suffix(".json")
+
     def asks_for_gpu(self, job: Job) -> bool:
         """Locally a job finds its own GPU; ``--resources gpu=N`` keeps the others from waiting."""
         return job.device == "cuda" or (job.device == "auto" and self.options.auto_gpus)
@@ -127,14 +131,15 @@ class Plan:
 
     def overwritten(self, job: Job) -> bool:
         """Whether another config's job has since written under the same readable names."""
+        if not job.outputs:
+            return False
         marker = self.resolve(job.current_marker())
-        return bool(job.outputs) and not (marker.exists() and marker.read_text() == job.key)
+        return not (marker.exists() and marker.read_text() == job.key)
 
     def dumps(self) -> str:
         return json.dumps(self, default=vars)
 
-
-def frozen_plan() -> Plan:
-    """As the workflow that started this process planned it."""
-    text = Path(os.environ[PLAN_VARIABLE]).read_text(encoding="utf-8")
-    return msgspec.convert(json.loads(text), Plan)
+    @staticmethod
+    def load(path: str) -> "Plan":
+        """Read a plan that a workflow froze when it started."""
+        return msgspec.convert(json.loads(Path(path).read_text(encoding="utf-8")), Plan)

@@ -1,13 +1,16 @@
-"""What the Snakefile calls: check the config, plan its jobs, and guard Snakemake's run."""
+"""What the Snakefile calls: check the config, plan its jobs, and prepare the results folder."""
 
+import atexit
 import gc
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +26,12 @@ from genbounds.pipeline.claims import claim
 from genbounds.pipeline.config.changes import Changes
 from genbounds.pipeline.config.load import Loaded, load
 from genbounds.pipeline.config.reading import read_config
-from genbounds.pipeline.jobs import PLAN_VARIABLE, Plan, frozen_plan
+from genbounds.pipeline.jobs import Job, Plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
-from genbounds.pipeline.snakemake_internals import (
-    Execution,
-    Workflow,
-    quote_interpreter,
-    scripts_run_by,
-    to_log,
-)
-from genbounds.pipeline.terminal import Display, say
-from genbounds.pipeline.warm import modules_for, warm_process
+from genbounds.pipeline.snakemake_internals import Invocation, invocation, lift_rate_limit
+from genbounds.pipeline.terminal import Display, explain_failures, say
+from genbounds.pipeline.warm import WARM_VARIABLE, modules_for, warm_process
 from genbounds.store.layout import (
     CACHE,
     CHANGES_VARIABLE,
@@ -43,50 +40,160 @@ from genbounds.store.layout import (
     workflow_root,
 )
 
-FROZEN = "GENBOUNDS_FROZEN"
-WORTH_WARMING = 3  # jobs
+RUN = 'exec "$GENBOUNDS_PYTHON" -IS "$GENBOUNDS_ROOT/workflow/start_job.py"'
+"""The start of each rule's command. It holds no path, as a changed command can rerun a job."""
+PLAN_VARIABLE = "GENBOUNDS_PLAN"
+FROZEN_VARIABLE = "GENBOUNDS_FROZEN"
+LOOKING_FLAG = re.compile(
+    r"-[lDS]|--(report|lint|list.*|.*summary|.*dag|rulegraph|filegraph|unlock|cleanup-metadata)"
+)
+"""With these flags Snakemake runs no job."""
+WORTH_WARMING = 3  # Fewer jobs than this start afresh.
 # Otherwise glibc hands each step's arrays back, and the next step faults them in page by page.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 STOPPED = "Stopped. What finished is kept, and the same command will resume from here."
 
-
-def plan_workflow(snakemake_workflow: Any, config: Mapping[str, Any]) -> RulePlan:
-    workflow = Workflow(snakemake_workflow)
-    quote_interpreter()
-    gc.set_threshold(200_000)  # collections over a large, long-lived DAG take quadratic time
-    if workflow.is_cluster_job() or FROZEN in os.environ:
-        workflow.around_execution(lambda _: _keeping_what_finishes(workflow))
-        return RulePlan(frozen_plan())
-    with _without_traceback():
-        plan = build_plan(loaded := _load_config(workflow, config))
-    rules = RulePlan(plan)
-    workflow.around_execution(partial(_executing, plan, rules, loaded, workflow))
-    workflow.name_jobs({job.key: job.label for job in plan.jobs.values()})
-    workflow.before_report(partial(_check_up_to_date, plan))
-    return rules
+_until_exit = ExitStack()
+"""Holds the claim, the warm process and the display. Snakemake calls no hook of a module, and none
+when it has nothing to do, so they end with the process."""
+atexit.register(_until_exit.close)
 
 
-@contextmanager
-def _keeping_what_finishes(workflow: Workflow) -> Iterator[None]:
-    workflow.keep_what_finishes()  # while it parses, Snakemake has no such settings yet
-    yield
+class Launch:
+    """One start of Snakemake, from parsing the Snakefile to the last words on the terminal."""
+
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        _until_exit.close()  # Each `use rule` of a module parses the Snakefile again.
+        gc.set_threshold(200_000)  # Collections over a large, long-lived DAG take quadratic time.
+        os.environ.pop(WARM_VARIABLE, None)
+        os.environ.update(GENBOUNDS_PYTHON=sys.executable, GENBOUNDS_ROOT=str(workflow_root()))
+        os.environ.setdefault(PLAN_VARIABLE, "")
+        self._workflow, self._started = workflow, time.time()
+        self._failed = self._interrupted = False
+        with _without_traceback():
+            self._asked = asked = invocation(workflow)
+            # A job that waited in a queue must not see a config that was edited meanwhile.
+            is_frozen = asked.is_spawned or FROZEN_VARIABLE in os.environ
+            self._config = None if is_frozen else _load_config(asked, config)
+            placed = cluster.Placement()
+            if self._config is None:
+                self._plan = Plan.load(os.environ[PLAN_VARIABLE])
+            else:
+                self._plan = build_plan(self._config)
+                self._plan.options.auto_gpus = "gpu" in asked.limited
+                if asked.on_cluster:
+                    partitions = self._config.options.gpu_partition, asked.partition
+                    placed = cluster.placement(
+                        self._plan, *partitions, cluster.LANE in asked.limited
+                    )
+        self.rules = RulePlan(self._plan, placed)
+
+    def prepare(self, stamp: str) -> None:
+        """Do what must precede Snakemake's search for missing files, which comes before `onstart`.
+
+        ``stamp`` is the path that Snakemake has for the page's stamp.
+        """
+        plan, flags = self._plan, {argument.partition("=")[0] for argument in sys.argv}
+        with _without_traceback():
+            if stamp != self.rules.stamp(self.rules.page):
+                raise GenboundsError(
+                    "As a module, genbounds takes no `prefix:`, since its jobs find their files by "
+                    "the plan. Remove it, and set results_dir in the module's config."
+                )
+            if self._config is None:
+                return
+            if any(map(LOOKING_FLAG.fullmatch, flags)) and "--report-after-run" not in flags:
+                if "--report" in flags and (pending := plan.pending()):
+                    raise GenboundsError(
+                        f"The results are not those of this config: {len(pending)} jobs are still "
+                        "to run. Run it without --report first, or add --report-after-run."
+                    )
+                return
+            _tell(plan)
+            if self._asked.dry_run:
+                outdated.drop_overwritten_stamps(plan)
+            else:
+                self._prepare_run()
+
+    def _prepare_run(self) -> None:
+        plan = self._plan
+        needs_gpu = not self._asked.on_cluster and plan.options.device == "cuda"
+        if needs_gpu and any(k.device == "cuda" for k in plan.pending()) and not visible_gpus():
+            raise GenboundsError(NO_GPU)
+        rival = f"Another workflow is writing some of the same files in {plan.results_dir}."
+        _until_exit.enter_context(claim(plan, lambda: _warn(f"{rival} Waiting for it to end.")))
+        outdated.clear(plan)
+        history.record_plan(plan)
+        os.environ.update(KEEP_FREED_MEMORY | os.environ)
+        _freeze(plan)
+        # These are made apart, because Snakemake would remake all that follows from them.
+        if lost := outdated.to_restore(plan):
+            _run_frozen(*(str(plan.resolve(job.path)) for job in lost))
+        # CUDA does not survive a fork, so a job that may take a GPU starts afresh.
+        self._pending, self._started = plan.pending(), time.time()
+        if len(on_cpu := [job for job in self._pending if job.device == "cpu"]) >= WORTH_WARMING:
+            _until_exit.enter_context(warm_process(modules_for(on_cpu), [k.key for k in on_cpu]))
+        _until_exit.callback(self._last_words)
+        self._display = Display(plan) if DISPLAY_VARIABLE in os.environ else None
+        if self._display:
+            _until_exit.enter_context(self._display.showing())
+
+    def on_start(self) -> None:
+        if not self._asked.on_cluster:
+            with _without_traceback():
+                lift_rate_limit(self._workflow)
+        # Snakemake catches Ctrl-C, and then reports an ordinary failure.
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            with suppress(ValueError):  # Only the main thread may handle signals.
+                signal.signal(signal.SIGINT, self._on_interrupt)
+
+    def _on_interrupt(self, number: int, frame: Any) -> None:
+        self._interrupted = True
+        raise KeyboardInterrupt
+
+    def on_error(self) -> None:
+        """Make the tables and the page without the analyses that failed."""
+        self._failed = True
+        if self._config is None or self._interrupted or not self._failures():
+            return
+        rest = build_plan(self._config, finished_only=True)
+        if rest.studies and rest.report != self._plan.report:
+            outdated.drop_overwritten_stamps(rest)
+            _freeze(rest)
+            if _run_frozen():
+                _warn(f"Some jobs failed. The results of the others: {rest.page()}")
+
+    def _failures(self) -> list[Job]:
+        """List the jobs that were started in this run and did not finish."""
+        logs = ((job, self._plan.log(job)) for job in self._pending if not self._plan.finished(job))
+        return [
+            job for job, log in logs if log.exists() and log.stat().st_mtime >= self._started - 1
+        ]
+
+    def _last_words(self) -> None:
+        plan, errors = self._plan, self._display.errors if self._display else []
+        is_whole = plan.finished(plan.jobs[plan.report])
+        if self._interrupted:
+            _warn(STOPPED)
+        elif self._display and (failures := self._failures()):
+            explain_failures(plan, failures)
+        elif errors and (self._failed or not is_whole):
+            say("\n".join(errors[-3:]), "red")
+        elif is_whole and self._display:
+            show_answers(plan)
+        elif is_whole:
+            print(f"Results: {plan.page()}", file=sys.stderr)
 
 
-def _load_config(workflow: Workflow, given: Mapping[str, Any]) -> Loaded:
-    """From the files again, as Snakemake's reader lets a repeated key pass and misreads 064."""
-    if workflow.prefix():
-        raise GenboundsError(
-            "As a module, genbounds takes no `prefix:`, since its jobs find their files by the "
-            "plan. Remove it, and set results_dir in the module's config."
-        )
-    if given != workflow.config_from_command():  # a Snakefile made it, as for a module
-        return load(given, workflow.config_files())
+def _load_config(asked: Invocation, given: Mapping[str, Any]) -> Loaded:
+    """Read the files again, because Snakemake lets a repeated key pass and misreads 064."""
+    if given != asked.config:  # A Snakefile made this config, as it does for a module.
+        return load(given, asked.config_files)
     named, changes = os.environ.get(CONFIG_VARIABLE), os.environ.get(CHANGES_VARIABLE)
-    files = [*([Path(named)] if named else []), *workflow.config_files()]
+    files = [*([Path(named)] if named else []), *asked.config_files]
     config: dict[str, Any] = {}
-    for part in (*map(read_config, files), workflow.config_flags()):
+    for part in (*map(read_config, files), asked.config_flags):
         update_config(config, part)
-    workflow.hide_config_from_jobs()
     return load(config, files, Changes(**json.loads(changes)) if changes else None)
 
 
@@ -99,148 +206,36 @@ def _without_traceback() -> Iterator[None]:
         raise SystemExit(2) from None
 
 
-@contextmanager
-def _executing(
-    plan: Plan, rules: RulePlan, config: Loaded, workflow: Workflow, execution: Execution
-) -> Iterator[None]:
-    with _without_traceback():
-        if execution.local:
-            _find_gpus(plan, workflow, execution)
-        if DISPLAY_VARIABLE in os.environ:
-            source = os.environ.get(CONFIG_VARIABLE, "the default config")
-            say(f"Read {source}: {', '.join(plan.studies)}.")
-        _tell(plan)
-        for reason in history.reasons_for_reruns(plan):
-            warn(reason)
-        if outdated.made_from_lost_files(plan):
-            warn("Some cached files are missing. What was made from them is made again too.")
-        if execution.dry_run:
-            _drop_overwritten_stamps(plan)
-            yield
-            return
-        rival = f"Another workflow is writing some of the same files in {plan.results_dir}."
-        with claim(plan, lambda: warn(f"{rival} Waiting for it to end.")):
-            for job in reversed(outdated.made_from_lost_files(plan)):
-                plan.resolve(job.path).unlink(missing_ok=True)
-            for file in reversed(list(outdated.orphaned_estimates(plan))):
-                file.unlink(missing_ok=True)
-            outdated.mark(plan)
-            _drop_overwritten_stamps(plan)
-            history.record_planned(plan)
-            if not execution.local:
-                _place_on_cluster(plan, rules, workflow, config.options.gpu_partition)
-            _freeze(plan)
-            # Apart, as Snakemake would make anew all that follows from a file that it makes.
-            if lost := outdated.to_restore(plan):
-                _run_frozen(*(str(plan.resolve(job.path)) for job in lost))
-            workflow.pass_to_jobs(PLAN_VARIABLE)
-            os.environ.update(KEEP_FREED_MEMORY | os.environ)
-            display = Display(plan) if DISPLAY_VARIABLE in os.environ else None
-            try:
-                with _started_warm(plan), display.showing() if display else nullcontext():
-                    yield
-            except (Exception, KeyboardInterrupt) as error:
-                if isinstance(error, KeyboardInterrupt) or workflow.was_stopped():
-                    warn(STOPPED)
-                    raise
-                if workflow.jobs_failed():
-                    _report_what_finished(plan, config)
-                if display:
-                    display.explain_failure(error)
-                raise
-            history.record_logic(plan)
-    if plan.finished(plan.jobs[plan.report]) and display:
-        show_answers(plan)
-    elif plan.finished(plan.jobs[plan.report]):
-        print(f"Results: {plan.page()}", file=sys.stderr)
-
-
-@contextmanager
-def _started_warm(plan: Plan) -> Iterator[None]:
-    """CUDA does not survive a fork, so a job that may take a GPU starts afresh."""
-    jobs = [job for job in plan.pending() if job.device == "cpu"]
-    if len(jobs) < WORTH_WARMING:
-        yield
-        return
-    with (
-        warm_process(modules_for(jobs)) as warm,
-        scripts_run_by(warm.run, {job.key for job in jobs}),
-    ):
-        yield
-
-
-def warn(message: str) -> None:
-    to_log(message)
-    if DISPLAY_VARIABLE in os.environ:
-        say(message, "yellow")
-
-
-def _check_up_to_date(plan: Plan) -> None:
-    with _without_traceback():
-        if pending := plan.pending():
-            raise GenboundsError(
-                f"The results are not those of this config: {len(pending)} jobs are still to run. "
-                "Run it without --report first, or add --report-after-run."
-            )
+def _warn(message: str) -> None:
+    say(message, "yellow")
 
 
 def _tell(plan: Plan) -> None:
-    told = {
-        text: is_warning for study in plan.notices.values() for text, is_warning in study.items()
-    }
-    for text, is_warning in told.items():
-        print(f"Warning: {text}" if is_warning else text, file=sys.stderr)
-
-
-def _report_what_finished(plan: Plan, config: Loaded) -> None:
-    """Makes the tables and the page without the failed analyses."""
-    rest = build_plan(config, finished_only=True)
-    if not rest.studies or rest.report == plan.report:
-        return
-    _drop_overwritten_stamps(rest)
-    _freeze(rest)
-    if _run_frozen():
-        warn(f"Some jobs failed. The results of the others: {rest.page()}")
+    """Say what planning found, and why finished work will be done again."""
+    if DISPLAY_VARIABLE in os.environ:
+        source = os.environ.get(CONFIG_VARIABLE, "the default config")
+        say(f"Read {source}: {', '.join(plan.studies)}.")
+    notices = {text: warns for study in plan.notices.values() for text, warns in study.items()}
+    for text, warns in notices.items():
+        print(f"Warning: {text}" if warns else text, file=sys.stderr)
+    for reason in history.reasons_for_reruns(plan):
+        _warn(reason)
+    if outdated.made_from_lost_files(plan):
+        _warn("Some cached files are missing. What was made from them is made again too.")
 
 
 def _run_frozen(*targets: str) -> bool:
-    """A second, local workflow on the frozen plan. Returns whether it succeeded."""
-    command = [sys.executable, "-P", "-m", "snakemake", *targets]
-    command += ["--snakefile", str(workflow_root() / "Snakefile"), "--cores", "1"]
-    command += ["--profile", "none", "--rerun-triggers", "mtime"]
-    command += ["--nolock", "--ignore-incomplete", "--keep-going"]
-    done = subprocess.run(command, env=os.environ | {FROZEN: "1"}, capture_output=True)
+    """Run a second, local workflow on the frozen plan, and return whether it succeeded."""
+    root = workflow_root()
+    command = [sys.executable, "-P", "-m", "snakemake", *targets, "--cores", "1"]
+    command += ["--snakefile", str(root / "Snakefile"), "--profile", "none"]
+    command += ["--workflow-profile", str(root / "profiles" / "default")]
+    done = subprocess.run(command, env=os.environ | {FROZEN_VARIABLE: "1"}, capture_output=True)
     return not done.returncode
 
 
-def _find_gpus(plan: Plan, workflow: Workflow, execution: Execution) -> None:
-    plan.options.auto_gpus = workflow.limits("gpu")
-    insists = plan.options.device == "cuda" and not execution.dry_run
-    if insists and any(job.device == "cuda" for job in plan.pending()) and not visible_gpus():
-        raise GenboundsError(NO_GPU)
-
-
-def _place_on_cluster(plan: Plan, rules: RulePlan, workflow: Workflow, named: str | None) -> None:
-    pending = plan.pending()
-    if any(job.device != "cpu" for job in pending):
-        partitions = [named] if named else cluster.gpu_partitions()
-        plan.options.auto_gpus = bool(partitions)
-    on_gpu = {job.key for job in pending if plan.asks_for_gpu(job)}
-    if on_gpu and partitions:
-        workflow.send_to_partition(on_gpu, partitions)
-    placed = cluster.placement(pending, on_gpu)
-    rules.bundled = placed.bundled
-    workflow.run_locally(placed.local)
-    workflow.bundle(placed.bundled, placed.bundle_sizes, cluster.LANES)
-
-
-def _drop_overwritten_stamps(plan: Plan) -> None:
-    for job in plan.jobs.values():
-        if job.outputs and plan.overwritten(job):
-            plan.resolve(job.path).unlink(missing_ok=True)
-
-
 def _freeze(plan: Plan) -> None:
+    """Write the plan to the file from which the jobs read it."""
     text = plan.dumps()
     path = plan.resolve(f"{CACHE}/plans/{digest(text)}.json").absolute()
     if not path.exists():

@@ -24,15 +24,33 @@ NOTICE = (
 BANNER = f'<body>\n<p class="warning"><strong>{NOTICE}</strong></p>'
 
 
+def clear(plan: Plan) -> None:
+    """Before a run, delete what it would wrongly take as finished, and mark the old pages."""
+    # The last file goes first, so that a kill leaves the rest recognisable.
+    for job in reversed(made_from_lost_files(plan)):
+        plan.resolve(job.path).unlink(missing_ok=True)
+    for file in reversed(list(_orphaned_estimates(plan))):
+        file.unlink(missing_ok=True)
+    _mark(plan)
+    drop_overwritten_stamps(plan)
+
+
+def drop_overwritten_stamps(plan: Plan) -> None:
+    """Make Snakemake see that tables are missing if another config has replaced them."""
+    for job in plan.jobs.values():
+        if plan.overwritten(job):
+            plan.resolve(job.path).unlink(missing_ok=True)
+
+
 def to_restore(plan: Plan) -> list[Job]:
-    """Lost files of those stages, from which others were made. A download can stay lost."""
+    """List the lost files of exact stages that others were made from, except downloads."""
     made = [job for job in plan.jobs.values() if plan.resolve(job.path).exists()]
     sources = {path for job in made for path in job.inputs.values()} - {job.path for job in made}
     return [job for path in sorted(sources) if (job := plan.jobs[path]).stage in EXACT_STAGES[1:]]
 
 
 def made_from_lost_files(plan: Plan) -> list[Job]:
-    """A posterior that is fitted again may differ, and its old estimate would then be false."""
+    """List what was made from a lost file. A new posterior would falsify its old estimate."""
     changing, found = set(), []
     for job in plan.jobs.values():
         if not plan.resolve(job.path).exists():
@@ -44,25 +62,25 @@ def made_from_lost_files(plan: Plan) -> list[Job]:
     return found
 
 
-def orphaned_estimates(plan: Plan) -> Iterator[Path]:
-    """Those that other configs or settings made from a predictor that is to be fitted again."""
+def _orphaned_estimates(plan: Plan) -> Iterator[Path]:
+    """Find what other configs made from a predictor that is to be fitted again."""
     fitted = (job.path for job in plan.jobs.values() if job.stage in FITTING_STAGES)
     lost = {path for path in fitted if not plan.resolve(path).exists()}
     for stage in SCORING_STAGES if lost else ():
         for file in plan.resolve(f"{CACHE}/{stage}").glob("*.h5"):
-            with suppress(GenboundsError):  # a damaged one says so when it is used
+            with suppress(GenboundsError):  # A damaged file says so when it is used.
                 if lost.intersection(Stored(file).inputs().values()):
                     lost.add(cached_path(stage, file.stem))
                     yield file
 
 
-def mark(plan: Plan) -> None:
-    """Before a run, so that the mark stays if it fails or is killed."""
+def _mark(plan: Plan) -> None:
+    """Mark the old results now, so that the mark stays if the run fails or is killed."""
     for name, study in plan.studies.items():
         jobs = (plan.jobs[study.tables], plan.jobs[study.figures])
         if plan.resolve(f"{name}/tables").is_dir() and not all(map(plan.finished, jobs)):
             write_text(plan.resolve(f"{name}/{OUT_OF_DATE}"), f"{NOTICE}\n")
-            # So that the pages are written again, also if the config is changed back.
+            # The pages are then written again, even if the config is changed back.
             plan.resolve(plan.jobs[plan.report].current_marker()).unlink(missing_ok=True)
             for page in map(plan.resolve, (PAGE, f"{name}/{PAGE}")):
                 if page.exists() and BANNER not in (text := page.read_text(encoding="utf-8")):

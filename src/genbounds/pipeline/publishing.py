@@ -9,7 +9,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from genbounds.core.atomic import write_text
 from genbounds.pipeline import history
@@ -18,14 +17,14 @@ from genbounds.store.origin import Origin
 
 
 @contextmanager
-def publishing(snakemake: Any, settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
-    """As ``running``, for a script with such outputs."""
-    with running(snakemake, settings) as job:
+def publishing(settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
+    """Run a job as ``running`` does, and then write its marker and its stamp."""
+    with running(settings) as job:
         plan, planned = job.plan, job.planned
         write_text(plan.resolve(planned.current_marker()), planned.key)
         yield job
         origin = job.origin()
-        del origin["settings"], origin["inputs"]  # long, and the key stands for them
+        del origin["settings"], origin["inputs"]  # They are long, and the key stands for them.
         _finish(plan.resolve(planned.path), [*map(plan.resolve, planned.outputs)], origin)
         history.record_used(plan, planned)
 

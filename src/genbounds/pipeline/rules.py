@@ -1,7 +1,8 @@
 """The plan as the rules see it: each job's inputs and resources, found by its key."""
 
+import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,27 +11,40 @@ from snakemake.io import ancient, report
 from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.registry import FIGURES
 from genbounds.pipeline.build import caption_file, report_file
+from genbounds.pipeline.cluster import LANE, Placement
 from genbounds.pipeline.jobs import Job, Plan
-from genbounds.pipeline.snakemake_internals import with_stored_signature
 
 
 class StudyRules(NamedTuple):
     suffix: str
-    """Of the names of its two rules."""
+    """The end of the names of the study's two rules."""
     tables: Job
     figures: Job
 
 
+def _with_signature(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Store the signature for ``inspect``, which Snakemake asks several times for each job."""
+    vars(function)["__signature__"] = inspect.signature(function)
+    return function
+
+
 class RulePlan:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, placed: Placement) -> None:
+        self._plan, self._placed = plan, placed
         self._by_key = {job.key: job for job in plan.jobs.values()}
         self.page = plan.jobs[plan.report]
         self.threads = self._by_job(lambda job: job.cost.threads)
-        self.gpu = self._by_job(lambda job: int(plan.asks_for_gpu(job)))
-        self.mem_mb = self._by_attempt(self._memory)
-        self.runtime = self._by_attempt(self._minutes)
-        self.bundled: Mapping[str, str] = {}
+        self.resources: dict[str, Any] = {
+            "mem_mb": self._by_attempt(self._memory),
+            "runtime": self._by_attempt(self._minutes),
+        }
+        if placed.bundles:
+            self.resources[LANE] = self._by_job(lambda job: int(job.key in placed.bundles))
+        self.resources_with_gpu = self.resources | {
+            "gpu": self._by_job(lambda job: int(plan.asks_for_gpu(job)))
+        }
+        if placed.gpu_partition:
+            self.resources_with_gpu["slurm_partition"] = self._by_job(self._partition)
 
     def path(self, relative: str) -> str:
         return str(self._plan.resolve(relative))
@@ -38,18 +52,29 @@ class RulePlan:
     # For the rules that write one file to the cache
 
     def input(self, role: str) -> Callable[..., Any]:
-        """The file that has this role in a job; an empty list for a job that needs none."""
+        """Give the file that has this role in a job, or an empty list if the job needs none."""
         return self._by_job(lambda job: self._file(job.inputs[role]) if role in job.inputs else [])
 
+    def is_local(self, stage: str) -> bool:
+        """Whether the stage runs on the machine that submits to a cluster."""
+        return stage in self._placed.local
+
+    def bundle(self, stage: str) -> Callable[..., Any] | None:
+        """Give the group of short jobs in which a job is submitted, if there is one."""
+        # Snakemake submits every rule that has a group, even a local one.
+        if self.is_local(stage) or not self._placed.bundles:
+            return None
+        return self._by_job(lambda job: self._placed.bundles.get(job.key))
+
     def _file(self, path: str) -> Any:
-        """Ancient, as a key already changes with its inputs, and time stamps change on a copy."""
+        """Mark an input as ancient: a key covers the inputs, and a copy changes time stamps."""
         return ancient(self.path(path))
 
     def _by_job(self, function: Callable[[Job], Any]) -> Callable[..., Any]:
-        return with_stored_signature(lambda wildcards: function(self._by_key[wildcards.key]))
+        return _with_signature(lambda wildcards: function(self._by_key[wildcards.key]))
 
     def _by_attempt(self, resource: Callable[[Job, int], int]) -> Callable[..., Any]:
-        return with_stored_signature(
+        return _with_signature(
             lambda wildcards, attempt: resource(self._by_key[wildcards.key], attempt)
         )
 
@@ -57,8 +82,12 @@ class RulePlan:
         return costs.memory_mb(job.cost, self._plan.asks_for_gpu(job), attempt)
 
     def _minutes(self, job: Job, attempt: int) -> int:
-        spare = 1 if job.key in self.bundled else 5  # a bundle asks for the sum
+        spare = 1 if job.key in self._placed.bundles else 5  # A bundle asks for the sum.
         return costs.runtime_minutes(job.cost, self._plan.asks_for_gpu(job), attempt, spare)
+
+    def _partition(self, job: Job) -> str | None:
+        on_gpu = self._plan.asks_for_gpu(job)
+        return self._placed.gpu_partition if on_gpu else self._placed.usual_partition
 
     # For the rules that write tables, figures and pages
 
@@ -69,7 +98,7 @@ class RulePlan:
             yield StudyRules(suffix, self._plan.jobs[study.tables], self._plan.jobs[study.figures])
 
     def inputs(self, job: Job, stage: str | None = None) -> list[Any]:
-        """Those that this stage made or, without one, those from the cache."""
+        """List the job's inputs that this stage made or, without a stage, the cached ones."""
         made_by = (self._plan.jobs[path] for path in dict.fromkeys(job.inputs.values()))
         if stage is None:
             return [self._file(source.path) for source in made_by if not source.outputs]
@@ -80,7 +109,7 @@ class RulePlan:
         return [self._marked(Path(self.path(path)), job) for path in job.outputs]
 
     def stamp(self, job: Job) -> str:
-        """The output whose name holds the key."""
+        """Give the output whose name holds the key."""
         return self.path(job.path)
 
     def _marked(self, file: Path, job: Job) -> Any:

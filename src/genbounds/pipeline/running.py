@@ -1,18 +1,21 @@
 """What surrounds a stage's script: the frozen plan, the log, the lock, the device and the saved
 state. A job reads its settings from the plan and never from the config, which may have changed."""
 
+import json
 import logging
 import os
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from genbounds.core.atomic import write_text
 from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError
 from genbounds.core.locks import lock
@@ -20,7 +23,7 @@ from genbounds.core.runtime import Runtime
 from genbounds.core.user_imports import files_used, unwatched
 from genbounds.core.usercode import check_still_in, exit_fault
 from genbounds.pipeline.files import fingerprint
-from genbounds.pipeline.jobs import Job, Plan, frozen_plan
+from genbounds.pipeline.jobs import Job, Plan
 from genbounds.pipeline.logic import revision
 from genbounds.store.layout import DISPLAY_VARIABLE, lock_path, resume_path
 from genbounds.store.origin import Origin, peak_memory_mb, versions
@@ -50,11 +53,22 @@ class RunningJob(Generic[Settings]):
     def device(self) -> str:
         return self.runtime.device
 
+    @property
+    def output(self) -> Path:
+        return self.plan.resolve(self.planned.path)
+
+    def reads(self, role: str) -> bool:
+        """Whether this job has an input file in that role."""
+        return role in self.planned.inputs
+
     def file(self, role: str) -> Path:
         return self.plan.resolve(self.planned.inputs[role])
 
+    def file_if_any(self, role: str) -> Path | None:
+        return self.file(role) if self.reads(role) else None
+
     def part(self, role: str, kinds: Mapping[str, type[Part]]) -> Part:
-        """The job's data, front end or model, as the class that its name has in ``kinds``."""
+        """Build the job's data, front end or model, as the class that ``kinds`` has for it."""
         return self.part_as(role, kinds[self.planned.settings[role]["name"]])
 
     def part_as(self, role: str, kind: type[Part]) -> Part:
@@ -62,13 +76,14 @@ class RunningJob(Generic[Settings]):
         for name, of in (("path", role), ("test_path", f"test {role}")):
             if of in self.planned.files:
                 settings = settings | {name: next(iter(self.planned.files[of]))}
-        return msgspec.convert(settings, kind)
+        return _converted(settings, kind)
 
     def settings_as(self, kind: type[Part]) -> Part:
-        """For a stage whose jobs do not all have the same kind of settings."""
-        return msgspec.convert(self.planned.settings, kind)
+        """Read the settings, in a stage whose jobs do not all have the same kind."""
+        return _converted(self.planned.settings, kind)
 
     def has(self, role: str) -> bool:
+        """Whether the settings have a part in that role, such as a model."""
         return role in self.planned.settings
 
     def warn(self, texts: Iterable[str]) -> None:
@@ -76,7 +91,7 @@ class RunningJob(Generic[Settings]):
             log.warning(f"Warning, {self.planned.label}: {text}")
 
     def origin(self) -> Origin:
-        """For a result that is about to be saved under the job's key, which must still be true."""
+        """Describe a result that is about to be saved, after checking that its key still holds."""
         check_still_in(self.folder, "Your code")
         check_unchanged(self.planned)
         _check_declared(self.planned, self.plan.watched)
@@ -92,6 +107,17 @@ class RunningJob(Generic[Settings]):
         )
 
 
+def _converted(settings: dict[str, Any], kind: type[Part]) -> Part:
+    """Build a dataclass or a pydantic model from the settings that it has fields for."""
+    # No import of pydantic is needed to tell them apart, and most jobs are spared its cost.
+    model: Any = kind
+    if not hasattr(model, "model_fields"):
+        return msgspec.convert(settings, kind)
+    own = {name: settings[name] for name in model.model_fields if name in settings}
+    built: Part = model.model_validate(own, strict=False)
+    return built
+
+
 def check_unchanged(job: Job) -> None:
     """The key was computed when the workflow started; an edit since would falsify it."""
     remedy = "since the workflow started. Run it again."
@@ -104,7 +130,7 @@ def check_unchanged(job: Job) -> None:
 
 
 def _check_declared(job: Job, watched: Iterable[str]) -> None:
-    """What the trial did not see being read is in no key."""
+    """Refuse what a user's code read only now, since planning put it into no key."""
     known = {Path(path).resolve() for contents in job.files.values() for path in contents}
     unknown = [path for path in files_used() if Path(path).resolve() not in known]
     here = f"{Path.cwd()}{os.sep}"
@@ -116,15 +142,12 @@ def _check_declared(job: Job, watched: Iterable[str]) -> None:
 
 
 @contextmanager
-def running(snakemake: Any, settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
-    """``snakemake`` is the object that a script is given. The job's key names its log."""
-    plan, log_file = frozen_plan(), Path(snakemake.log[0])
-    job = next(job for job in plan.jobs.values() if job.key == log_file.stem)
-    # Snakemake adds the scripts' folder, where train.py would hide a user's own train.py.
-    sys.path[:] = [folder for folder in sys.path if not _is_copy_of(folder, snakemake.scriptdir)]
+def running(settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
+    """Run the job that the command line names: ``python scripts/STAGE.py PLAN KEY``."""
+    plan, job = _named_job()
     lock_file = plan.resolve(lock_path(job.lock_name()))
     with (
-        _logging_to(log_file, job),
+        _logging(plan, job),
         lock(lock_file, lambda: log.info(f"{job.label}: waiting for the same job elsewhere")),
     ):
         # Snakemake deletes outputs first, so these come from a job that outlived its workflow.
@@ -137,7 +160,7 @@ def running(snakemake: Any, settings: type[Settings]) -> Iterator[RunningJob[Set
         with use_device(job.device) as device:
             runtime = Runtime(device, resume, job.label)
             try:
-                yield RunningJob(plan, job, msgspec.convert(job.settings, settings), runtime)
+                yield RunningJob(plan, job, _converted(job.settings, settings), runtime)
             except SystemExit as error:
                 raise GenboundsError(f"Your code stopped the job: {exit_fault(error)}") from error
         if not job.outputs:
@@ -145,28 +168,41 @@ def running(snakemake: Any, settings: type[Settings]) -> Iterator[RunningJob[Set
             lock_file.unlink(missing_ok=True)
 
 
-def _is_copy_of(folder: str, scripts: str) -> bool:
-    """Snakemake's cache of sources repeats a folder's whole path."""
-    return folder.endswith((scripts, str(Path(scripts).resolve())))
+def _named_job() -> tuple[Plan, Job]:
+    script = Path(sys.argv[0])
+    if len(sys.argv) != 3:
+        sys.exit(f"Usage: python {script} PLAN KEY. A job's log starts with its whole command.")
+    plan, key = Plan.load(sys.argv[1]), sys.argv[2]
+    for job in plan.jobs.values():
+        if (job.stage, job.key) == (script.stem, key):
+            return plan, job
+    sys.exit(f"{sys.argv[1]} has no job of the stage {script.stem} with the key {key}.")
 
 
 @contextmanager
-def _logging_to(log_file: Path, job: Job) -> Iterator[None]:
-    """A failure ends the process, with one line if it is the user's to mend."""
+def _logging(plan: Plan, job: Job) -> Iterator[None]:
+    """Log to the job's file. A failure ends the process, and leaves its cause beside the log."""
+    log_file, cause_file = plan.log(job), plan.cause_of_failure(job)
     log_file.parent.mkdir(parents=True, exist_ok=True)
+    cause_file.unlink(missing_ok=True)
     terminal, file = logging.StreamHandler(), logging.FileHandler(log_file, encoding="utf-8")
-    # Under a display of progress, the workflow reads the log and speaks for the job.
+    # Under a display of progress, the workflow speaks for the job.
     terminal.setLevel(logging.CRITICAL if DISPLAY_VARIABLE in os.environ else logging.INFO)
     log.setLevel(logging.DEBUG)
     log.addHandler(terminal)
     log.addHandler(file)
-    logging.raiseExceptions = False  # on a full disk, the failed write has the useful message
-    log.debug(f"{job.stage}: {job.label}")
+    logging.raiseExceptions = False  # On a full disk, the failed write has the useful message.
+    log.debug(shlex.join([sys.executable, "-P", *sys.argv]))
+    log.info(f"{job.stage}: {job.label}")
     try:
         yield
-    except GenboundsError as error:
-        log.error(f"Error: {job.label}: {error}")
-        sys.exit(1)
-    except Exception:
-        log.exception(f"Error: {job.label}: the stage {job.stage} failed")
+    except Exception as error:
+        if isinstance(error, GenboundsError):
+            log.error(f"Error: {job.label}: {error}")
+            cause = str(error)
+        else:
+            log.exception(f"Error: {job.label}: the stage {job.stage} failed")
+            cause = f"{type(error).__name__}: {error} The log has the traceback."
+        with suppress(GenboundsError):
+            write_text(cause_file, json.dumps(cause))
         sys.exit(1)

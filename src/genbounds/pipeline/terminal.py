@@ -1,11 +1,11 @@
 """What ``genbounds run`` shows while it works: one display of progress, and why a job failed."""
 
+import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -15,12 +15,11 @@ from rich.text import Text
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from genbounds.pipeline.jobs import Job, Plan
-from genbounds.store.layout import LOGS
 
-FAILED = "Error: "
+SILENT_END = "It ended without a message, as when memory runs out. Use fewer cores, or run again."
 MAX_RUNNING, MAX_FAILURES = 6, 3
-START_SECONDS = 2  # that a job takes beside its work
-LINE_SECONDS = 30  # without a terminal. Each wait is half as long again, so the lines stay few.
+START_SECONDS = 2  # A job takes this long beside its work.
+LINE_SECONDS = 30  # Without a terminal, the first line comes after this. Later waits grow.
 
 console = Console(stderr=True, highlight=False, markup=False, emoji=False)
 _displays: list["Display"] = []
@@ -31,7 +30,7 @@ def say(text: str, style: str | None = None) -> None:
 
 
 def receive(record: logging.LogRecord) -> None:
-    """Each record of Snakemake's log. Outside a run, as for ``--report``, the few that matter."""
+    """Take a record of Snakemake's log. Outside a run, print only the few that matter."""
     if _displays:
         _displays[-1].receive(record)
     elif record.levelno >= logging.ERROR or "Report created" in record.getMessage():
@@ -51,24 +50,24 @@ def duration(seconds: float) -> str:
 class Display:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._started = plan, time.time()
-        self._pending = {job.key: job for job in plan.pending()}
+        self._pending = {str(plan.resolve(job.path)): job for job in plan.pending()}
         self._running: dict[int, Job] = {}
         self._done: list[Job] = []
-        self._errors: list[str] = []
+        self.errors: list[str] = []
         self._wait, self._last_line = float(LINE_SECONDS), self._started
 
     def receive(self, record: logging.LogRecord) -> None:
         event, fields = getattr(record, "event", None), vars(record)
-        if event == LogEvent.JOB_INFO and fields["log"]:
-            if job := self._pending.get(Path(fields["log"][0]).stem):
-                self._running[fields["jobid"]] = job
+        if event == LogEvent.JOB_INFO:
+            for output in self._pending.keys() & fields["output"]:
+                self._running[fields["jobid"]] = self._pending[output]
         elif event == LogEvent.JOB_FINISHED and (job := self._running.pop(fields["job_id"], None)):
             self._done.append(job)
             self._line_if_due()
         elif event == LogEvent.JOB_ERROR:
             self._running.pop(fields["jobid"], None)
         elif record.levelno >= logging.ERROR:
-            self._errors.append(record.getMessage())
+            self.errors.append(record.getMessage())
 
     def opening(self) -> str:
         counts = Counter(job.stage for job in self._pending.values())
@@ -81,7 +80,7 @@ class Display:
         return f"{len(self._pending):,} jobs to run, {networks}; {cached:,} results are cached."
 
     def _share(self) -> float:
-        """Of the work, by the planner's estimates."""
+        """Give the share of the work that is done, by the planner's estimates."""
         parts = (self._done, self._pending.values())
         done, total = (sum(job.cost.seconds + START_SECONDS for job in jobs) for jobs in parts)
         return done / (total or 1)
@@ -96,13 +95,10 @@ class Display:
             self._last_line, self._wait = time.time(), 1.5 * self._wait
             say(f"{self._status()}; the last: {self._done[-1].stage}, {self._done[-1].label}")
 
-    def _log(self, job: Job) -> Path:
-        return self._plan.resolve(f"{LOGS}/{job.stage}/{job.key}.log")
-
     def _state(self, job: Job) -> str:
-        """The job's last words, such as its epoch."""
-        with suppress(OSError), self._log(job).open("rb") as file:
-            file.seek(max(0, self._log(job).stat().st_size - 500))
+        """Give the last line of the job's log if it reports progress, such as an epoch."""
+        with suppress(OSError), self._plan.log(job).open("rb") as file:
+            file.seek(max(0, self._plan.log(job).stat().st_size - 500))
             last = file.read().decode(errors="replace").rstrip().rpartition("\n")[2]
             return last.rpartition(": ")[2] if last.startswith(job.label) else ""
         return ""
@@ -118,7 +114,7 @@ class Display:
 
     @contextmanager
     def showing(self) -> Iterator[None]:
-        _displays.append(self)  # and it stays, as Snakemake reports a failure again at its end
+        _displays.append(self)
         say(self.opening())
         if not console.is_terminal:
             yield
@@ -126,28 +122,16 @@ class Display:
         with Live(self, console=console, refresh_per_second=4, transient=True):
             yield
 
-    def explain_failure(self, error: BaseException) -> None:
-        """The last lines of the run: the cause, which holds the remedy, and the log."""
-        logs = {
-            self._log(job): job for job in self._pending.values() if not self._plan.finished(job)
-        }
-        failed = [log for log in logs if log.exists() and log.stat().st_mtime >= self._started - 1]
-        if not failed:
-            say("\n".join([*self._errors[-3:], str(error)]), "red")
-            return
-        causes = {_cause(log, logs[log]): log for log in failed}
-        if len(failed) > 1:
-            say(f"{len(failed)} jobs failed. What finished is kept.", "red")
-        for cause, log in list(causes.items())[-MAX_FAILURES:]:
-            say(f"Failed: {logs[log].stage}, {logs[log].label}\n  {cause}\n  Log: {log}", "red")
+
+def explain_failures(plan: Plan, failed: Sequence[Job]) -> None:
+    """End the run with each cause, which holds the remedy, and with the log."""
+    causes = {_cause(plan, job): job for job in failed}
+    if len(failed) > 1:
+        say(f"{len(failed)} jobs failed. What finished is kept.", "red")
+    for cause, job in list(causes.items())[-MAX_FAILURES:]:
+        say(f"Failed: {job.stage}, {job.label}\n  {cause}\n  Log: {plan.log(job)}", "red")
 
 
-def _cause(log: Path, job: Job) -> str:
-    text = log.read_text(encoding="utf-8", errors="replace")
-    last_try = text.rpartition(f"{job.stage}: {job.label}\n")[2]
-    _, found, message = last_try.rpartition(f"{FAILED}{job.label}: ")
-    if not found:
-        return "It ended without a message, as when memory runs out. Use fewer cores, or run again."
-    if "Traceback" in message:
-        return f"{message.strip().splitlines()[-1]} The log has the traceback."
-    return " ".join(message.split())
+def _cause(plan: Plan, job: Job) -> str:
+    file = plan.cause_of_failure(job)
+    return " ".join(json.loads(file.read_bytes()).split()) if file.exists() else SILENT_END

@@ -1,17 +1,20 @@
-"""A process that has imported the libraries once, and forks for each job. Importing torch takes
-longer than most jobs do."""
+"""A process that imports the libraries once and then forks for each job, because importing torch
+takes longer than most jobs do. ``workflow/start_job.py`` hands it the jobs through a socket."""
 
 import gc
 import importlib
 import json
+import marshal
 import os
 import runpy
+import select
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import traceback
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
@@ -19,101 +22,101 @@ from typing import NoReturn
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.logic import file_digests, module_digest
 
+WARM_VARIABLE = "GENBOUNDS_WARM"
 # Libraries read these as they load, so a job with more threads needs an interpreter of its own.
 ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
-SUCCEEDED = b"0"
 
 
 def modules_for(jobs: Sequence[Job]) -> list[str]:
+    """List the modules that are worth importing ahead of these jobs."""
     files = {Path(file) for job in jobs for file in file_digests(job.stage, job.modules)}
     places = (file.parent if file.stem == "__init__" else file.with_suffix("") for file in files)
     own = sorted(".".join(place.parts) for place in places if place.parts[0] == "genbounds")
     # The first torch optimiser of a process imports a compiler, which doubles its start.
     optimising = [job for job in jobs if job.stage in ("train", "posterior")]
     compiler = ["torch._dynamo"] if len(optimising) > 2 else []
-    return ["snakemake.iocontainers", "snakemake.logging", *own, *compiler]
-
-
-class WarmProcess:
-    def __init__(self, channel: socket.socket) -> None:
-        self._channel = channel
-
-    def run(self, script: str) -> bool:
-        """As ``python script`` would, in the present environment. Returns whether it succeeded."""
-        ours, theirs = socket.socketpair()
-        with ours, suppress(ConnectionError):
-            with theirs:
-                socket.send_fds(self._channel, [b"!"], [theirs.fileno()])
-            ours.sendall(json.dumps([script, os.environ | ONE_THREAD]).encode())
-            ours.shutdown(socket.SHUT_WR)
-            return ours.recv(1) == SUCCEEDED
-        return False
+    return ["genbounds.pipeline.running", *own, *compiler]
 
 
 @contextmanager
-def warm_process(modules: Iterable[str]) -> Iterator[WarmProcess]:
-    ours, theirs = socket.socketpair()
-    with theirs:
-        command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *modules]
-        server = subprocess.Popen(command, env=os.environ | ONE_THREAD, pass_fds=[theirs.fileno()])
-    try:
-        with ours:
-            yield WarmProcess(ours)
-    finally:
-        server.kill()
-        server.wait()
+def warm_process(modules: Sequence[str], keys: Sequence[str]) -> Iterator[None]:
+    """Within this block, the jobs with these keys are forked if they have one thread."""
+    # The path of a socket is limited to about 100 characters, which TMPDIR may exceed.
+    with tempfile.TemporaryDirectory(prefix="genbounds-", dir="/tmp") as folder:
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(address := f"{folder}/warm")
+            listener.listen(socket.SOMAXCONN)
+            Path(folder, "orders.json").write_text(json.dumps([modules, keys]))
+            server = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(listener.fileno()), folder],
+                stdin=subprocess.PIPE,
+                env=os.environ | ONE_THREAD,
+                pass_fds=[listener.fileno()],
+            )
+        os.environ[WARM_VARIABLE] = address
+        with server:
+            try:
+                yield
+            finally:
+                del os.environ[WARM_VARIABLE]
+                server.kill()
 
 
-def _serve(channel: socket.socket, modules: Iterable[str]) -> None:
-    """Until the workflow closes the channel, or dies."""
+def _serve(listener: socket.socket, modules: Sequence[str], keys: Container[str]) -> None:
+    """Fork for each request until standard input closes, as it does when the workflow dies."""
     if callable(on_interrupt := signal.getsignal(signal.SIGINT)):
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # quietly, and with the jobs that wait
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends this process with no traceback.
     gc.disable()
     for name in modules:
-        with suppress(Exception):  # the job that needs it will say what is wrong
+        with suppress(Exception):  # The job that needs the module will say what is wrong.
             importlib.import_module(name)
-            module_digest(name)  # so that a job checks its key against the code as it was loaded
-    gc.freeze()  # a collection in a job would touch, and so copy, all this memory
+            module_digest(name)  # A job then checks its key against the code as it was loaded.
+    gc.freeze()  # A collection in a job would touch, and so copy, all this memory.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(channel, 1, 1)[1]:
-        with socket.socket(fileno=descriptors[0]) as request:
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        with listener.accept()[0] as request:
             if os.fork() == 0:
-                channel.close()
+                listener.close()
+                os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 signal.signal(signal.SIGINT, on_interrupt)
                 gc.enable()
-                _run_job(request)
+                _answer(request, keys)
 
 
-def _run_job(request: socket.socket) -> NoReturn:
-    status: object = 1
+def _answer(request: socket.socket, keys: Container[str]) -> NoReturn:
+    answer = b"failed"
     try:
-        script, environment = json.load(request.makefile("rb"))
-        os.environ.clear()
-        os.environ.update(environment)
-        _seed_afresh()
-        sys.argv = [script]
-        runpy.run_path(script, run_name="__main__")
-        status = 0
+        arguments, environment = marshal.loads(request.makefile("rb").read())
+        if arguments[-1] in keys and ONE_THREAD.items() <= environment.items():
+            _run_script(arguments, environment)
+            answer = b"succeeded"
+        else:
+            answer = b"declined"
     except SystemExit as error:
-        status = error.code
+        answer = b"failed" if error.code else b"succeeded"
     except Exception:
         traceback.print_exc()
     finally:
         with suppress(OSError):
             sys.stdout.flush()
-            request.send(b"1" if status else SUCCEEDED)
+            request.send(answer)
         os._exit(0)
 
 
-def _seed_afresh() -> None:
-    """Or noise that a user's code draws unseeded would be the same in fitting and in scoring."""
+def _run_script(arguments: list[str], environment: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
+    # Otherwise the unseeded noise of a user's code would be the same in fitting and in scoring.
     for name in ("numpy.random", "torch"):
         if name in sys.modules:
             sys.modules[name].seed()
+    sys.argv = arguments
+    runpy.run_path(arguments[0], run_name="__main__")
 
 
 if __name__ == "__main__":
-    _serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2:])
+    modules, keys = json.loads(Path(sys.argv[2], "orders.json").read_text())
+    _serve(socket.socket(fileno=int(sys.argv[1])), modules, set(keys))

@@ -1,0 +1,25 @@
+"""Start one job: ``start_job.py STAGE KEY``. Every rule's shell command ends here.
+
+The job goes to the warm process of ``genbounds.pipeline.warm`` if that takes it, and otherwise
+its script starts afresh. This file runs for each job, so it imports only what loads at once.
+"""
+
+import marshal
+import os
+import sys
+from _socket import AF_UNIX, SHUT_WR, socket
+
+stage, key = sys.argv[1:]
+script = f"{os.environ['GENBOUNDS_ROOT']}/scripts/{stage}.py"
+arguments = [script, os.environ["GENBOUNDS_PLAN"], key]
+
+if address := os.environ.get("GENBOUNDS_WARM"):
+    warm = socket(AF_UNIX)
+    warm.connect(address)
+    warm.sendall(marshal.dumps((arguments, dict(os.environ))))
+    warm.shutdown(SHUT_WR)
+    if (answer := warm.recv(16)) != b"declined":
+        sys.exit(answer != b"succeeded")
+
+# With -P, scripts/train.py cannot hide a user's own train.py.
+os.execv(sys.executable, [sys.executable, "-P", *arguments])
