@@ -23,6 +23,11 @@ wildcard_constraints:
 report: "workflow/report/workflow.rst"
 
 
+rule all:
+    input:
+        plan.targets(),
+
+
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/measures.smk"
@@ -32,13 +37,7 @@ include: "workflow/rules/deterministic.smk"
 include: "workflow/rules/report.smk"
 
 
-rule all:
-    default_target: True
-    input:
-        plan.targets(),
-
-
-launch.prepare(rules.report.output.stamp)
+launch.refuse_prefix(rules.report.output.stamp)
 
 
 onstart:

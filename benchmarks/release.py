@@ -1,4 +1,4 @@
-"""Time whole runs beside the release 0.1.0, which it takes from git. Each starts from no results.
+"""Time whole runs beside an earlier commit, which it takes from git. Each starts from no results.
 
 Both use all cores, so run nothing else meanwhile. `column` needs MNIST.
 """
@@ -37,8 +37,8 @@ def shipped(name):
     return yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text())["studies"]
 
 
-def workloads():
-    """The studies of the release, and those of the present code."""
+def workloads(commit=RELEASE):
+    """Give each workload's studies for the earlier commit, and for the present code."""
     quick = shipped("nonvacuous")["quick"]
     column = quick | {
         "analyses": {"pac_bayes": shipped("nonvacuous")["nonvacuous"]["analyses"]["pac_bayes"]}
@@ -46,7 +46,7 @@ def workloads():
     return {
         "small": ({"small": SMALL},) * 2,
         "default": (shipped("config"),) * 2,
-        "column": ({"column": column}, {"column": quick}),
+        "column": ({"column": column if commit == RELEASE else quick}, {"column": quick}),
     }
 
 
@@ -73,10 +73,12 @@ def smallest_certificate(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(workloads())}; by default all")
-    names = parser.parse_args().names or workloads()
+    parser.add_argument("--against", default=RELEASE, help="by default the release 0.1.0")
+    arguments = parser.parse_args()
+    names, commit = arguments.names or workloads(), arguments.against
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        subprocess.run(["git", "-C", ROOT, "archive", "-o", scratch / "r.tar", RELEASE], check=True)
+        subprocess.run(["git", "-C", ROOT, "archive", "-o", scratch / "r.tar", commit], check=True)
         shutil.unpack_archive(scratch / "r.tar", release := scratch / "release")
         # So that neither is timed while Python and numba compile it.
         tiny = SMALL | {"model": {"name": "mlp", "hidden": [8]}, "sizes": [32], "seeds": [0]}
@@ -93,10 +95,10 @@ def main():
         print("| Work | Seconds | Ratio | MB | Smallest certificate |\n|---|---|---|---|---|")
         for work in names:
             folders = [scratch / f"{work}-{side}" for side in ("before", "now")]
-            before, now = map(run, (release, ROOT), workloads()[work], folders)
+            before, now = map(run, (release, ROOT), workloads(commit)[work], folders)
             found = " → ".join(f"{smallest_certificate(folder):.4f}" for folder in folders)
             print(
-                f"| {work} | {before[0]:.0f} → {now[0]:.0f} | {before[0] / now[0]:.1f}× "
+                f"| {work} | {before[0]:.0f} → {now[0]:.0f} | {before[0] / now[0]:.2f}× "
                 f"| {before[1]:.0f} → {now[1]:.0f} | {found} |",
                 flush=True,
             )

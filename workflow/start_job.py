@@ -21,5 +21,6 @@ if address := os.environ.get("GENBOUNDS_WARM"):
     if (answer := warm.recv(16)) != b"declined":
         sys.exit(answer != b"succeeded")
 
-# With -P, scripts/train.py cannot hide a user's own train.py.
-os.execv(sys.executable, [sys.executable, "-P", *arguments])
+# With -P, scripts/train.py cannot hide a user's own train.py. The variables are as in warm.py.
+keep_freed_memory = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+os.execve(sys.executable, [sys.executable, "-P", *arguments], keep_freed_memory | os.environ)

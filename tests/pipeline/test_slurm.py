@@ -16,6 +16,7 @@ STUDY = tiny(
     sizes=[2048],
 )
 DOCUMENTED = ["--default-resources", "slurm_partition=main"]
+TRAINED = "cache/train/*.h5"
 ONE_THREAD = ["--set-threads", "train=1"]
 
 
@@ -96,7 +97,7 @@ def make(parameters, lr):
 
 
 @pytest.mark.slurm
-def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure_and_a_moved_config(project):
+def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure(project):
     (project.folder / "own.py").write_text(FAILS_IN_TRAINING)
     study = tiny(seeds=[0, 1, 2], train={"optimizer": "own.py:make", "stop": {"epochs": 2}})
     failing = tiny(train=study["train"] | {"lr": 0.5})
@@ -109,8 +110,11 @@ def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure_and_a_moved_con
         try:
             wait_until(lambda: queued() or process.poll() is not None)
             request = slurm("scontrol", "show", "job")
-            (project.folder / "config.yaml").rename(project.folder / "moved.yaml")
             slurm("scontrol", "update", "PartitionName=main", "State=UP")
+            assert process.wait(300) == 1
+            first = {path: path.stat().st_mtime_ns for path in project.results.glob(TRAINED)}
+            assert len(first) == len(list(project.results.glob("logs/train/*.log"))) - 1
+            process = project.start_command(command, "again.log")
             assert process.wait(300) == 1
         finally:
             kill_group(process)
@@ -119,4 +123,7 @@ def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure_and_a_moved_con
     assert "Partition=main" in request
     assert "NumCPUs=2 " in request
     assert "gpu" not in request
-    assert len(list(project.results.glob("cache/train/*.h5"))) == 6, log[-4000:]
+    second = {path: path.stat().st_mtime_ns for path in project.results.glob(TRAINED)}
+    assert len(second) == 6, (project.folder / "again.log").read_text()[-4000:]
+    assert first.items() <= second.items()
+    assert len(project.table("runs")) == 6

@@ -1,197 +1,145 @@
-"""The private parts of Snakemake that the workflow leans on, each in a small Snakefile."""
+"""How the workflow meets Snakemake: its two undocumented uses, its profiles, and a host."""
 
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from snakemake.common import get_function_params
-from support import Project, kill_group, wait_until
+from snakemake.cli import parse_args
+from support import ROOT, kill_group, tiny, wait_until
 
-from genbounds.pipeline.snakemake_internals import with_stored_signature
+from genbounds.cli import DEFAULT_FLAGS
+from genbounds.core.errors import GenboundsError
+from genbounds.pipeline import cluster
+from genbounds.pipeline.snakemake_internals import invocation, lift_rate_limit
 
+SNAKEMAKE = [sys.executable, "-m", "snakemake"]
+SLURM = str(ROOT / "workflow" / "profiles" / "slurm")
 SNAKEFILE = """
-import json, os
-from contextlib import contextmanager
+import json, threading
 from pathlib import Path
-from genbounds.pipeline.snakemake_internals import Workflow, quote_interpreter, to_log
+from genbounds.pipeline.snakemake_internals import invocation, lift_rate_limit
 
-quote_interpreter()
-wrapper = Workflow(workflow)
+Path("seen.json").write_text(json.dumps(invocation(workflow)._asdict(), default=repr))
 
-@contextmanager
-def around(execution):
-    to_log("a warning of ours")
-    Path("stale").unlink(missing_ok=True)
-    wrapper.run_locally(["light"])
-    os.environ["SET_LATE"] = "passed on"
-    wrapper.pass_to_jobs("SET_LATE")
-    yield
-    Path("seen.json").write_text(json.dumps({
-        **execution._asdict(),
-        "config_files": list(map(str, wrapper.config_files())),
-        "limits": [name for name in ("gpu", "licences") if wrapper.limits(name)],
-        "rate_limited": workflow.scheduler.job_rate_limiter is not None,
-    }))
+onstart:
+    if config.get("lift"):
+        lift_rate_limit(workflow)
 
-if wrapper.is_cluster_job():
-    Path("parsed by a cluster job").touch()
-else:
-    wrapper.around_execution(around)
+onsuccess:
+    print("timers:", any(isinstance(k, threading.Timer) for k in threading.enumerate()))
 
-rule light:
-    output: "light/{key}"
-    shell: "echo first > {output}"
-
-rule heavy:
-    output: "heavy"
-    shell: "echo $SET_LATE > {output}"
-
-rule stale:
-    output: "stale"
-    shell: "echo remade > {output}"
-
-rule hanging:
-    output: "hanging"
-    shell: "touch {output}; sleep 600"
-
-rule scripted:
-    output: "scripted"
-    script: "script.py"
+rule all:
+    output: touch("done")
 """
-SCRIPT = "import sys, pathlib; pathlib.Path(snakemake.output[0]).write_text(sys.executable)"
-CLUSTER = '''
-"""An executor that runs a job's command at once, without the workflow's own variable."""
-import os, subprocess
-from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
-from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor
-from snakemake_interface_executor_plugins.settings import CommonSettings
+HOST = """
+rule own:
+    output: "own"
+    shell: "env > started; sleep 600"
 
-common_settings = CommonSettings(
-    non_local_exec=True,
-    implies_no_shared_fs=False,
-    job_deploy_sources=False,
-    pass_envvar_declarations_to_cmd=True,
-)
+module genbounds:
+    snakefile: {snakefile!r}
+    config: {config!r}
+    {prefix}
 
-class Executor(RemoteExecutor):
-    def run_job(self, job):
-        with open("submitted", "a") as file:
-            print(job.name, file=file)
-        environment = {name: text for name, text in os.environ.items() if name != "SET_LATE"}
-        subprocess.run(self.format_job_exec(job), shell=True, env=environment, check=True)
-        self.report_job_submission(SubmittedJobInfo(job))
-
-    async def check_active_jobs(self, active_jobs):
-        for job in active_jobs:
-            self.report_job_success(job)
-        return
-        yield
-
-    def cancel_jobs(self, active_jobs):
-        pass
-'''
+use rule * from genbounds as gb_*
+"""
 
 
-def small_workflow(folder):
-    project = Project(folder)
-    project.configure(any="setting")
-    (project.folder / "code").mkdir()
-    (project.folder / "code/Snakefile").write_text(SNAKEFILE)
-    (project.folder / "code/script.py").write_text(SCRIPT)
-    return project
+def seen_with(project, flags):
+    (project.folder / "Snakefile").write_text(SNAKEFILE)
+    project.call([*SNAKEMAKE, *flags.split()])
+    return json.loads((project.folder / "seen.json").read_text())
 
 
-def text(project, file):
-    return (project.folder / file).read_text().strip()
+def test_the_command_line_of_a_dry_run_for_a_cluster_is_known(project):
+    project.configure(a=1)
+    flags = f"-n --profile {SLURM} --configfile config.yaml --config b=2"
+    assert seen_with(project, f"{flags} --default-resources slurm_partition=main") == {
+        "is_spawned": False,
+        "dry_run": True,
+        "on_cluster": True,
+        "config_files": [repr(project.folder.resolve() / "config.yaml")],
+        "config_flags": {"b": 2},
+        "config": {"a": 1, "b": 2},
+        "limited": repr({cluster.LANE}),
+        "partition": "main",
+    }
 
 
-def seen(project):
-    return json.loads(text(project, "seen.json"))
+@pytest.mark.parametrize("lift", [0, 1])
+def test_a_local_run_leaves_timers_unless_the_rate_limit_is_lifted(project, lift):
+    seen = seen_with(project, f"--jobs 2 --config lift={lift}")
+    assert (seen["dry_run"], seen["on_cluster"], seen["partition"]) == (False, False, None)
+    assert f"timers: {not lift}" in project.output
 
 
-@pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    """After a run from an environment whose path has a space."""
-    project = small_workflow(tmp_path_factory.mktemp("local"))
+@pytest.mark.parametrize("use", [invocation, lift_rate_limit])
+def test_another_snakemake_is_refused_with_a_message(use):
+    with pytest.raises(GenboundsError, match="does not work with this version of Snakemake"):
+        use(SimpleNamespace(scheduler=SimpleNamespace()))
+
+
+def test_the_commands_flags_are_the_default_profile():
+    start = ["--snakefile", str(ROOT / "Snakefile")]
+    flagged = parse_args([*start, "--workflow-profile", "none", *DEFAULT_FLAGS])[1]
+    profiled = parse_args(start)[1]
+    differing = {name for name, value in vars(flagged).items() if value != getattr(profiled, name)}
+    assert profiled.nolock
+    assert differing == {"workflow_profile"}
+
+
+def test_the_slurm_profile_declares_the_bundles_that_are_planned():
+    flags = parse_args(["--profile", SLURM])[1]
+    assert flags.resources[cluster.LANE] == cluster.LANES
+    bundles = (f"bundle{number}" for number in range(cluster.BUNDLES))
+    assert flags.group_components == dict.fromkeys(bundles, cluster.MAX_BUNDLE)
+
+
+def test_a_job_runs_from_a_path_with_a_space_and_alone_and_not_for_an_edited_rule(project):
+    project.own_code()
+    project.configure(studies={"s": tiny()})
     (project.folder / "my env").symlink_to(sys.prefix)
     python = project.folder / "my env" / Path(sys.executable).relative_to(sys.prefix)
-    (project.folder / "stale").write_text("left over")
-    _, *arguments = project.command("light/a", "stale", "scripted", "--resources", "gpu=1")
-    project.call([python, *arguments])
-    return project
+    project.call([python, *project.command("--until", "sample")[1:]])
+    (log,) = project.results.glob("logs/sample/*.log")
+    command = log.read_text().splitlines()[0]
+    assert "/my env/" in command
+    # The first line of the log runs the job alone.
+    (sample,) = project.results.glob("cache/sample/*.h5")
+    sample.unlink()
+    project.call(["sh", "-c", command])
+    assert sample.exists()
+    project.edit_code("workflow/rules/data.smk", "{RUN} sample", "{RUN}  sample")
+    assert "sample" not in project.run("--dry-run")
 
 
-@pytest.fixture(scope="module")
-def on_cluster(tmp_path_factory):
-    project = small_workflow(tmp_path_factory.mktemp("cluster"))
-    plugin = project.folder / "code/src/snakemake_executor_plugin_stand_in"
-    plugin.mkdir(parents=True)
-    (plugin / "__init__.py").write_text(CLUSTER)
-    flags = "--executor stand-in --jobs 1 --seconds-between-status-checks 1"
-    project.run("light/a", "heavy", *flags.split())
-    return project
+def host(project, prefix=""):
+    config = {"studies": {"mine": tiny()}}
+    text = HOST.format(snakefile=str(ROOT / "Snakefile"), config=config, prefix=prefix)
+    (project.folder / "Snakefile").write_text(text)
 
 
-def test_a_script_runs_from_an_interpreter_with_a_space_in_its_path(local):
-    assert "/my env/" in text(local, "scripted")
-
-
-def test_the_config_files_and_the_limited_resources_are_known(local, on_cluster):
-    assert seen(local)["config_files"] == [str(local.folder.resolve() / "config.yaml")]
-    assert (seen(local)["limits"], seen(on_cluster)["limits"]) == (["gpu"], [])
-
-
-def test_the_hook_comes_before_snakemake_looks_for_missing_files(local):
-    assert text(local, "stale") == "remade"
-
-
-def test_a_warning_is_in_snakemakes_own_log(local):
-    (log,) = local.folder.glob(".snakemake/log/*.log")
-    assert "a warning of ours" in log.read_text()
-
-
-def test_the_hook_knows_a_cluster_and_only_there_are_submissions_limited(local, on_cluster):
-    for project, is_local in ((local, True), (on_cluster, False)):
-        assert (seen(project)["dry_run"], seen(project)["local"]) == (False, is_local)
-        assert seen(project)["rate_limited"] != is_local
-
-
-def test_a_cluster_job_knows_that_it_is_one(local, on_cluster):
-    assert (on_cluster.folder / "parsed by a cluster job").exists()
-    assert not (local.folder / "parsed by a cluster job").exists()
-
-
-def test_a_rule_that_is_to_run_locally_is_not_submitted(on_cluster):
-    assert text(on_cluster, "submitted") == "heavy"
-    assert text(on_cluster, "light/a") == "first"
-
-
-def test_a_variable_that_is_set_after_parsing_reaches_a_cluster_job(on_cluster):
-    assert text(on_cluster, "heavy") == "passed on"
-
-
-def test_the_hook_knows_a_dry_run_and_an_edited_rule_does_not_rerun(tmp_path):
-    project = small_workflow(tmp_path)
-    assert project.run("light/a") == {"light": 1}
-    project.edit_code("Snakefile", "echo first", "echo second")
-    assert project.run("light/a", "heavy", "--dry-run") == {"heavy": 1}
-    assert seen(project)["dry_run"]
-
-
-def test_a_kill_leaves_no_lock_and_no_file_that_counts_as_incomplete(tmp_path):
-    project = small_workflow(tmp_path)
-    process = project.start_command(project.command("hanging"))
+def test_a_host_keeps_its_default_target_its_lock_and_its_environment(project):
+    host(project)
+    process = project.start_command([*SNAKEMAKE, "--cores", "1"])
     try:
-        wait_until((project.folder / "hanging").exists)
+        started = project.folder / "started"
+        wait_until(lambda: started.exists() and started.read_text())
+        assert list(project.folder.glob(".snakemake/locks/*"))
+        assert "MALLOC_" not in started.read_text()
     finally:
         kill_group(process)
-    assert list(project.folder.glob(".snakemake/incomplete/*"))
-    assert not list(project.folder.glob(".snakemake/locks/*"))
-    assert project.run("hanging", "light/a") == {"light": 1}
 
 
-def test_snakemake_takes_the_stored_signature():
-    function = with_stored_signature(lambda wildcards, attempt: None)
-    assert get_function_params(function) is function.__signature__.parameters
-    assert list(get_function_params(function)) == ["wildcards", "attempt"]
+def test_as_a_module_it_makes_its_tables(project):
+    host(project)
+    assert "rule gb_train" in project.call([*SNAKEMAKE, "--cores", "2", "gb_all"])
+    assert len(project.table("bounds", "mine")) == 6
+    assert "Nothing to be done" in project.call([*SNAKEMAKE, "--cores", "2", "gb_all"])
+
+
+def test_as_a_module_it_refuses_a_prefix(project):
+    host(project, "prefix: 'x'")
+    assert "set results_dir" in project.call([*SNAKEMAKE, "-n", "gb_all"], ok=False)

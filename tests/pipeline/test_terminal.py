@@ -8,7 +8,7 @@ from pathlib import Path
 import matplotlib.image
 import pandas as pd
 import pytest
-from support import ROOT, Project, kill_group, tiny, wait_until
+from support import Project, kill_group, tiny, wait_until
 
 import genbounds
 from genbounds.core.errors import GenboundsError
@@ -79,7 +79,7 @@ def test_plain_output_names_the_run(project):
     project.configure(studies={"s": tiny()})
     printed = project.genbounds("run", "config.yaml", "--verbose", "--until", "sample")
     assert "localrule sample:" in printed
-    assert "run=s (m=32, seed=0)" in printed
+    assert "sample: s (m=32, seed=0)" in printed
 
 
 def test_ctrl_c_says_that_the_run_will_resume(project):
@@ -107,16 +107,3 @@ def test_set_replaces_a_sweep_and_the_cases_and_keeps_names_as_typed():
     for wrong, words in ((Changes(["z"], []), "no study 'z'"), (Changes([], ["lr"]), "KEY=VALUE")):
         with pytest.raises(GenboundsError, match=words):
             load({"studies": {"s": study}}, changes=wrong)
-
-
-@pytest.mark.parametrize(
-    ("prefix", "words"), [("", "gb_train"), ("prefix: 'x'", "set results_dir")]
-)
-def test_as_a_module(project, prefix, words):
-    (project.folder / "Snakefile").write_text(
-        f"module genbounds:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
-        f"    config: { ({'studies': {'mine': tiny()}})!r}\n    {prefix}\n"
-        "use rule * from genbounds as gb_*\n"
-    )
-    assert words in project.call([sys.executable, "-m", "snakemake", "-n", "gb_all"], ok=not prefix)
-    assert prefix or "results/mine/tables" in project.output

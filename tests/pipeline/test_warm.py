@@ -1,25 +1,31 @@
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support import ROOT
 
-from genbounds.pipeline.warm import warm_process
+from genbounds.pipeline.warm import ONE_THREAD, warm_process
 
 
 @pytest.fixture(scope="module")
 def warm():
-    with warm_process(["numpy.random", "no_such_module"]) as process:
-        yield process
+    with warm_process(["numpy.random", "no_such_module"], ["known"]):
+        yield
 
 
 @pytest.fixture
 def run(warm, tmp_path):
-    def run(code, name="job"):
-        script = tmp_path / f"{name}.py"
-        script.write_text(
+    (tmp_path / "scripts").mkdir()
+
+    def run(code, stage="job", key="known", **variables):
+        (tmp_path / "scripts" / f"{stage}.py").write_text(
             f"import os, sys, pathlib\nHERE = pathlib.Path({str(tmp_path)!r})\n{code}"
         )
-        return warm.run(str(script))
+        variables |= {"GENBOUNDS_ROOT": str(tmp_path), "GENBOUNDS_PLAN": "plan.json"}
+        command = [sys.executable, "-IS", ROOT / "workflow" / "start_job.py", stage, key]
+        return not subprocess.run(command, env=os.environ | ONE_THREAD | variables).returncode
 
     return run
 
@@ -39,11 +45,18 @@ def test_a_job_ends_as_a_script_would(run, code, succeeds):
     assert run(code) is succeeds
 
 
-def test_a_job_has_the_present_environment_one_thread_and_no_folder_of_the_user(run, monkeypatch):
-    monkeypatch.setenv("SET_LATE", "yes")
-    monkeypatch.setenv("OMP_NUM_THREADS", "8")
-    assert run("assert (os.environ['SET_LATE'], os.environ['OMP_NUM_THREADS']) == ('yes', '1')")
-    assert run(f"assert not {{'', {os.getcwd()!r}}} & set(sys.path)")  # noqa: PTH109
+@pytest.mark.parametrize(
+    ("key", "threads", "is_forked"),
+    [("known", "1", True), ("known", "8", False), ("new", "1", False)],
+)
+def test_forked_or_not_a_job_starts_alike(run, key, threads, is_forked):
+    code = f"""
+assert ("numpy.random" in sys.modules) == {is_forked}
+assert sys.argv[1:] == ["plan.json", {key!r}]
+assert os.environ["OMP_NUM_THREADS"] == {threads!r}
+assert not {{"", os.getcwd(), str(HERE / "scripts")}} & set(sys.path)
+"""
+    assert run(code, key=key, OMP_NUM_THREADS=threads)
 
 
 def test_jobs_share_no_state_and_no_unseeded_noise(run, tmp_path):

@@ -30,7 +30,7 @@ from genbounds.pipeline.jobs import Job, Plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
 from genbounds.pipeline.snakemake_internals import Invocation, invocation, lift_rate_limit
-from genbounds.pipeline.terminal import Display, explain_failures, say
+from genbounds.pipeline.terminal import Display, say
 from genbounds.pipeline.warm import WARM_VARIABLE, modules_for, warm_process
 from genbounds.store.layout import (
     CACHE,
@@ -49,8 +49,6 @@ LOOKING_FLAG = re.compile(
 )
 """With these flags Snakemake runs no job."""
 WORTH_WARMING = 3  # Fewer jobs than this start afresh.
-# Otherwise glibc hands each step's arrays back, and the next step faults them in page by page.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 STOPPED = "Stopped. What finished is kept, and the same command will resume from here."
 
 _until_exit = ExitStack()
@@ -65,58 +63,38 @@ class Launch:
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         _until_exit.close()  # Each `use rule` of a module parses the Snakefile again.
         gc.set_threshold(200_000)  # Collections over a large, long-lived DAG take quadratic time.
-        os.environ.pop(WARM_VARIABLE, None)
+        os.environ.pop(WARM_VARIABLE, None)  # A cluster job inherits that of its submitter.
         os.environ.update(GENBOUNDS_PYTHON=sys.executable, GENBOUNDS_ROOT=str(workflow_root()))
         os.environ.setdefault(PLAN_VARIABLE, "")
-        self._workflow, self._started = workflow, time.time()
+        self._workflow, self._placed = workflow, cluster.Placement()
+        self._pending: list[Job] = []
         self._failed = self._interrupted = False
         with _without_traceback():
-            self._asked = asked = invocation(workflow)
+            self._asked = invocation(workflow)
             # A job that waited in a queue must not see a config that was edited meanwhile.
-            is_frozen = asked.is_spawned or FROZEN_VARIABLE in os.environ
-            self._config = None if is_frozen else _load_config(asked, config)
-            placed = cluster.Placement()
-            if self._config is None:
+            if self._asked.is_spawned or FROZEN_VARIABLE in os.environ:
                 self._plan = Plan.load(os.environ[PLAN_VARIABLE])
             else:
+                self._config = _load_config(self._asked, config)
                 self._plan = build_plan(self._config)
-                self._plan.options.auto_gpus = "gpu" in asked.limited
-                if asked.on_cluster:
-                    partitions = self._config.options.gpu_partition, asked.partition
-                    placed = cluster.placement(
-                        self._plan, *partitions, cluster.LANE in asked.limited
-                    )
-        self.rules = RulePlan(self._plan, placed)
+                self._prepare()
+        self.rules = RulePlan(self._plan, self._placed)
 
-    def prepare(self, stamp: str) -> None:
-        """Do what must precede Snakemake's search for missing files, which comes before `onstart`.
-
-        ``stamp`` is the path that Snakemake has for the page's stamp.
-        """
+    def _prepare(self) -> None:
+        """Prepare now, because `onstart` comes when Snakemake has decided what is missing."""
         plan, flags = self._plan, {argument.partition("=")[0] for argument in sys.argv}
-        with _without_traceback():
-            if stamp != self.rules.stamp(self.rules.page):
+        if any(map(LOOKING_FLAG.fullmatch, flags)) and "--report-after-run" not in flags:
+            if "--report" in flags and (pending := plan.pending()):
                 raise GenboundsError(
-                    "As a module, genbounds takes no `prefix:`, since its jobs find their files by "
-                    "the plan. Remove it, and set results_dir in the module's config."
+                    f"The results are not those of this config: {len(pending)} jobs are still to "
+                    "run. Run it without --report first, or add --report-after-run."
                 )
-            if self._config is None:
-                return
-            if any(map(LOOKING_FLAG.fullmatch, flags)) and "--report-after-run" not in flags:
-                if "--report" in flags and (pending := plan.pending()):
-                    raise GenboundsError(
-                        f"The results are not those of this config: {len(pending)} jobs are still "
-                        "to run. Run it without --report first, or add --report-after-run."
-                    )
-                return
-            _tell(plan)
-            if self._asked.dry_run:
-                outdated.drop_overwritten_stamps(plan)
-            else:
-                self._prepare_run()
-
-    def _prepare_run(self) -> None:
-        plan = self._plan
+            return
+        _tell(plan)
+        if self._asked.dry_run:
+            outdated.drop_overwritten_stamps(plan)
+            self._place()
+            return
         needs_gpu = not self._asked.on_cluster and plan.options.device == "cuda"
         if needs_gpu and any(k.device == "cuda" for k in plan.pending()) and not visible_gpus():
             raise GenboundsError(NO_GPU)
@@ -124,19 +102,39 @@ class Launch:
         _until_exit.enter_context(claim(plan, lambda: _warn(f"{rival} Waiting for it to end.")))
         outdated.clear(plan)
         history.record_plan(plan)
-        os.environ.update(KEEP_FREED_MEMORY | os.environ)
+        self._place()
         _freeze(plan)
         # These are made apart, because Snakemake would remake all that follows from them.
         if lost := outdated.to_restore(plan):
             _run_frozen(*(str(plan.resolve(job.path)) for job in lost))
+        self._begin()
+
+    def _place(self) -> None:
+        asked = self._asked
+        if asked.on_cluster:
+            named, has_lanes = self._config.options.gpu_partition, cluster.LANE in asked.limited
+            self._placed = cluster.placement(self._plan, named, asked.partition, has_lanes)
+        else:
+            self._plan.options.auto_gpus = "gpu" in asked.limited
+
+    def _begin(self) -> None:
+        self._pending, self._started = self._plan.pending(), time.time()
         # CUDA does not survive a fork, so a job that may take a GPU starts afresh.
-        self._pending, self._started = plan.pending(), time.time()
         if len(on_cpu := [job for job in self._pending if job.device == "cpu"]) >= WORTH_WARMING:
             _until_exit.enter_context(warm_process(modules_for(on_cpu), [k.key for k in on_cpu]))
         _until_exit.callback(self._last_words)
-        self._display = Display(plan) if DISPLAY_VARIABLE in os.environ else None
+        self._display = Display(self._plan) if DISPLAY_VARIABLE in os.environ else None
         if self._display:
             _until_exit.enter_context(self._display.showing())
+
+    def refuse_prefix(self, stamp: str) -> None:
+        """Stop if Snakemake has another path for the page's stamp than the plan has."""
+        with _without_traceback():
+            if stamp != self.rules.stamp(self.rules.page):
+                raise GenboundsError(
+                    "As a module, genbounds takes no `prefix:`, since its jobs find their files by "
+                    "the plan. Remove it, and set results_dir in the module's config."
+                )
 
     def on_start(self) -> None:
         if not self._asked.on_cluster:
@@ -154,7 +152,7 @@ class Launch:
     def on_error(self) -> None:
         """Make the tables and the page without the analyses that failed."""
         self._failed = True
-        if self._config is None or self._interrupted or not self._failures():
+        if self._interrupted or not self._failures():
             return
         rest = build_plan(self._config, finished_only=True)
         if rest.studies and rest.report != self._plan.report:
@@ -171,18 +169,16 @@ class Launch:
         ]
 
     def _last_words(self) -> None:
-        plan, errors = self._plan, self._display.errors if self._display else []
-        is_whole = plan.finished(plan.jobs[plan.report])
-        if self._interrupted:
-            _warn(STOPPED)
-        elif self._display and (failures := self._failures()):
-            explain_failures(plan, failures)
-        elif errors and (self._failed or not is_whole):
-            say("\n".join(errors[-3:]), "red")
-        elif is_whole and self._display:
+        plan, display, failures = self._plan, self._display, self._failures()
+        is_whole = plan.finished(plan.jobs[plan.report]) and not self._failed
+        if is_whole and display:
             show_answers(plan)
         elif is_whole:
             print(f"Results: {plan.page()}", file=sys.stderr)
+        elif display and (failures or display.errors) and not self._interrupted:
+            display.explain(failures)
+        elif self._interrupted or (self._failed and not failures):
+            _warn(STOPPED)
 
 
 def _load_config(asked: Invocation, given: Mapping[str, Any]) -> Loaded:

@@ -122,14 +122,15 @@ class Display:
         with Live(self, console=console, refresh_per_second=4, transient=True):
             yield
 
-
-def explain_failures(plan: Plan, failed: Sequence[Job]) -> None:
-    """End the run with each cause, which holds the remedy, and with the log."""
-    causes = {_cause(plan, job): job for job in failed}
-    if len(failed) > 1:
-        say(f"{len(failed)} jobs failed. What finished is kept.", "red")
-    for cause, job in list(causes.items())[-MAX_FAILURES:]:
-        say(f"Failed: {job.stage}, {job.label}\n  {cause}\n  Log: {plan.log(job)}", "red")
+    def explain(self, failed: Sequence[Job]) -> None:
+        """End the run with each failure's cause and log, or else with Snakemake's own errors."""
+        if len(failed) > 1:
+            say(f"{len(failed)} jobs failed. What finished is kept.", "red")
+        elif not failed:
+            say("\n".join(self.errors[-3:]), "red")
+        causes = {_cause(self._plan, job): job for job in failed}
+        for cause, job in list(causes.items())[-MAX_FAILURES:]:
+            say(f"Failed: {job.stage}, {job.label}\n  {cause}\n  Log: {self._plan.log(job)}", "red")
 
 
 def _cause(plan: Plan, job: Job) -> str:

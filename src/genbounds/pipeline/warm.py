@@ -27,6 +27,8 @@ WARM_VARIABLE = "GENBOUNDS_WARM"
 ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
+# Otherwise glibc hands each step's arrays back, and the next step faults them in page by page.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 def modules_for(jobs: Sequence[Job]) -> list[str]:
@@ -52,7 +54,7 @@ def warm_process(modules: Sequence[str], keys: Sequence[str]) -> Iterator[None]:
             server = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(listener.fileno()), folder],
                 stdin=subprocess.PIPE,
-                env=os.environ | ONE_THREAD,
+                env=KEEP_FREED_MEMORY | os.environ | ONE_THREAD,
                 pass_fds=[listener.fileno()],
             )
         os.environ[WARM_VARIABLE] = address
