@@ -52,7 +52,8 @@ def assert_toy(arrays):
 def test_bad_mirrors_are_passed_over_and_the_download_is_kept(server, tmp_path):
     mirrors, requests = server
     assert_toy(fetch(TOY, tmp_path, mirrors("forbidden", "cut", "wrong", "flaky"), pause=0))
-    assert sum("forbidden" in path for path in requests) == 4  # a refusal is not retried
+    tried = [path.split("/")[1] for path in requests if "train-images" in path]
+    assert tried == ["forbidden", "cut", "wrong", "flaky"] * 2
     assert_toy(fetch(TOY, tmp_path, []))
 
 

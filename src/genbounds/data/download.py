@@ -1,6 +1,7 @@
-"""Get a public file: from the disk if it is there, or else from a mirror."""
+"""Get a public file from the disk if it is there, or else from a mirror."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,21 +13,21 @@ from genbounds.core.errors import GenboundsError
 
 log = logging.getLogger(__name__)
 
-ATTEMPTS = 3
+ROUNDS = 3
 TIMEOUT_SECONDS = 30
 MAX_BYTES = 2**28
-REFUSALS = (401, 403, 404)
 
 Content = TypeVar("Content")
 
 
 @dataclass
 class Search:
-    """For one file. A ``check`` gives its content, or raises ValueError if it is the wrong one."""
+    """The search for one file. A ``check`` gives its content, or raises ValueError if it is the
+    wrong file."""
 
     pause: float = 1.0
     problems: dict[str, str] = field(default_factory=dict)
-    """By place."""
+    """What went wrong at each path and URL."""
 
     def on_disk(self, paths: Sequence[Path], check: Callable[[Path], Content]) -> Content | None:
         for path in paths:
@@ -39,45 +40,23 @@ class Search:
     def download(
         self, urls: Sequence[str], check: Callable[[bytes], Content], keep_as: Path
     ) -> Content | None:
-        # Loaded here, as planning reads this module and downloads nothing.
-        import requests
-        import smart_open
-        import tenacity
-        import urllib3
+        """Go round the mirrors, so that one which is down does not hold up the others."""
+        import smart_open  # planning reads this module and downloads nothing
 
-        def worth_retrying(error: BaseException) -> bool:
-            response = error.response if isinstance(error, requests.HTTPError) else None
-            return (
-                isinstance(error, Exception) and getattr(response, "status_code", 0) not in REFUSALS
-            )
-
-        @tenacity.retry(
-            retry=tenacity.retry_if_exception(worth_retrying),
-            stop=tenacity.stop_after_attempt(ATTEMPTS),
-            wait=tenacity.wait_incrementing(self.pause, self.pause),
-            reraise=True,
-        )
-        def attempt(url: str) -> Content:
+        for url in [*urls] * ROUNDS:
+            time.sleep(self.pause if url in self.problems else 0)
             options = {"timeout": TIMEOUT_SECONDS} if url.startswith("http") else {}
-            with smart_open.open(
-                unquote(url), "rb", compression="disable", transport_params=options
-            ) as file:
-                received = file.read(MAX_BYTES)
-            content = check(received)
-            log.info(f"downloaded {url}")
-            _keep(keep_as, received)
-            return content
-
-        for url in urls:
             try:
-                return attempt(url)
-            except (
-                OSError,
-                ValueError,
-                NotImplementedError,
-                urllib3.exceptions.HTTPError,
-            ) as error:
+                with smart_open.open(
+                    unquote(url), "rb", compression="disable", transport_params=options
+                ) as file:
+                    content = check(received := file.read(MAX_BYTES))
+            except Exception as error:  # each protocol raises its own
                 self.problems[url] = str(error)
+            else:
+                log.info(f"downloaded {url}")
+                _keep(keep_as, received)
+                return content
         return None
 
     def failure(self, what: str, remedy: str) -> GenboundsError:
@@ -86,7 +65,7 @@ class Search:
 
 
 def _keep(path: Path, content: bytes) -> None:
-    """For other results folders. A file of the user's is never replaced, even a wrong one."""
+    """Save a download for other results folders, but never over a file of the user's."""
     if path.exists():
         log.warning(f"{path} is not the expected file; a download was used in its place.")
         return
