@@ -50,6 +50,8 @@ class _Common(TypedDict):
     name: str
     sources: tuple[int, ...]
     size: int
+    operation: str
+    module: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Operation:
     """Its arguments that depend on the input."""
     result: Tensor
     label: str
+    module: str
     sources: tuple[int, ...]
     parameter_names: Mapping[int, str]
     """By id."""
@@ -68,6 +71,11 @@ class Operation:
     @property
     def name(self) -> str:
         return operation_name(self.function)
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether it should only reshape or copy its input, in evaluation mode."""
+        return self.name in RESHAPES or "dropout" in self.name
 
     @property
     def signal(self) -> Tensor:
@@ -79,7 +87,14 @@ class Operation:
 
     @property
     def common(self) -> _Common:
-        return _Common(name=self.label, sources=self.sources, size=self.result[0].numel())
+        size = math.prod(self.result.shape[1:])
+        return _Common(
+            name=self.label,
+            sources=self.sources,
+            size=size,
+            operation=self.name,
+            module=self.module,
+        )
 
     def argument(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
@@ -104,9 +119,10 @@ class Operation:
 def step_for(op: Operation, rows: int) -> Step | None:
     """None if it leaves the signal as it is. Raises NotCovered if it is no kind of step."""
     name = op.name
-    if op.result.ndim == 0 or len(op.result) != rows:
+    # Batch norm keeps its input's shape, so an earlier step is to blame for any other row count.
+    if name != "batch_norm" and (op.result.ndim == 0 or len(op.result) != rows):
         raise op.refusal("does not keep one row for each example")
-    if name in RESHAPES or "dropout" in name:
+    if op.keeps_numbers:
         is_random = "dropout" in name and op.argument(2, "training", op.kwargs.get("train"))
         if is_random or not torch.equal(op.result.flatten().double(), op.signal.flatten().double()):
             raise op.refusal("changes the numbers, even in evaluation mode")

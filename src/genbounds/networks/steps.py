@@ -31,7 +31,11 @@ class _Step:
     """For messages, such as ``layer 2 (MaxPool2d)``."""
     sources: tuple[int, ...]
     size: int
-    """Of the signal that it gives."""
+    """How many numbers it gives for one example."""
+    operation: str = ""
+    """The name of the torch function, if the step was traced."""
+    module: str = ""
+    """The name of the submodule that called that function."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +68,15 @@ class Merge(_Step):
     adds: bool
 
 
+@dataclass(frozen=True, kw_only=True)
+class Unsupported(_Step):
+    """An operation that no norm bound covers. It matters only if the logits depend on it."""
+
+    reason: str
+
+
 Step = Learned | Fixed | Merge
+Traced = Step | Unsupported
 
 
 def chain_steps(layers: Sequence[Layer], weights: Weights) -> list[Step]:

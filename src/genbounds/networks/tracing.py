@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -15,82 +15,91 @@ from torch.overrides import TorchFunctionMode
 from genbounds.core.arrays import Array, Shape
 from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call, operation_name
+from genbounds.networks.folding import fold_module, fold_steps
 from genbounds.networks.layers import Layer
-from genbounds.networks.modules import as_input
+from genbounds.networks.modules import BATCH_NORMS, as_input
 from genbounds.networks.operations import Operation, step_for, tensors_in
-from genbounds.networks.steps import Diagonal, Learned, Step, relu_chain
+from genbounds.networks.steps import Learned, Step, Traced, Unsupported, relu_chain
 
-QUESTIONS = {
+METADATA = {
     *("size", "shape", "dim", "ndim", "len", "numel", "nelement", "stride", "dtype", "device"),
     *("is_cuda", "is_nested", "is_contiguous", "is_floating_point", "requires_grad", "layout"),
 }
-"""About a tensor, and not about its numbers."""
+"""These operations ask about a tensor without reading its numbers."""
+CHANGED = "uses a signal that was changed through a view"
 PROBE_ROWS = (3, 5)
 
 
 class _Signal(NamedTuple):
-    number: int | NotCovered
-    """The reason matters only if the logits depend on this signal."""
+    number: int
     tensor: Tensor
     copy: Tensor
 
+    def has_changed(self) -> bool:
+        return not torch.equal(self.tensor.nan_to_num(), self.copy.nan_to_num())
+
 
 class _Recorder(TorchFunctionMode):
+    """Records each operation on a tensor that depends on the input. Such a tensor is a signal."""
+
     def __init__(self, module: nn.Module, x: Tensor) -> None:
         super().__init__()
-        self.steps: list[Step] = []
-        self.refusal: NotCovered | None = None
-        self.running = [f"the model ({type(module).__name__})"]
-        self._rows = len(x)
+        self.steps: list[Traced] = []
+        self.signals = {id(x): _Signal(0, x, x.clone())}
+        self.uses: Counter[int] = Counter()
+        """How many operations read each tensor, by its id."""
+        self.refusal = ""
+        self.running = [""]
+        """The names of the submodules that are being called, the innermost last."""
+        self._module, self._rows = module, len(x)
         self._names = {id(parameter): name for name, parameter in module.named_parameters()}
-        self._signals = {id(x): _Signal(0, x, x.clone())}
 
-    def number_of(self, tensor: Tensor) -> int:
-        if (signal := self._signals.get(id(tensor))) is None:
-            raise NotCovered("its output comes from code that cannot be followed, as TorchScript")
-        if isinstance(signal.number, NotCovered):
-            raise signal.number
-        if not torch.equal(tensor.nan_to_num(), signal.copy.nan_to_num()):
-            raise NotCovered(f"{self.running[-1]} uses a signal that was changed through a view")
-        return signal.number
+    @property
+    def place(self) -> str:
+        name = self.running[-1]
+        kind = type(self._module.get_submodule(name)).__name__
+        return f"layer {name} ({kind})" if name else f"the model ({kind})"
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
         kwargs, name = kwargs or {}, operation_name(func)
-        signals = [tensor for tensor in tensors_in([args, kwargs]) if id(tensor) in self._signals]
-        if not signals or name in QUESTIONS:
+        operands = [] if name in METADATA else tensors_in([args, kwargs])
+        self.uses.update(map(id, operands))
+        if not (read := [self.signals[id(k)] for k in operands if id(k) in self.signals]):
             return func(*args, **kwargs)
-        label = f"{name} in {self.running[-1]}"
-        number: int | NotCovered | None = None
-        try:
-            sources = tuple(map(self.number_of, signals))
-        except NotCovered as reason:
-            number = reason
+        label, changed = f"{name} in {self.place}", any(map(_Signal.has_changed, read))
         result = func(*args, **kwargs)
         if not (results := tensors_in(result)):
-            self.refusal = self.refusal or NotCovered(f"{label} reads or sets a signal's numbers")
-        elif number is None:
-            details = (signals, results[0], label, sources, self._names)
-            number = self._add(Operation(func, args, kwargs, *details), result is results[0])
+            self.refusal = self.refusal or f"{label} reads or sets a signal's numbers"
+            return result
+        sources, tensors, _ = zip(*read, strict=True)
+        details = (list(tensors), results[0], label, self.running[-1], sources, self._names)
+        operation = Operation(func, args, kwargs, *details)
+        try:
+            if changed:
+                raise NotCovered(f"{self.place} {CHANGED}")
+            step: Traced | None = self._step_for(operation, result is results[0])
+        except NotCovered as reason:
+            step = Unsupported(**operation.common, reason=str(reason))
+        self.steps += [step] if step else []
         for tensor in results:
-            assert number is not None
-            self._signals[id(tensor)] = _Signal(number, tensor, tensor.clone())
+            number = len(self.steps) if step else sources[0]
+            self.signals[id(tensor)] = _Signal(number, tensor, tensor.clone())
         return result
 
-    def _add(self, operation: Operation, is_one_tensor: bool) -> int | NotCovered:
-        try:
-            step = step_for(operation, self._rows) if is_one_tensor else operation.refusal()
-        except NotCovered as reason:
-            return reason
-        if step is None or isinstance(step, NotCovered):
-            return step or operation.sources[0]
-        self.steps.append(step)
-        return len(self.steps)
+    def _step_for(self, operation: Operation, is_one_tensor: bool) -> Step | None:
+        """An unsupported step may give any tensor, so only what folding needs is typed after it."""
+        before = (self.steps[source - 1] for source in operation.sources if source)
+        is_blocked = any(isinstance(step, Unsupported) for step in before)
+        is_needed = operation.keeps_numbers or operation.name == "batch_norm"
+        if not is_one_tensor or (is_blocked and not is_needed):
+            raise operation.refusal()
+        return step_for(operation, self._rows)
 
 
-def _enter(running: list[str], label: str, *_: object) -> None:
-    running.append(label)
+def _enter(running: list[str], name: str, *_: object) -> None:
+    running.append(name)
 
 
 def _leave(running: list[str], *_: object) -> None:
@@ -98,28 +107,38 @@ def _leave(running: list[str], *_: object) -> None:
 
 
 @torch.no_grad()
-def _record(module: nn.Module, inputs: Array) -> list[Step]:
+def _trace(module: nn.Module, inputs: Array) -> tuple[_Recorder, Tensor]:
     x = as_input(module, inputs)
     recorder = _Recorder(module, x)
     with ExitStack() as hooks:
         for name, part in module.named_modules():
             if name and not isinstance(part, torch.jit.ScriptModule):
-                enter = partial(_enter, recorder.running, f"layer {name} ({type(part).__name__})")
+                enter = partial(_enter, recorder.running, name)
                 hooks.enter_context(part.register_forward_pre_hook(enter))
                 hooks.enter_context(part.register_forward_hook(partial(_leave, recorder.running)))
         try:
             with recorder:
-                logits = call(module.eval(), x).logits
+                return recorder, call(module.eval(), x).logits
         except RuntimeError as error:
             raise NotCovered(f"it cannot be applied to a batch of inputs ({error})") from error
-    last = recorder.number_of(logits)
-    if recorder.refusal:
-        raise recorder.refusal
-    return _folded(_leading_to(recorder.steps, last))
 
 
-def _leading_to(steps: Sequence[Step], last: int) -> list[Step]:
-    """Those that this signal depends on, numbered anew."""
+def _record(module: nn.Module, inputs: Array) -> list[Step]:
+    """Return the steps that lead to the logits, with batch norm folded."""
+    recorder, logits = _trace(module, inputs)
+    if (last := recorder.signals.get(id(logits))) is None:
+        raise NotCovered("its output comes from code that cannot be followed, as TorchScript")
+    steps = _leading_to(recorder.steps, last.number)
+    reasons = [step.reason for step in steps if isinstance(step, Unsupported)]
+    reasons += [f"{recorder.place} {CHANGED}"] if last.has_changed() else []
+    if reason := next(iter(reasons), recorder.refusal):
+        raise NotCovered(reason)
+    fold_steps(steps)
+    return cast(list[Step], _leading_to(steps, len(steps)))
+
+
+def _leading_to(steps: Sequence[Traced], last: int) -> list[Traced]:
+    """Keep the steps that this signal depends on, and number them anew."""
     needed = {last}
     for number in range(last, 0, -1):
         if number in needed:
@@ -129,25 +148,12 @@ def _leading_to(steps: Sequence[Step], last: int) -> list[Step]:
     return [replace(step, sources=tuple(new[source] for source in step.sources)) for step in kept]
 
 
-def _folded(steps: list[Step]) -> list[Step]:
-    """With each factor for a channel, as batch norm's, inside the layer that feeds it alone."""
-    uses = Counter(source for step in steps for source in step.sources)
-    for index, step in enumerate(steps):
-        source = step.sources[0]
-        if not (isinstance(step, Learned) and isinstance(step.layer, Diagonal) and source):
-            continue
-        first = steps[source - 1]
-        if (
-            isinstance(first, Learned)
-            and uses[source] == 1
-            and len(first.weight) == len(step.weight)
-        ):
-            weight = first.weight * step.weight.reshape(-1, *[1] * (first.weight.ndim - 1))
-            bias = step.bias
-            if first.bias is not None:
-                bias = first.bias * step.weight + (0 if bias is None else bias)
-            steps[index] = replace(first, weight=weight, bias=bias, stored=False)
-    return _leading_to(steps, len(steps))
+def fold_batch_norms(module: nn.Module, x: Array) -> nn.Module:
+    """Fold the batch norms of a module on the CPU in place, even if no norm bound covers it."""
+    if any(isinstance(part, BATCH_NORMS) for part in module.modules()):
+        recorder, _ = _trace(module, x)
+        fold_module(module, recorder.steps, {k for k, uses in recorder.uses.items() if uses == 1})
+    return module
 
 
 def _same_weights(first: Step, second: Step) -> bool:

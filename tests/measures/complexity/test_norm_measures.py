@@ -8,6 +8,8 @@ from complexity_support import NORMS, M, fitted, measured, naive_norms
 from torch import nn
 
 from genbounds.measures.complexity.catalogue import GROUPS
+from genbounds.networks.modules import BATCH_NORMS
+from genbounds.networks.tracing import fold_batch_norms
 
 
 @pytest.mark.parametrize("name", NORMS)
@@ -48,6 +50,55 @@ def test_batch_norm_is_folded_into_the_layer_before_it():
     names = [*NORMS, *GROUPS["noise"], *GROUPS["sharpness"]]
     values = [measured(k, names)["value"] for k in (problem, (*fused, *problem[2:]))]
     assert list(values[0]) == pytest.approx(list(values[1]))
+
+
+class Tied(nn.Module):
+    """Its first layer's weights also serve after the batch norm."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.norm, self.last = nn.Linear(5, 8), nn.BatchNorm1d(8), nn.Linear(5, 3)
+
+    def forward(self, x):
+        return self.last(self.norm(self.first(x)).relu() @ self.first.weight)
+
+
+def head(inputs):
+    return nn.ReLU(), nn.Flatten(), nn.Linear(inputs, 3)
+
+
+def rectifying(norm):
+    norm.register_forward_hook(lambda part, inputs, output: output.relu())
+    return norm
+
+
+@pytest.mark.parametrize(
+    ("parts", "shape", "left"),
+    [
+        (lambda: [nn.Conv3d(1, 2, 2), nn.BatchNorm3d(2), *head(16)], (1, 3, 3, 3), 0),
+        (lambda: [nn.Conv1d(1, 2, 2, bias=False), nn.BatchNorm1d(2), *head(6)], (1, 4), 0),
+        (lambda: [nn.LayerNorm(5), nn.Linear(5, 4), nn.Dropout(), nn.BatchNorm1d(4)], (5,), 0),
+        (
+            lambda: [
+                *(nn.Flatten(0, 1), nn.Linear(5, 4), nn.BatchNorm1d(4)),
+                *(nn.Unflatten(0, (-1, 2)), *head(8)),
+            ],
+            (2, 5),
+            0,
+        ),
+        (lambda: [nn.Linear(5, 4), nn.BatchNorm1d(4), *head(16)], (4, 5), 1),  # along other axes
+        (lambda: [nn.Linear(5, 4), rectifying(nn.BatchNorm1d(4)), nn.Linear(4, 3)], (5,), 1),
+        (lambda: [nn.Linear(5, 4), norm := nn.BatchNorm1d(4), nn.Linear(4, 4), norm], (5,), 1),
+        (lambda: [Tied()], (5,), 1),
+    ],
+)
+def test_folding_keeps_the_logits_of_modules_that_no_norm_bound_covers(parts, shape, left):
+    torch.manual_seed(0)
+    model, _, x, _ = fitted(nn.Sequential(*parts()), shape, steps=5)
+    expected = model(x)
+    folded = fold_batch_norms(model, x[:8].numpy())
+    torch.testing.assert_close(folded(x), expected)
+    assert sum(isinstance(part, BATCH_NORMS) for part in folded.modules()) == left
 
 
 class SkipPastNorm(nn.Module):

@@ -131,8 +131,7 @@ def _check_paths(subject: Subject) -> None:
     if any(isinstance(part, BATCH_NORMS) for part in subject.module.modules()):
         raise NotCovered("a batch norm cannot be folded into a layer before it")
     for step in _steps(subject):
-        operation = step.name.partition(" in ")[0]
-        is_pooling = operation in AVERAGES or "max_pool" in operation
+        is_pooling = step.operation in AVERAGES or "max_pool" in step.operation
         if isinstance(step, Fixed) and not (step.homogeneous or is_pooling):
             raise NotCovered(f"{step.name} is not homogeneous, so paths have no weights")
         if isinstance(step, Learned) and not (step.stored or isinstance(step.layer, Diagonal)):

@@ -12,9 +12,9 @@ from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate, margins
 from genbounds.core.streams import stream
-from genbounds.measures.complexity.folding import LAYERS
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.subject import Subject, differentiating, once
+from genbounds.networks.folding import LAYERS
 from genbounds.networks.modules import as_array
 
 

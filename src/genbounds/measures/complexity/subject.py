@@ -16,12 +16,12 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.margins import margins
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_torch
-from genbounds.measures.complexity.folding import foldable, folded
 from genbounds.measures.complexity.rows import MARGIN_QUANTILE, NO_MARGIN, MeasureSettings, Value
 from genbounds.measures.norms import NO_INITIAL
 from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.modules import as_array, as_input
 from genbounds.networks.network import Checkpoint
+from genbounds.networks.tracing import fold_batch_norms
 from genbounds.training.losses import loss_function
 
 INPUTS_AT_ONCE = 2**18  # so that the activations stay in a CPU's cache
@@ -48,13 +48,16 @@ class Subject:
         self.shape = checkpoint.network.architecture.input_shape
         self.x, self.y, self.m = sample.x.reshape(-1, *self.shape), sample.y, len(sample.y)
         self.as_trained = checkpoint.network.module(device).eval()
-        self._pairs = foldable(self.as_trained, self.inputs(slice(PROBE_ROWS)))
-        self.module = folded(self.as_trained, self._pairs)
+        self.module = self._folded(checkpoint.network.weights).to(device)
         self.loss = loss_function(settings.loss, settings.loss_bound)
         self.loss_takes_logits = settings.loss != "squared"  # as in training
         fitting = INPUTS_AT_ONCE // math.prod(self.shape) if device == "cpu" else MAX_ROWS
         self._rows_at_once = min(max(fitting, MIN_ROWS), MAX_ROWS)
         self.found: dict[Callable[..., Any], Any] = {}
+
+    def _folded(self, weights: Weights) -> nn.Module:
+        module = self._checkpoint.network.with_weights(weights).module().eval()
+        return fold_batch_norms(module, self.x[:PROBE_ROWS])
 
     def batches(self, rows: Array) -> Iterator[Array]:
         return (rows[part] for part in chunks(len(rows), self._rows_at_once))
@@ -118,7 +121,7 @@ class Subject:
     def initial_module(self) -> nn.Module:
         if not (initial := self._checkpoint.initial):
             raise NotCovered(NO_INITIAL)
-        return folded(self._checkpoint.network.with_weights(initial).module().eval(), self._pairs)
+        return self._folded(initial)
 
     @cached_property
     def weights(self) -> Weights:
