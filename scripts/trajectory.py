@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from genbounds.measures.paths import trajectory_rows
+from genbounds.measures.two_solutions import trajectory_rows
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import NoSettings, running
 from genbounds.store.checkpoint import CheckpointFile

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from genbounds.measures.paths import LineSettings, interpolation_rows, two_solutions_row
+from genbounds.measures.two_solutions import LineSettings, interpolation_rows, two_solutions_row
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import CheckpointFile

@@ -13,9 +13,10 @@ from torch import nn
 from genbounds.certificates.pac_bayes.gaussian import Gaussian, grid_variance
 from genbounds.core.arrays import Examples
 from genbounds.data.user_file import UserFile
-from genbounds.measures.bounds import BoundSettings, bound_rows
+from genbounds.measures.bounds import bound_rows
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import measure_norms
+from genbounds.measures.settings import BoundSettings
 from genbounds.measures.terms import MEASURES
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.mlp import Mlp
@@ -95,7 +96,7 @@ def measured_mlp(hidden, inputs=5, outputs=3, bias=True, m=9):
 
 def bound_row(bound, norms, rule="target", found=MARGINS, target=2.0, delta=0.05):
     measurement = Measurement(norms, found, np.empty(0))
-    settings = BoundSettings([rule], target, delta)
+    settings = BoundSettings(margin_rules=[rule], gamma=target, delta=delta)
     (row,) = bound_rows({bound: MEASURES[bound]}, measurement, settings)
     return row
 

@@ -1,4 +1,4 @@
-"""Each figure of a study, as a function from its table to a Matplotlib ``Figure``."""
+"""Offer each figure of a study as a function from its table to a Matplotlib ``Figure``."""
 
 import json
 import os
@@ -46,7 +46,8 @@ def _frames(name: str, table: Source, runs: pd.DataFrame | None) -> dict[str, pd
 
 
 def _tables(name: str, frames: dict[str, pd.DataFrame]) -> Tables:
-    """What the table alone does not tell is filled in: every run converged."""
+    """Fill in what the given tables do not tell. Without ``runs``, every run counts as
+    converged."""
     known = {"m", "seed", *TABLES[name].columns, *TABLES["runs"].columns}
     sweep = [
         str(k) for k in frames.get("runs", frames[name]) if k not in known and "_slope" not in k

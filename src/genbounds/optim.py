@@ -1,4 +1,4 @@
-"""SGLD, Entropy-SGD and Entropy-SGLD as ordinary torch optimisers.
+"""Provide SGLD, Entropy-SGD and Entropy-SGLD as ordinary torch optimisers.
 
 The loss is a mean over the batch. Thermal noise ε and inverse temperature τ are two names for one
 thing: ε = √(2/τ).
@@ -35,7 +35,7 @@ def _add_noise(parameter: Tensor, deviation: float) -> None:
 def langevin_step(
     parameter: Tensor, centre: Tensor, gradient: Tensor, rate: float, gamma: float, noise: float
 ) -> None:
-    """For a small rate η: w ← w − η(∇L + γ(w − centre)) + √η·noise·N.
+    """Take a step that is, for a small rate η, w ← w − η(∇L + γ(w − centre)) + √η·noise·N.
 
     The pull is integrated exactly, so the step is stable however far scoping takes γ, and only
     the loss causes a step-size bias.
@@ -51,7 +51,7 @@ def _count_step(state: Group) -> int:
 
 
 def _nesterov(state: Group, name: str, gradient: Tensor, momentum: float) -> Tensor:
-    """May change ``gradient``."""
+    """Return the direction of a step with Nesterov momentum. This may change ``gradient``."""
     if not momentum:
         return gradient
     if name not in state:
@@ -90,7 +90,7 @@ class SGLD(Optimizer):
 
 
 class LocalEntropyOptimizer(Optimizer):
-    """Ascends the local entropy F, whose gradient is τγ(μ − w). A Langevin chain estimates μ.
+    """Ascend the local entropy F, whose gradient is τγ(μ − w). A Langevin chain estimates μ.
 
     ``step()`` is one inner step on the present gradients, and every ``inner_steps``-th is followed
     by an outer step, so an ordinary training loop works. In between, the parameters hold the
@@ -138,7 +138,7 @@ class LocalEntropyOptimizer(Optimizer):
 
     @torch.no_grad()
     def _inner_steps(self) -> bool:
-        """Returns whether the inner loop ended."""
+        """Take one inner step for each parameter, and return whether the inner loop ended."""
         ended = [
             self._inner_step(group, parameter, parameter.grad)
             for group in self.param_groups
@@ -207,7 +207,8 @@ class EntropySGD(LocalEntropyOptimizer):
         super().__init__(params, _check(settings | others, positive=tuple(settings)))
 
     def _gamma(self, group: Group, outer_steps_done: int) -> float:
-        growth = min(outer_steps_done * math.log1p(group["scoping"]), 100)  # no overflow
+        # The cap prevents overflow.
+        growth = min(outer_steps_done * math.log1p(group["scoping"]), 100)
         return float(group["gamma"] * math.exp(growth))
 
     def _outer_step(self, group: Group, state: Group, outer_step: int) -> None:

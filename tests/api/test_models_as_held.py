@@ -141,20 +141,3 @@ def test_transposed_views_as_initial_weights(plain):
     net, initial, x, y = plain
     views = {name: np.asfortranarray(value.numpy()) for name, value in initial.items()}
     assert_same(results(net, views, x, y), results(*plain))
-
-
-def test_an_own_measure_gets_parameters_and_a_three_argument_one_the_whole_state():
-    arguments, seen = trained(chain(nn.BatchNorm1d(16), nn.ReLU()), 50), {}
-
-    def by_name(weights, model, x, y, loss):
-        seen["by name"] = set(weights)
-        return loss(model(x), y).item()
-
-    def three(weights, initial, margins):
-        seen["three"] = set(weights)
-        return 0
-
-    table = genbounds.margin_bounds(*arguments, bounds=[by_name, three])
-    net, _, x, y = arguments
-    assert seen == {"by name": set(dict(net.named_parameters())), "three": set(net.state_dict())}
-    assert table["value"][0] == pytest.approx(nn.functional.cross_entropy(net.eval()(x), y).item())

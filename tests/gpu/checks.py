@@ -10,8 +10,9 @@ from genbounds.certificates.pac_bayes.settings import PosteriorSettings, Schedul
 from genbounds.core.arrays import Examples
 from genbounds.core.runtime import Runtime
 from genbounds.measures.complexity import cheap, curvature, noise, sharpness
-from genbounds.measures.complexity.rows import MeasureSettings, measure_rows
+from genbounds.measures.complexity.rows import measure_rows
 from genbounds.measures.complexity.subject import subject_of
+from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.image_models import ResNet
 from genbounds.networks.mlp import Mlp

@@ -68,6 +68,6 @@ def test_norms_are_those_of_the_matrices_and_spectral_ones_no_less():
                 assert value * (1 - 1e-12) <= getattr(ours, name) < 2 * value
             else:
                 assert getattr(ours, name) == pytest.approx(value)
-    row = bound_row("vc_dimension", found, found=np.ones(50), target=None, delta=None)
+    row = bound_row("vc_dimension", found, found=np.ones(50), target=None)
     assert row["value"] is None
     assert "convolutions" in row["note"]

@@ -32,7 +32,7 @@ def over_time(epochs, **changes):
 @pytest.fixture(scope="module")
 def timed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("timed"))
-    study = over_time(4, train__snapshots=[2], analyses__over_time={})
+    study = over_time(4, train__snapshots=[2], analyses__over_time={}, analyses__trajectory={})
     project.configure(studies={"s": study, "short": over_time(2)})
     project.jobs = project.run()
     return project
@@ -58,6 +58,14 @@ def test_measures_over_time_come_from_one_training_and_have_a_figure(timed):
     assert rows[:2].equals(timed.table("measures", "short"))
     assert timed.jobs["train"] == 4  # for each study, the network and its prior
     assert [k.parts[-3] for k in timed.results.glob("*/figures/over_time.png")] == ["s"]
+
+
+@pytest.mark.workflow
+def test_three_analyses_share_one_row_of_errors_for_each_epoch(timed):
+    errors = ["train_error", "test_error"]
+    rows, ends = timed.table("trajectory"), [timed.table("runs", k) for k in ("short", "s")]
+    assert list(rows["passes"]) == list(timed.table("runs_over_time")["epoch"]) == [2, 4]
+    assert rows[errors].to_numpy().tolist() == [list(end.loc[0, errors]) for end in ends]
 
 
 @pytest.mark.workflow
@@ -159,7 +167,7 @@ def test_deformed_mnist_has_any_size_and_no_guarantee():
         (960_000, False),
         (2_040_000, False),
     ]
-    assert [k["delta"] for k in settings["bounds"]] == [None, None]
+    assert [k["with_guarantee"] for k in settings["bounds"]] == [False, False]
 
 
 def test_width_and_depth_name_the_same_network_as_channels():

@@ -1,9 +1,9 @@
-"""The field's complexity measures of a torch model, in one call."""
+"""Evaluate the complexity measures of a torch model in one call."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib import import_module
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 from torch import nn
@@ -12,14 +12,16 @@ from genbounds.api.examples import as_examples, count_classes
 from genbounds.api.isolation import isolated
 from genbounds.core.errors import GenboundsError, suggestion
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of
-from genbounds.measures.complexity.rows import MeasureRow, MeasureSettings, measure_rows
+from genbounds.measures.complexity.rows import MeasureRow, measure_rows
 from genbounds.measures.complexity.subject import subject_of
 from genbounds.measures.measurement import measure
-from genbounds.measures.own import own_measure_rows
-from genbounds.measures.signature import named_arguments
+from genbounds.measures.own import OwnMeasure, named_arguments
+from genbounds.measures.settings import MeasureSettings, from_keywords, usual_loss
 from genbounds.networks.importing import InitialWeights, import_checkpoint
 from genbounds.networks.provenance import check_own_memory
 from genbounds.training.recipe import LossName
+
+DEFAULTS = MeasureSettings()
 
 
 def _name(chosen: str | Callable[..., Any]) -> str:
@@ -42,9 +44,9 @@ def complexity_measures(
     *,
     measures: Sequence[str | Callable[..., Any]] | None = None,
     loss: LossName | None = None,
-    delta: float = 0.05,
-    examples: int = 5000,
-    seed: int = 0,
+    delta: float = DEFAULTS.delta,
+    examples: int = DEFAULTS.examples,
+    seed: int = DEFAULTS.seed,
 ) -> pd.DataFrame:
     """Evaluate complexity measures on a trained model. None of them is a bound on its error.
 
@@ -61,7 +63,7 @@ def complexity_measures(
             ``logistic`` for a model with one output.
         delta: The δ in the PAC-Bayesian and sharpness measures.
         examples: The most training examples that sharpness and curvature look at.
-        seed: Of all random draws.
+        seed: The seed of all random draws.
 
     Returns:
         A row for each measure, with ``measure``, ``value`` and ``note``. Where a measure is not
@@ -72,20 +74,19 @@ def complexity_measures(
     """
     chosen = [measures] if isinstance(measures, str) else FORMULAS if measures is None else measures
     names = list(map(_name, chosen))
-    if not 0 < delta < 1 or not (isinstance(examples, int) and examples >= 1):
-        raise GenboundsError("delta must lie strictly between 0 and 1, and examples be 1 or more.")
     sample = as_examples(x, y)
     checkpoint, _ = import_checkpoint(model, sample.shape, initial)
     check_own_memory(model, initial)
     count_classes(predict := checkpoint.network.predictor(), sample)
-    has_one_output = predict(sample.x[:1]).shape[1] == 1
-    loss = loss or ("logistic" if has_one_output else "softmax_ce")
-    if loss not in get_args(LossName) or (loss == "logistic") != has_one_output:
+    usual = usual_loss(predict(sample.x[:1]).shape[1])
+    settings = from_keywords(
+        MeasureSettings, loss=loss or usual, seed=seed, delta=delta, examples=examples
+    )
+    if (settings.loss == "logistic") != (usual == "logistic"):
         raise GenboundsError(
             f"The loss {loss!r} does not fit. Use logistic for a model with one output, and "
             "softmax_ce, sigmoid_ce, squared or bounded_ce for any other."
         )
-    settings = MeasureSettings(loss, seed=seed, delta=delta, examples=examples)
     subject = subject_of(checkpoint, sample, settings, str(next(model.parameters()).device))
     measured = cache(partial(measure, checkpoint, sample))
     rows: list[MeasureRow] = []
@@ -94,5 +95,6 @@ def complexity_measures(
             group = next(group for group in GROUPS if name in GROUPS[group])
             rows += measure_rows({name: import_module(module_of(group)).MEASURES[name]}, subject)
         else:
-            rows += own_measure_rows(name, given, checkpoint, lambda: sample, measured(), settings)
+            own = OwnMeasure(name, given, checkpoint, lambda: sample, settings)
+            rows += own.measure_rows(measured(), settings.seed)
     return pd.DataFrame(rows, columns=list(MeasureRow.__annotations__)).astype({"value": float})

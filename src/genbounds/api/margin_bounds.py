@@ -1,9 +1,8 @@
-"""Margin bounds of a torch model, in one call."""
+"""Evaluate the margin bounds of a torch model in one call."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 from torch import nn
@@ -16,23 +15,15 @@ from genbounds.certificates.trained import signs_of_training
 from genbounds.core.errors import GenboundsError
 from genbounds.core.margins import error_rate
 from genbounds.core.repeats import Repeats
-from genbounds.measures.bounds import BoundSettings, MarginRule, Measure, bound_rows
+from genbounds.measures.bounds import bound_rows
 from genbounds.measures.measurement import measure
 from genbounds.measures.own import OwnMeasure
+from genbounds.measures.settings import BoundSettings, from_keywords, usual_loss
 from genbounds.measures.terms import MEASURES
 from genbounds.networks.importing import InitialWeights, import_checkpoint
 from genbounds.networks.provenance import check_moved, check_own_memory
 
-# Spelled out, so that a new measure adds no row to what a user's script gets.
-DEFAULT_BOUNDS = (
-    "bartlett17",
-    "neyshabur18",
-    "neyshabur19",
-    "golowich18",
-    "path_norm",
-    "parameter_count",
-    "vc_dimension",
-)
+DEFAULTS = BoundSettings()
 
 
 @isolated()
@@ -42,10 +33,10 @@ def margin_bounds(
     x: Any,
     y: Any = None,
     *,
-    bounds: Sequence[str | Callable[..., Any]] = DEFAULT_BOUNDS,
+    bounds: Sequence[str | Callable[..., Any]] = tuple(MEASURES),
     gamma: float | None = None,
     margin_rules: Sequence[str] | None = None,
-    delta: float = 0.05,
+    delta: float = DEFAULTS.delta,
     pretrained: bool = False,
     repeats: Repeats | None = None,
     test: Any = None,
@@ -61,7 +52,8 @@ def margin_bounds(
             None, the bounds that need it say so.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
         y: Their class numbers 0, 1, and so on, unless ``x`` has them.
-        bounds: Names of built-in bounds, and your own functions, as in docs/extending.md.
+        bounds: Names of built-in bounds, and your own functions, as in docs/extending.md. By
+            default all built-in ones.
         gamma: The margin for the rule ``target``.
         margin_rules: Any of ``target``, ``median`` and ``best``. By default ``median``, and
             also ``target`` if ``gamma`` is given.
@@ -79,18 +71,16 @@ def margin_bounds(
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
     rules = margin_rules or (["median"] if gamma is None else ["target", "median"])
-    named = [bound for bound in bounds if not callable(bound)]
-    for asked, known in ((rules, get_args(MarginRule)), (named, tuple(MEASURES))):
-        if unknown := [name for name in asked if name not in known]:
-            raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(known)}.")
-    if not 0 < delta < 1 or not (gamma is None or 0 < gamma < math.inf):
-        raise GenboundsError("delta must lie strictly between 0 and 1, and gamma be positive.")
+    settings = from_keywords(BoundSettings, margin_rules=rules, gamma=gamma, delta=delta)
+    for bound in (k for k in bounds if not callable(k) and k not in MEASURES):
+        raise GenboundsError(f"{bound!r} is unknown. Use a list of: {', '.join(MEASURES)}.")
     sample, on_test, checked, _ = given(x, y, test, repeats, pretrained)
-    checkpoint, unvouched = import_checkpoint(model, sample.shape, initial)
+    checkpoint, undeclared = import_checkpoint(model, sample.shape, initial)
     check_moved(checkpoint)
     check_own_memory(model, initial)
+    predict = checkpoint.network.predictor()
     for examples in (sample, on_test or sample):
-        count_classes(checkpoint.network.predictor(), examples)
+        count_classes(predict, examples)
     if checkpoint.initial and not pretrained:
         prior = checkpoint.network.with_weights(checkpoint.initial)
         checked = replace(
@@ -98,17 +88,18 @@ def margin_bounds(
             objections=[*checked.objections, *signs_of_training(prior, sample, SAY_PRETRAINED)],
         )
     measurement = measure(checkpoint, sample, on_test)
-    # The theorem's reference weights must not depend on the data, as that array might.
-    settings = BoundSettings(rules, gamma, None if unvouched else delta)
+    loss = usual_loss(predict(sample.x[:1]).shape[1])
+    # The theorem's reference weights must not depend on the data, as an undeclared array might.
+    settings = settings.model_copy(update={"loss": loss, "with_guarantee": not undeclared})
     rows = []
     for bound in bounds:
-        chosen: dict[str, Measure]
-        if callable(bound):
-            name = getattr(bound, "__name__", repr(bound))
-            chosen = {name: OwnMeasure(name, bound, checkpoint, lambda: sample, settings)}
-        else:
-            chosen = {bound: MEASURES[bound]}
-        rows += bound_rows(chosen, measurement, settings)
+        name = getattr(bound, "__name__", str(bound))
+        chosen = (
+            OwnMeasure(name, bound, checkpoint, lambda: sample, settings)
+            if callable(bound)
+            else MEASURES[bound]
+        )
+        rows += bound_rows({name: chosen}, measurement, settings)
     concluded = guaranteed(rows, checked, len(sample.y), measurement.test_margins)
     table = pd.DataFrame([{"m": len(sample.y), **row} for row in concluded])
     return table.assign(test_error=error_rate(measurement.test_margins)) if on_test else table

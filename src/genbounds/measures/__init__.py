@@ -1,1 +1,1 @@
-"""What is measured on a trained network: margins, norms and their bounds, flatness and S′."""
+"""Measure a trained network: its margins, norms and their bounds, flatness, and error on S′."""

@@ -1,9 +1,8 @@
-"""The rows of ``bounds.csv``: a measure, at the margin γ that each rule gives."""
+"""Make the rows of ``bounds.csv``: each bound at the margin γ that each rule gives."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol, TypedDict
+from collections.abc import Mapping
+from typing import Protocol, TypedDict
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import Norms
+from genbounds.measures.settings import BoundSettings
 
-MarginRule = Literal["target", "median", "best"]
 GRID_POINTS = 64
 NOT_FINITE = "the value is not a finite number"
 
@@ -20,32 +19,23 @@ NOT_FINITE = "the value is not a finite number"
 class Measure(Protocol):
     @property
     def takes_margin(self) -> bool:
-        """If not, it gets one row, under the rule ``none``."""
+        """Tell whether it depends on γ. If not, it gets one row, under the rule ``none``."""
 
     @property
     def scales_with_inputs(self) -> bool:
-        """Whether its term leaves out B = max ‖x‖."""
+        """Tell whether its term leaves out the factor B = max ‖x‖."""
+
+    @property
+    def note(self) -> str:
+        """Return a remark for each row that has a value."""
 
     def term(self, measurement: Measurement, gamma: float) -> float:
-        """Raises NotCovered, with the reason, where it is not defined."""
+        """Return its value, or raise NotCovered with the reason why it has none."""
 
     def guarantee(
         self, norms: Norms, gamma: float, margin_error: float, delta: float
     ) -> float | None:
-        """An upper bound on the error at confidence 1 − δ, if a theorem gives one."""
-
-
-@dataclass(frozen=True)
-class BoundSettings:
-    rules: Sequence[str]
-    target: float | None = None
-    delta: float | None = None
-    """Without it, as for a sample that is not independent, there is no guarantee."""
-    bounds: Sequence[str] = ()
-    """The names of the built-in measures that a job evaluates."""
-    loss: str = "softmax_ce"
-    """That of training, and its ``loss_bound``, for a user's measure that asks for it."""
-    loss_bound: float = 4.0
+        """Bound the error with confidence 1 − δ, or return None if no theorem does."""
 
 
 class BoundRow(TypedDict):
@@ -61,7 +51,7 @@ class BoundRow(TypedDict):
 
 
 def bound_quantity(bound: str, rule: str) -> str:
-    """Its name in slopes and scorecards."""
+    """Return the name that a bound at this rule has in slopes and scorecards."""
     return bound if rule in ("target", "none") else f"{bound}_{rule}"
 
 
@@ -71,7 +61,7 @@ def bound_rows(
     """A row without a value says why. A run that diverged has no measurement."""
     rows = []
     for name, measure in measures.items():
-        for rule in settings.rules if measure.takes_margin else ["none"]:
+        for rule in settings.margin_rules if measure.takes_margin else ["none"]:
             row = _blank_row(name, rule)
             try:
                 if measurement is None:
@@ -102,20 +92,20 @@ def _blank_row(name: str, rule: str) -> BoundRow:
 def _fill(
     row: BoundRow, measure: Measure, measurement: Measurement, settings: BoundSettings
 ) -> None:
-    """Cell by cell, so that a row keeps what was known before the reason to stop."""
+    """Fill the row cell by cell, so that it keeps what was known before any refusal."""
     rule, gamma = row["margin_rule"], 0.0
     if measure.takes_margin:
-        gamma = row["gamma"] = _choose_gamma(rule, measure, measurement, settings.target)
+        gamma = row["gamma"] = _choose_gamma(rule, measure, measurement, settings.gamma)
     margin_error = row["margin_error"] = error_rate(measurement.margins, gamma)
     if measure.takes_margin and gamma <= 0:
         raise NotCovered(f"the {rule} margin is not positive")
     value = measure.term(measurement, gamma)
     if not math.isfinite(value):
         raise NotCovered(NOT_FINITE)
-    row["value"] = value
+    row["value"], row["note"] = value, measure.note
     if measure.scales_with_inputs:
         row["value_times_b"] = value * measurement.norms.largest_input
-    if settings.delta is not None:
+    if settings.with_guarantee:
         row["guarantee"] = measure.guarantee(measurement.norms, gamma, margin_error, settings.delta)
         row["delta"] = None if row["guarantee"] is None else settings.delta
 
@@ -133,7 +123,7 @@ def _choose_gamma(
     positive = margins[margins > 0]
     if not len(positive):
         raise NotCovered("no training margin is positive")
-    # Just below a margin, so that its example does not count as a margin error.
+    # Each γ lies just below a margin, so that its example is no margin error.
     grid = np.nextafter(np.quantile(positive, np.linspace(0, 1, GRID_POINTS), method="lower"), 0)
     gammas: list[float] = grid.tolist()
     return min(gammas, key=lambda g: error_rate(margins, g) + measure.term(measurement, g))

@@ -1,4 +1,4 @@
-"""Norms of a convolution as a linear map, which are not those of its flattened kernel."""
+"""Treat a convolution as a linear map, whose norms are not those of its flattened kernel."""
 
 import math
 from itertools import product
@@ -11,7 +11,7 @@ from genbounds.networks.layers import Convolution
 
 
 def operator_norm_bound(layer: Convolution, kernel: Array) -> float:
-    """An upper bound on the spectral norm of the layer's map, with this kernel.
+    """Return an upper bound on the spectral norm of the layer's map, with this kernel.
 
     Groups are the blocks of a diagonal, a dilated kernel is one with zeros in its gaps, and padding
     leaves out columns of the map on the padded input. With that input's phases under the stride as
@@ -33,7 +33,7 @@ def operator_norm_bound(layer: Convolution, kernel: Array) -> float:
 
 
 def convolved(layer: Convolution, kernel: Array, signal: Array) -> Array:
-    """The convolution of one flat signal, flat again."""
+    """Convolve one flat signal, and flatten the result."""
     (down, across), (rows, columns) = layer.strides, layer.dilation
     padded = np.pad(signal.reshape(layer.input_shape), [(0, 0), *layer.padding])
     windows = sliding_window_view(padded, layer.reach, axis=(1, 2))

@@ -1,4 +1,4 @@
-"""The training error of one network under growing Gaussian noise on its weights."""
+"""Measure a network's training error under growing Gaussian noise on its weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class FlatnessRow(TypedDict):
 def flatness_rows(
     checkpoint: Checkpoint, sample: Examples, settings: FlatnessSettings, device: str = "cpu"
 ) -> list[FlatnessRow]:
-    """Each draw is one direction, which all standard deviations share."""
+    """Average over random directions, each of which is scaled to every noise level."""
     if checkpoint.diverged:
         return []
     network, scored = checkpoint.network, sample.take(slice(settings.examples))

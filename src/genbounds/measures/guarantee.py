@@ -18,11 +18,11 @@ from genbounds.measures.norms import Norms, spectral_complexity
 
 GRID_RATIO = 1.1
 SMALLEST = 1e-12
-SLACK = 1 + 1e-9  # covers the floating-point error of the norms and of this formula
+SLACK = 1 + 1e-9  # This covers the rounding error of the norms and of this formula.
 
 
 def on_grid(value: float) -> tuple[float, float]:
-    """The next grid point up, and its price in nats.
+    """Return the next grid point up, and what the union bound pays for it in nats.
 
     Each integer j gets the share 1 / (2(|j| + 1)(|j| + 2)) of δ. The shares sum to 3/4.
     """
@@ -31,7 +31,7 @@ def on_grid(value: float) -> tuple[float, float]:
 
 
 def bartlett_guarantee(norms: Norms, gamma: float, margin_error: float, delta: float) -> float:
-    """An upper bound on the error, at confidence 1 − δ for all γ and all weights at once."""
+    """Bound the error with confidence 1 − δ, for all γ and all weights at once."""
     if norms.bias_free is None:
         raise NotCovered(
             "no guarantee: an activation or a shift moves 0, which the theorem forbids"

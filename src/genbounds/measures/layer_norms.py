@@ -1,4 +1,4 @@
-"""The norms of one affine map, in float64. All are exact but a convolution's spectral norm."""
+"""Compute an affine map's norms in float64. Only a convolution's spectral norm is inexact."""
 
 import math
 from dataclasses import dataclass
@@ -13,22 +13,22 @@ from genbounds.networks.steps import Diagonal, Learned
 
 @dataclass(frozen=True)
 class LayerNorms:
-    """Of a matrix W (outputs × inputs) that started as Z. A convolution counts as the matrix of
-    its linear map, and its spectral norms are upper bounds."""
+    """These are the norms of a matrix W (outputs × inputs) that started as Z. A convolution counts
+    as the matrix of its linear map, and its spectral norms are upper bounds."""
 
     inputs: int
     outputs: int
     spectral: float
     frobenius: float
     distance: float
-    """‖W − Z‖_F."""
+    """This is ‖W − Z‖_F."""
     distance_21: float
-    """The sum, over output units, of the ℓ₂ norm of their row of W − Z."""
+    """This is the sum, over output units, of the ℓ₂ norm of their row of W − Z."""
     initial_spectral: float
 
 
 def spectral_norm(matrix: Array) -> float:
-    """From the smaller Gram matrix; a power iteration would underestimate it."""
+    """Compute it exactly from the smaller Gram matrix, as a power iteration would underestimate."""
     matrix = np.asarray(matrix, np.float64)
     gram = matrix @ matrix.T if len(matrix) <= matrix.shape[1] else matrix.T @ matrix
     return math.sqrt(max(np.linalg.eigvalsh(gram)[-1], 0.0))
@@ -48,7 +48,7 @@ def matrix_norms(final: Array, initial: Array) -> LayerNorms:
 
 
 def affine_matrix(weight: Array, bias: Array | None, is_last: bool) -> Array:
-    """The bias becomes the weights of a constant unit, which a hidden layer passes on."""
+    """Turn the bias into the weights of a constant unit, which a hidden layer passes on."""
     outputs, inputs = weight.shape
     matrix = np.zeros((outputs if is_last else outputs + 1, inputs + 1), weight.dtype)
     matrix[:outputs, :inputs] = weight
@@ -58,7 +58,7 @@ def affine_matrix(weight: Array, bias: Array | None, is_last: bool) -> Array:
 
 
 def applied(layer: Dense | Convolution | Diagonal, weight: Array, signal: Array) -> Array:
-    """The layer's linear map with these weights, on one flat signal."""
+    """Apply the layer's linear map with these weights to one flat signal."""
     match layer:
         case Convolution():
             return convolved(layer, weight, signal)
@@ -69,7 +69,8 @@ def applied(layer: Dense | Convolution | Diagonal, weight: Array, signal: Array)
 
 
 def _shared_weight_norms(now: Learned, before: Learned) -> tuple[LayerNorms, LayerNorms]:
-    """Of a map whose matrix holds each weight at many positions, and is too large to write out."""
+    """Find a convolution's or a diagonal's norms, without and with its bias. Its matrix repeats
+    each weight at many positions, and is too large to write out."""
     layer = now.layer
 
     def row_squares(weight: Array) -> Array:
@@ -106,7 +107,7 @@ def _shared_weight_norms(now: Learned, before: Learned) -> tuple[LayerNorms, Lay
 
 
 def step_norms(now: Learned, before: Learned, affine: bool, is_last: bool) -> list[LayerNorms]:
-    """Without the bias and then, if ``affine``, as a linear map of (x, 1)."""
+    """Return the norms without the bias and then, if ``affine``, as a linear map of (x, 1)."""
     if not isinstance(now.layer, Dense):
         return list(_shared_weight_norms(now, before)[: 2 if affine else 1])
     found = [matrix_norms(now.weight, before.weight)]

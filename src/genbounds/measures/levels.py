@@ -1,4 +1,4 @@
-"""Any network of steps as the chain that Bartlett, Foster and Telgarsky (2017) cover.
+"""Rewrite a network with skips as a chain, which Bartlett, Foster and Telgarsky (2017) cover.
 
 Their theorem, 1.1 of arXiv:1706.08498, takes matrices with fixed Lipschitz maps between them. Take
 as a level's signal all that later steps still need. A layer is then a matrix with identity blocks
@@ -17,18 +17,18 @@ from genbounds.networks.steps import Fixed, Learned, Merge, Step
 class Levels:
     matrices: Sequence[LayerNorms]
     lipschitz: float
-    """The product over the fixed maps."""
+    """This is the product of the fixed maps' Lipschitz constants."""
 
 
 def _beside_carried(norm: float, keeps_source: bool, carries: bool) -> float:
-    """The norm of [I; A] if the source goes on too, and of diag(I, A) if only other signals do."""
+    """Return ‖[I; A]‖ if A's input is carried on too, and ‖diag(I, A)‖ if only others are."""
     return math.hypot(1, norm) if keeps_source else max(1.0, norm) if carries else norm
 
 
-def levelled(
+def as_chain(
     steps: Sequence[Step], own: Sequence[LayerNorms], inputs: int, affine: bool = False
 ) -> Levels:
-    """``own`` are the norms of the learned steps. With ``affine``, a constant 1 is carried too."""
+    """Build the chain from the learned steps' ``own`` norms. With ``affine``, it carries a 1."""
     last_use = {source: number for number, step in enumerate(steps, 1) for source in step.sources}
     sizes = [inputs, *(step.size for step in steps)]
     matrices: list[LayerNorms] = []

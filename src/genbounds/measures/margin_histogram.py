@@ -1,4 +1,4 @@
-"""Histograms of one run's training and test margins, on the same bins."""
+"""Count one run's training and test margins in the same bins."""
 
 from dataclasses import dataclass
 from typing import TypedDict

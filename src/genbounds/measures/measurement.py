@@ -1,4 +1,4 @@
-"""Margins and norms of one trained network, so that a formula needs neither weights nor data."""
+"""Measure a trained network's margins and norms, so that formulas need no weights or data."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from genbounds.networks.network import Checkpoint, Status
 class Measurement:
     norms: Norms
     margins: Array
-    """On the training examples."""
+    """These are the margins of the training examples."""
     test_margins: Array
 
 
@@ -61,7 +61,7 @@ def measure(
 def measure_run(
     checkpoint: Checkpoint, sample: Examples, test: Examples, device: str
 ) -> Measurement | None:
-    """None if the run diverged, as it has too if finite weights give logits that overflow."""
+    """Return None if the run diverged, which includes finite weights whose logits overflow."""
     if checkpoint.diverged:
         return None
     measurement = measure(checkpoint, sample, test, device)
@@ -104,7 +104,7 @@ def norms_rows(measurement: Measurement | None) -> list[NormsRow]:
 
 
 def curve_rows(checkpoint: Checkpoint) -> list[CurveRow]:
-    """Without the times, so that tables are the same on every machine."""
+    """List the learning curve without its times, so that tables are the same on every machine."""
     curve = checkpoint.curve
     return [
         CurveRow(

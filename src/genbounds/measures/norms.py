@@ -1,4 +1,4 @@
-"""What the built-in bounds need to know of a trained network, in float64."""
+"""Collect, in float64, what the built-in bounds need to know of a network and its inputs."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from genbounds.core.arrays import Examples, Weights, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.measures.layer_norms import LayerNorms, applied, step_norms
-from genbounds.measures.levels import Levels, levelled
+from genbounds.measures.levels import Levels, as_chain
 from genbounds.networks.layers import Dense
 from genbounds.networks.module_architecture import ModuleArchitecture
 from genbounds.networks.network import Checkpoint
@@ -21,33 +21,31 @@ NO_INITIAL = "it needs the initial weights, which were not given"
 
 @dataclass(frozen=True)
 class Norms:
-    """Everything about a network and its training inputs that the built-in bounds need."""
-
     m: int
     largest_input: float
-    """B = max ‖x‖."""
+    """This is B = max ‖x‖."""
     inputs_frobenius: float
     parameters: int
     distance_from_init: float | None
-    """Over all parameters, biases included. If it is None, no other distance means anything."""
+    """It covers all parameters. None means no initial weights, so no other distance is valid."""
     uncovered: str = ""
-    """Why the model has no description as steps, in which case the rest is empty."""
+    """This says why the model could not be traced. If it is set, the fields below are empty."""
     matrices: Sequence[LayerNorms] = ()
-    """Of each learned step, without its bias."""
+    """Each learned step has an entry, which ignores its bias."""
     levels: Levels | None = None
-    """The same as a chain, which they are already unless there are skips."""
+    """These are the same matrices, widened to carry any skips."""
     bias_free: Levels | None = None
-    """A chain with no bias and f(0) = 0 that computes the same, if one does."""
+    """This chain computes the same with no bias and f(0) = 0. It is None if there is none."""
     biases: Sequence[int] = ()
-    """How many each matrix has. If there are any, ``bias_free`` takes inputs (x, 1)."""
+    """Each matrix has this many biases. If there are any, ``bias_free`` takes inputs (x, 1)."""
     path_norm: float = 0.0
     convolutional: bool = False
     skip: str = ""
-    """The first step that merges signals."""
+    """This names the first step that merges signals."""
     inhomogeneous: str = ""
-    """The first that is neither a layer nor a homogeneous activation."""
+    """This names the first step that is neither a layer nor a homogeneous activation."""
     not_relu: str = ""
-    """The first that is neither a layer nor a ReLU."""
+    """This names the first step that is neither a layer nor a ReLU."""
 
     def chain(self, from_initial: bool = False) -> Levels:
         if self.levels is None:
@@ -58,7 +56,7 @@ class Norms:
 
 
 def path_norm(steps: Sequence[Step], inputs: int) -> float:
-    """The root of the sum, over input-to-output paths, of the product of squared weights."""
+    """Return the root of the sum, over input-to-output paths, of their squared weights' product."""
     totals = np.ones(inputs)
     for step in steps:
         if isinstance(step, Learned):
@@ -67,12 +65,12 @@ def path_norm(steps: Sequence[Step], inputs: int) -> float:
 
 
 def other_layers(spectral: Sequence[float]) -> list[float]:
-    """∏ sⱼ over j ≠ k, for each k, without dividing by a norm that may be zero."""
+    """Return ∏ sⱼ over j ≠ k for each k, without dividing by a norm that may be zero."""
     return [math.prod([*spectral[:k], *spectral[k + 1 :]]) for k in range(len(spectral))]
 
 
 def spectral_complexity(spectral: Sequence[float], distances_21: Sequence[float]) -> float:
-    """∏ sₖ · (Σ (bₖ/sₖ)^(2/3))^(3/2): equation 1.2 of arXiv:1706.08498.
+    """Return ∏ sₖ · (Σ (bₖ/sₖ)^(2/3))^(3/2), which is equation 1.2 of arXiv:1706.08498.
 
     >>> round(spectral_complexity([1, 1], [8, 0]), 9)
     8.0
@@ -130,8 +128,8 @@ def _with_steps(
     return replace(
         norms,
         matrices=matrices,
-        levels=levelled(steps, matrices, inputs),
-        bias_free=levelled(steps, [k[-1] for k in found], inputs, any(biases))
+        levels=as_chain(steps, matrices, inputs),
+        bias_free=as_chain(steps, [k[-1] for k in found], inputs, any(biases))
         if keeps_zero
         else None,
         biases=biases,

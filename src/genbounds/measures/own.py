@@ -1,40 +1,56 @@
-"""A user's own function as a measure. It gets what its parameters name."""
+"""Call a user's own bound or measure, which gets whatever its parameters name."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+import inspect
+from collections.abc import Callable
+from functools import cached_property
+from inspect import Parameter
+from typing import Any
 
 import numpy as np
 
-from genbounds.core.arrays import Array, Examples, Weights
-from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.arrays import Array, Examples
+from genbounds.core.errors import GenboundsError, NotCovered, suggestion
 from genbounds.core.streams import torch_seed
-from genbounds.core.usercode import UserObject, accepted
-from genbounds.measures.bounds import BoundRow, BoundSettings, bound_rows
-from genbounds.measures.complexity.rows import (
-    MARGIN_QUANTILE,
-    NO_MARGIN,
-    MeasureRow,
-    MeasureSettings,
-    Value,
-    measure_rows,
-)
+from genbounds.measures.complexity.rows import MeasureRow, Value, low_margin, measure_rows
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import NO_INITIAL, Norms
-from genbounds.measures.signature import named_arguments
-from genbounds.networks.network import Checkpoint
+from genbounds.measures.settings import TrainingLoss
+from genbounds.networks.network import Checkpoint, Network
 
-if TYPE_CHECKING:
-    from torch import Tensor
+NAMES = ("model", "initial_model", "x", "y", "loss", "weights", "initial", "margins", "gamma")
+ONLY_PARAMETERS = "the weights that it got are the parameters, without the rest of the state_dict"
+
+
+def named_arguments(function: Any, name: str) -> list[str]:
+    """Return the names that the function asks for, or refuse it if it needs anything else."""
+    if not callable(function):
+        raise GenboundsError(f"{name} is a {type(function).__name__}. Name a function.")
+    named, fault = [], ""
+    for key, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL):
+            fault = fault or f"takes {key!r} by position."
+        elif key in NAMES:
+            named.append(key)
+        elif parameter.default is Parameter.empty and parameter.kind is not Parameter.VAR_KEYWORD:
+            fault = fault or f"asks for {key!r}. {suggestion(key, NAMES)}"
+    if fault or not named:
+        known = "" if "Use one of" in fault else f" ({', '.join(NAMES)})"
+        raise GenboundsError(
+            f"{name} {fault or 'asks for nothing.'} Your function gets its arguments by "
+            f"name{known}, and any other parameter needs a default."
+        )
+    return named
 
 
 def _read_only(array: Array) -> Array:
     copy = array.astype(np.float64)
-    copy.flags.writeable = False  # the next margin rule must see the same numbers
+    copy.flags.writeable = False
     return copy
 
 
 class OwnMeasure:
+    """A user's function on one trained network."""
+
     scales_with_inputs = False
 
     def __init__(
@@ -43,103 +59,73 @@ class OwnMeasure:
         function: Callable[..., Any],
         checkpoint: Checkpoint,
         sample: Callable[[], Examples],
-        settings: BoundSettings,
+        loss: TrainingLoss,
     ) -> None:
-        """``sample`` is called only if the function asks for examples."""
-        self._name, self._function, self._checkpoint = name, function, checkpoint
-        self._sample, self._settings = sample, settings
+        """Check the signature. ``sample`` is called only if the function asks for examples."""
+        self.name, self._function, self._checkpoint = name, function, checkpoint
+        self._sample, self._loss = sample, loss
         self._names = named_arguments(function, name)
-        self.takes_margin = bool(accepted(function, gamma=None))
+        self.takes_margin = "gamma" in self._names
 
-    def _initial(self) -> Weights:
-        if not self._checkpoint.initial and self._checkpoint.network.architecture.parameter_names():
+    @cached_property
+    def _parameters(self) -> list[str]:
+        return self._checkpoint.network.architecture.parameter_names()
+
+    @property
+    def note(self) -> str:
+        """Say so if the function got less than the ``state_dict``, as its author may expect all."""
+        asks = not {"weights", "initial"}.isdisjoint(self._names)
+        omits = asks and 0 < len(self._parameters) < len(self._checkpoint.network.weights)
+        return ONLY_PARAMETERS if omits else ""
+
+    def _network(self, is_initial: bool) -> Network:
+        network, initial = self._checkpoint.network, self._checkpoint.initial
+        if is_initial and not initial and self._parameters:
             raise NotCovered(NO_INITIAL)
-        return self._checkpoint.initial
-
-    def _arrays(self, weights: Weights, names: Iterable[str]) -> Weights:
-        return {name: _read_only(weights[name]) for name in names}
-
-    def _tensor(self, name: str) -> "Tensor":
-        import torch
-
-        sample, shape = self._sample(), self._checkpoint.network.architecture.input_shape
-        if name == "y":
-            return torch.tensor(sample.y)
-        return torch.tensor(np.asarray(sample.x)).reshape(-1, *shape)
+        return network.with_weights(initial) if is_initial else network
 
     def _argument(self, name: str, measurement: Measurement, gamma: float) -> Any:
-        """A new one for each call, so that no change to it lasts."""
-        network = self._checkpoint.network
+        """Make a new copy for each call, so that the function cannot affect a later one."""
         match name:
             case "weights" | "initial":
-                weights = network.weights if name == "weights" else self._initial()
-                return self._arrays(weights, network.architecture.parameter_names())
+                weights = self._network(name == "initial").weights
+                # A closed-form model may have weights and no parameters.
+                return {key: _read_only(weights[key]) for key in self._parameters or weights}
             case "model" | "initial_model":
-                weights = network.weights if name == "model" else self._initial()
-                return network.with_weights(weights).module().eval()
+                return self._network(name == "initial_model").module().eval()
             case "x" | "y":
-                return self._tensor(name)
+                import torch
+
+                sample, shape = self._sample(), self._checkpoint.network.architecture.input_shape
+                values = sample.y if name == "y" else np.asarray(sample.x).reshape(-1, *shape)
+                return torch.tensor(values)
             case "loss":
                 from genbounds.training.losses import loss_function
 
-                return loss_function(self._settings.loss, self._settings.loss_bound)
+                return loss_function(self._loss.loss, self._loss.loss_bound)
         return _read_only(measurement.margins) if name == "margins" else gamma
 
     def term(self, measurement: Measurement, gamma: float) -> float:
-        if (names := self._names) is not None:
-            value = self._function(**{k: self._argument(k, measurement, gamma) for k in names})
-        else:
-            states = (self._checkpoint.network.weights, self._initial())
-            arguments = [*(self._arrays(k, k) for k in states), _read_only(measurement.margins)]
-            value = self._function(*arguments, **accepted(self._function, gamma=gamma))
+        value = self._function(**{k: self._argument(k, measurement, gamma) for k in self._names})
         if value is None:
             raise NotCovered("the function returned None")
         try:
             return float(value.detach() if hasattr(value, "detach") else value)
         except (TypeError, ValueError, RuntimeError) as error:
-            message = f"The bound {self._name} must return one number, not {type(value).__name__}."
+            message = f"The bound {self.name} must return one number, not {type(value).__name__}."
             raise GenboundsError(message) from error
 
     def guarantee(self, norms: Norms, gamma: float, margin_error: float, delta: float) -> None:
         return None
 
+    def measure_rows(self, measurement: Measurement | None, seed: int) -> list[MeasureRow]:
+        """Evaluate it as a complexity measure, at the margin that the built-in ones use."""
+        from genbounds.core.torch_state import seed_torch
 
-def own_bound_rows(
-    bound: UserObject,
-    checkpoint: Checkpoint,
-    sample: Callable[[], Examples],
-    measurement: Measurement | None,
-    settings: BoundSettings,
-) -> list[BoundRow]:
-    """For a bound that a config names. A run that diverged gets a single row."""
-    if measurement is None:
-        settings = replace(settings, rules=["none"])
-    with bound.reporting_errors():
-        measure = OwnMeasure(bound.object, bound.load(), checkpoint, sample, settings)
-        return bound_rows({bound.object: measure}, measurement, settings)
+        def value(measured: Measurement) -> Value:
+            gamma = low_margin(measured.margins) if self.takes_margin else 0.0
+            seed_torch(start := torch_seed(seed, "own measure"))
+            np.random.seed(start % 2**32)
+            return Value(self.term(measured, gamma), self.note)
 
-
-def own_measure_rows(
-    name: str,
-    function: Callable[..., Any],
-    checkpoint: Checkpoint,
-    sample: Callable[[], Examples],
-    measurement: Measurement | None,
-    settings: MeasureSettings,
-) -> list[MeasureRow]:
-    """Its value as it is. ``gamma`` is the margin of the built-in measures."""
-    from genbounds.core.torch_state import seed_torch
-
-    losses = BoundSettings((), loss=settings.loss, loss_bound=settings.loss_bound)
-    own = OwnMeasure(name, function, checkpoint, sample, losses)
-
-    def value(measured: Measurement) -> Value:
-        gamma = float(np.quantile(measured.margins, MARGIN_QUANTILE))
-        if own.takes_margin and not gamma > 0:
-            raise NotCovered(NO_MARGIN)
-        seed = torch_seed(settings.seed, "own measure")
-        seed_torch(seed)
-        np.random.seed(seed % 2**32)
-        return Value(own.term(measured, gamma))
-
-    return measure_rows({name: value}, measurement)
+        return measure_rows({self.name: value}, measurement)

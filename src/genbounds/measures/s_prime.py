@@ -1,4 +1,4 @@
-"""A network's error on S′, and the shape of the boundary that causes it.
+"""Measure a network's error on S′, and the shape of the decision boundary that causes it.
 
 Nagarajan and Kolter (2019), §3, arXiv:1902.04742.
 """
@@ -14,7 +14,7 @@ from genbounds.measures.measurement import Measurement
 from genbounds.networks.network import Checkpoint
 
 PAIRS = 3
-REACH = 1.6  # of a slice's grid, in outer radii
+REACH = 1.6  # A slice's grid extends this many outer radii from the origin.
 
 
 class SPrimeRow(TypedDict, total=False):
@@ -47,7 +47,7 @@ class SliceSettings:
 
 
 class Plane(NamedTuple):
-    """Through the origin and two examples."""
+    """The plane passes through the origin and two examples."""
 
     margin: Array
     """``margin[i, j]``, at (axis[j], axis[i]), is positive where class 1 is predicted."""
@@ -60,12 +60,13 @@ class Slices:
     axis: Array
     radii: Array
     planes: dict[str, Plane]
-    """Named ``train0``, ``test0`` and so on."""
+    """The keys are ``train0``, ``test0`` and so on."""
 
 
 def slice_through(predict: Predictor, pair: Examples, axis: Array) -> Plane:
     basis, triangle = np.linalg.qr(pair.x.T.astype(np.float64))
-    basis = (basis * np.where(np.diag(triangle) < 0, -1, 1)).T  # the first point lies to the right
+    # The signs put the first point to the right of the origin.
+    basis = (basis * np.where(np.diag(triangle) < 0, -1, 1)).T
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
     logits = predict(grid.astype(np.float32) @ basis.astype(np.float32))
     margin = margins(logits, np.ones(len(grid), int)).reshape(len(axis), -1)
@@ -79,7 +80,7 @@ def boundary_slices(
     settings: SliceSettings,
     device: str = "cpu",
 ) -> Slices:
-    """Through the first examples of each class, so that the pictures are not picked for effect."""
+    """Slice through the first examples of each class, so that no picture is picked for effect."""
     axis = np.linspace(-1, 1, settings.resolution) * REACH * settings.radii[1]
     planes = {}
     if not checkpoint.diverged:

@@ -1,4 +1,4 @@
-"""The table of built-in measures. Their terms omit constants and logarithms: no guarantees.
+"""This is the table of built-in bounds. A term omits constants and logs, so it is no guarantee.
 
 To add a measure, write its formula here and name it in ``MEASURES``. The page shows the
 two paragraphs of its docstring, the formula and the source.
@@ -19,12 +19,13 @@ from genbounds.measures.norms import Norms, other_layers, spectral_complexity
 
 @dataclass(frozen=True)
 class MarginTerm:
-    """C / (γ√m), for a complexity C."""
+    """The term is C / (γ√m), for a complexity C."""
 
     complexity: Callable[[Norms], float]
     with_constants: Callable[[Norms, float, float, float], float] | None = None
     takes_margin = True
     scales_with_inputs = True
+    note = ""
 
     def term(self, measurement: Measurement, gamma: float) -> float:
         return self.complexity(measurement.norms) / (gamma * math.sqrt(measurement.norms.m))
@@ -39,11 +40,12 @@ class MarginTerm:
 
 @dataclass(frozen=True)
 class CountingTerm:
-    """√(N/m), for a capacity N."""
+    """The term is √(N/m), for a capacity N."""
 
     capacity: Callable[[Norms], float]
     takes_margin = False
     scales_with_inputs = False
+    note = ""
 
     def term(self, measurement: Measurement, gamma: float) -> float:
         return math.sqrt(self.capacity(measurement.norms) / measurement.norms.m)

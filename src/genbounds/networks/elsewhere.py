@@ -1,4 +1,4 @@
-"""A file of weights as the start of training, or as its result. Planning names one too."""
+"""Use a file of weights as the start of training, or as its result. Planning loads no torch."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from genbounds.networks.network import Architecture, Checkpoint, Network, Status
 class WeightsFile:
     path: str
     partial: bool = False
-    """Whether it may lack some of the model's weights."""
+    """If so, the file may lack some of the model's weights."""
 
     def weights_for(self, drawn: Network) -> Weights:
         from genbounds.networks.weight_files import weights_from

@@ -1,4 +1,4 @@
-"""What must be known of a model before any training, so that an analysis can refuse it."""
+"""Record what planning must know of a model, so that it can refuse one before any training."""
 
 import math
 from collections.abc import Sequence
@@ -20,27 +20,27 @@ class ModelFacts:
     outputs: int
     parameters: int
     multiplications: int
-    """For one example."""
+    """This is the count for one example."""
     is_chain: bool = False
-    """Whether it is a ReLU chain with no frozen layer, which the fast samplers cover."""
+    """It is a ReLU chain with no frozen layer, so the fast samplers cover it."""
     starts_dense: bool = False
-    """Whether it is a ReLU chain whose first layer is dense."""
+    """It is a ReLU chain whose first layer is dense."""
     squash: str = ""
-    """The function that its logits last pass through, if any."""
+    """This names its output activation, such as softmax, if it has one."""
     buffer: str = ""
-    """The name of its first buffer, if any."""
+    """This names its first buffer, if it has one."""
     is_random: bool = False
-    """Whether it draws noise even in evaluation mode."""
+    """It draws noise even in evaluation mode."""
     uncertifiable: str = ""
-    """Why a prediction is no function of its ``state_dict`` and one input, with the remedy."""
+    """If a prediction depends on more than the ``state_dict`` and one input, this says how."""
     widest: int = 0
-    """For a ReLU chain, the most inputs that a unit has."""
+    """In a ReLU chain, no unit has more inputs than this."""
     arrays: int = 0
-    """Of parameters. A step launches some operations for each."""
+    """This counts its parameter arrays, each of which costs a training step some operations."""
 
 
 def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:
-    """Of a built-in model that needs no torch to be known."""
+    """Work out a built-in model's facts from its layers, without loading torch."""
     try:
         layers = architecture.layers()
     except NotCovered:

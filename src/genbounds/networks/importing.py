@@ -1,4 +1,4 @@
-"""A module that a user passes from Python, as a checkpoint. The caller's own is never touched."""
+"""Turn a module that a user passes from Python into a checkpoint, without changing it."""
 
 import copy
 import os
@@ -28,7 +28,7 @@ FRESH_STATISTICS = {"running_mean": 0, "running_var": 1, "num_batches_tracked": 
 
 
 def _copied(module: nn.Module) -> nn.Module:
-    """Pruning leaves results of autograd on a module, which deepcopy refuses."""
+    """Copy the module. Pruning leaves non-leaf tensors on it, which a plain deepcopy refuses."""
     values = (value for part in module.modules() for value in vars(part).values())
     results = [value for value in values if isinstance(value, Tensor) and not value.is_leaf]
     return copy.deepcopy(module, {id(result): result.detach().clone() for result in results})
@@ -36,7 +36,7 @@ def _copied(module: nn.Module) -> nn.Module:
 
 @dataclass(frozen=True)
 class GivenModule(ModuleArchitecture):
-    """The architecture of a module that exists already."""
+    """This architecture makes its modules by copying an existing one."""
 
     template: nn.Module
     shape: Shape
@@ -50,13 +50,13 @@ class GivenModule(ModuleArchitecture):
         return _copied(self.template)
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
-        """On the device where the caller put the model."""
+        """Predict on the device where the caller put the model, whatever ``device`` says."""
         return partial(predict, load(self.module(), weights, None))
 
 
 def plain_copy(model: nn.Module) -> nn.Module:
-    """Unwrapped, in at least single precision, and with effective weights for parameters. A
-    pruning mask has seen the data, and so becomes a part of what a bound pays for."""
+    """Copy the model without wrappers, in at least single precision, with effective weights. A
+    pruning mask has seen the data, so it is merged into the weights that a bound pays for."""
     while True:
         children = dict(model.named_children())
         if not isinstance(model, PARALLEL) and set(children) != {"_orig_mod"}:
@@ -91,12 +91,12 @@ def import_network(model: nn.Module, shape: Shape) -> Network:
 
 class Imported(NamedTuple):
     checkpoint: Checkpoint
-    unvouched: str
-    """An array of the model that ``initial`` does not show to have been there before training."""
+    undeclared: str
+    """This names an array of the model that ``initial`` lacks, which may have seen the data."""
 
 
 def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
-    """Its ``state_dict``, and whatever else it holds."""
+    """Return its ``state_dict``, and any arrays that it holds outside of that."""
     if isinstance(initial, nn.Module):
         module = plain_copy(initial)
         return weights_of(module), outside_state(module)
@@ -110,27 +110,27 @@ def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
 
 
 def import_checkpoint(model: nn.Module, shape: Shape, initial: InitialWeights) -> Imported:
-    """Checks that the model and its initial weights belong together."""
+    """Check that the model and its initial weights belong together, and combine them."""
     network = import_network(model, shape)
     module, final = network.architecture.module(), network.weights
     check_self_contained(module, model, shape)
     before: Weights = {}
-    unvouched: list[str] = []
+    undeclared: list[str] = []
     if initial is not None:
         given, outside = _arrays_of(initial)
         before = _fresh_statistics(module, final) | renamed(given, module, "initial")
         buffers = dict(module.named_buffers(remove_duplicate=False))
-        unvouched = [name for name in buffers if name in final and name not in before]
-        before |= {name: final[name] for name in unvouched}
+        undeclared = [name for name in buffers if name in final and name not in before]
+        before |= {name: final[name] for name in undeclared}
         check_fit(before, final, "initial")
         before = {name: before[name].astype(final[name].dtype) for name in final}
         for name, array in outside_state(module).items():
             if not np.array_equal(outside.get(name, ()), array):
-                unvouched.append(name)
+                undeclared.append(name)
     for name in network.architecture.parameter_names():
         if not (np.isfinite(final[name]).all() and np.isfinite(before.get(name, 0)).all()):
             raise GenboundsError(f"{name} is not finite: training diverged.")
-    return Imported(Checkpoint(network, before), next(iter(unvouched), ""))
+    return Imported(Checkpoint(network, before), next(iter(undeclared), ""))
 
 
 def _fresh_statistics(module: nn.Module, like: Weights) -> Weights:
@@ -144,8 +144,9 @@ def _fresh_statistics(module: nn.Module, like: Weights) -> Weights:
 def with_initial_code(
     checkpoint: Checkpoint, initial: InitialWeights, x: Array
 ) -> Checkpoint | None:
-    """The trained weights in the module from before training, so that nothing else that training
-    changed reaches a prediction. None unless that is a module with the same names."""
+    """Load the trained weights into the untrained module, so that nothing else that training
+    changed can affect a prediction. Return None unless ``initial`` is a module with the same
+    names."""
     trained = checkpoint.network
     if not isinstance(initial, nn.Module):
         return None

@@ -20,20 +20,20 @@ from genbounds.networks.layers import Dense, Layer
 from genbounds.networks.modules import BATCH_NORMS, as_input, load, weights_of
 from genbounds.networks.network import Architecture, Network
 
-PROBE_ROWS = 7  # no common size of a layer, so that a batch axis is known by it
-TOLERANCE = 1e-4  # of a row's largest output; the last digits depend on a batch's size
-REPLAYS = 100  # so that what happens in one call of ten is never missed
-MASKED = -1e3  # below this a logit rules its class out, and says nothing of the others' size
+PROBE_ROWS = 7  # Few layers have this size, so an axis of this length is the batch axis.
+TOLERANCE = 1e-4  # It is relative to a row's largest output, as rounding depends on batch size.
+REPLAYS = 100  # This many calls catch a change that occurs in one call of ten.
+MASKED = -1e3  # A logit below this masks its class, and is ignored when setting the tolerance.
 
 
 def stochastic_names(module: nn.Module) -> list[str]:
-    """Those that ``requires_grad`` picks, each tied one once. If it picks none, all."""
+    """Name the parameters that require gradients, each tied one once, or all if none does."""
     named = dict(module.named_parameters())
     return [name for name, parameter in named.items() if parameter.requires_grad] or list(named)
 
 
 def probe_inputs(architecture: Architecture) -> Array:
-    """Zeros and ones, which are pixels as well as indices."""
+    """Draw zeros and ones, which are valid both as pixels and as token ids."""
     return np.random.default_rng(0).integers(2, size=(PROBE_ROWS, *architecture.input_shape))
 
 
@@ -57,7 +57,7 @@ def compute_the_same(first: nn.Module, second: nn.Module, x: Array) -> bool:
 
 @torch.no_grad()
 def shaken(module: nn.Module) -> nn.Module:
-    """So that no path hides behind weights of zero."""
+    """Randomise all-zero parameters in place, so that they cannot hide a dependence on inputs."""
     seed_torch(0)
     for parameter in module.parameters():
         if parameter.is_floating_point() and not parameter.any():
@@ -86,7 +86,7 @@ def _first_mixing_layer(module: nn.Module, x: Array, other: Array, same: slice) 
 
 
 def check_rows_apart(module: nn.Module, x: Array) -> None:
-    """Raises NotCovered if one row's output depends on the others, or on what came before."""
+    """Raise NotCovered if one row's output depends on the other rows, or on earlier calls."""
     for name, part in module.named_modules():
         if isinstance(part, BATCH_NORMS) and part.running_mean is None:
             raise NotCovered(
@@ -119,7 +119,7 @@ def _differs_by_seed(module: nn.Module, x: Array) -> bool:
 
 
 def is_random(module: nn.Module, x: Array) -> bool:
-    """Whether it draws numbers at all, as noise may show in few of its outputs."""
+    """Tell whether it draws random numbers at all, as noise may show in few of its outputs."""
     return draws_numbers(lambda: _logits(module, x)) or _differs_by_seed(module, x)
 
 
@@ -132,7 +132,8 @@ def _check_no_hidden_state(network: Network, x: Array) -> None:
     second = load(network.architecture.module(), weights, "cpu")
     if not same_logits(_logits(first, x), _logits(second, x)):
         raise NotCovered(f"it is built with random numbers outside its state_dict. {remedy}")
-    with torch.no_grad(), suppress(RuntimeError, TypeError, ValueError):  # it may want labels
+    # In training mode it may need labels.
+    with torch.no_grad(), suppress(RuntimeError, TypeError, ValueError):
         second.train()(as_input(second, x))
     if not same_logits(_logits(first, x), _logits(load(second, weights, "cpu"), x)):
         raise NotCovered(f"it keeps a statistic of its inputs outside its state_dict. {remedy}")

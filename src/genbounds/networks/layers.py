@@ -1,4 +1,4 @@
-"""The typed layers of a ReLU chain: each takes the one before, with a ReLU between them.
+"""Define the layers of a ReLU chain, in which each layer feeds the next through a ReLU.
 
 Signals pass from layer to layer as flat rows, channel by channel.
 """
@@ -13,7 +13,7 @@ from genbounds.core.arrays import Array, Shape, Weights
 @dataclass(frozen=True)
 class _Named:
     prefix: str
-    """Of its names in the ``state_dict``, such as ``0.``."""
+    """Its names in the ``state_dict`` start with this, such as ``0.``."""
     has_bias: bool
 
     @property
@@ -29,7 +29,7 @@ class _Named:
         return [self.weight_name, self.bias_name] if self.has_bias else [self.weight_name]
 
     def arrays(self, weights: Weights) -> tuple[Array, Array | None]:
-        """Its weight and its bias."""
+        """Return its weight and its bias."""
         return weights[self.weight_name], weights[self.bias_name] if self.has_bias else None
 
 
@@ -44,27 +44,27 @@ class Dense(_Named):
 
     @property
     def positions(self) -> int:
-        """How often each weight is used for one example."""
+        """Return how often each weight is used for one example."""
         return 1
 
 
 @dataclass(frozen=True)
 class Convolution(_Named):
-    """In two dimensions."""
+    """The convolution has two dimensions."""
 
     input_shape: tuple[int, int, int]
-    """Channels, height and width."""
+    """The axes are channels, height and width."""
     channels: int
     kernel: tuple[int, int]
     stride: int | tuple[int, int]
     padding: tuple[tuple[int, int], tuple[int, int]] = ((0, 0), (0, 0))
-    """Zeros above and below, and to the left and right."""
+    """It counts the zeros above and below, and then to the left and right."""
     dilation: tuple[int, int] = (1, 1)
     groups: int = 1
 
     @property
     def is_plain(self) -> bool:
-        """Whether the fast samplers cover it."""
+        """Tell whether the fast samplers cover it."""
         extras = (self.padding, self.dilation, self.groups)
         return isinstance(self.stride, int) and extras == (((0, 0), (0, 0)), (1, 1), 1)
 
@@ -79,7 +79,7 @@ class Convolution(_Named):
 
     @property
     def reach(self) -> Shape:
-        """The sides of the kernel with its gaps."""
+        """Return the kernel's height and width, including the gaps of any dilation."""
         pairs = zip(self.kernel, self.dilation, strict=True)
         return tuple((size - 1) * gap + 1 for size, gap in pairs)
 
@@ -123,5 +123,5 @@ def parameter_count(layers: Sequence[Layer]) -> int:
 
 
 def multiplications(layers: Sequence[Layer]) -> int:
-    """For one example."""
+    """Count the multiplications for one example."""
     return sum(math.prod(layer.weight_shape) * layer.positions for layer in layers)

@@ -1,4 +1,4 @@
-"""One torch operation on a signal, as a typed step."""
+"""Turn one recorded torch operation into a typed step."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +26,7 @@ SLOPES = {
     "hardswish": 1.5,
     "selu": 1.76,
 }
-"""The steepest slope of each activation, rounded up."""
+"""Each value is the activation's steepest slope, rounded up."""
 NEGATIVE_SLOPES = {"leaky_relu": "negative_slope", "elu": "alpha"}
 HOMOGENEOUS = {"relu", "leaky_relu", "abs"}
 SHIFTS = {"add", "radd", "sub", "rsub", "batch_norm"}
@@ -35,7 +35,7 @@ AVERAGES = {
     *(f"{kind}avg_pool{axes}d" for kind in ("", "adaptive_") for axes in (1, 2)),
     *("mean", "sum", "pad", "permute", "transpose", "getitem"),
 }
-"""Linear maps with no negative entry."""
+"""These operations are linear maps with no negative entry."""
 
 
 def tensors_in(value: Any) -> list[Tensor]:
@@ -60,13 +60,13 @@ class Operation:
     args: Sequence[Any]
     kwargs: Mapping[str, Any]
     signals: list[Tensor]
-    """Its arguments that depend on the input."""
+    """These are the arguments that depend on the input."""
     result: Tensor
     label: str
     module: str
     sources: tuple[int, ...]
     parameter_names: Mapping[int, str]
-    """By id."""
+    """The keys are the parameters' ids."""
 
     @property
     def name(self) -> str:
@@ -74,7 +74,7 @@ class Operation:
 
     @property
     def keeps_numbers(self) -> bool:
-        """Whether it should only reshape or copy its input, in evaluation mode."""
+        """Tell whether it should only reshape or copy its input, in evaluation mode."""
         return self.name in RESHAPES or "dropout" in self.name
 
     @property
@@ -100,7 +100,7 @@ class Operation:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)
 
     def applied_to(self, other: Tensor) -> Tensor:
-        """In float64, with this in place of the signal."""
+        """Repeat the operation in float64, with this tensor in place of the signal."""
 
         def swapped(value: Any) -> Any:
             if value is self.signal:
@@ -117,7 +117,7 @@ class Operation:
 
 
 def step_for(op: Operation, rows: int) -> Step | None:
-    """None if it leaves the signal as it is. Raises NotCovered if it is no kind of step."""
+    """Return the step, or None for an identity. Raise NotCovered if no kind of step fits."""
     name = op.name
     # Batch norm keeps its input's shape, so an earlier step is to blame for any other row count.
     if name != "batch_norm" and (op.result.ndim == 0 or len(op.result) != rows):
@@ -159,7 +159,7 @@ def _merge(op: Operation) -> Merge:
 
 
 def _prefix(op: Operation, weight: Tensor, bias: Tensor | None) -> str | None:
-    """That of their names, if they are a layer's own parameters."""
+    """Return the prefix of their names if they are one layer's own parameters, or else None."""
     name = op.parameter_names.get(id(weight), "")
     prefix = name.removesuffix("weight")
     paired = bias is None or op.parameter_names.get(id(bias)) == f"{prefix}bias"
@@ -188,7 +188,7 @@ def _dense(op: Operation) -> Learned:
 
 
 def _pair(value: Any, axes: int, unused: int) -> tuple[int, int]:
-    """Down and across. A signal with one axis is one pixel high."""
+    """Return a setting as (vertical, horizontal). A signal with one axis is one pixel high."""
     values = [value] if isinstance(value, int) else list(value)
     return values[0] if axes == 2 else unused, values[-1]
 
@@ -220,7 +220,7 @@ def _convolution(op: Operation) -> Learned:
 
 
 def _elementwise_affine(op: Operation) -> Learned | Fixed:
-    """Its values at 0 and at 1 tell all."""
+    """Recover the scale and the shift from the operation's values at 0 and at 1."""
     is_batch_norm, shape = op.name == "batch_norm", op.result.shape
     if is_batch_norm and (op.function is not functional.batch_norm or op.argument(5, "training")):
         raise op.refusal("normalises by the batch, even in evaluation mode")
@@ -232,7 +232,7 @@ def _elementwise_affine(op: Operation) -> Learned | Fixed:
     if not op.constants:
         slope, keeps_zero = float(scale.abs().max()), not shift.any()
         return Fixed(**op.common, lipschitz=slope, homogeneous=keeps_zero, keeps_zero=keeps_zero)
-    # By shapes and not by values, so that initial and trained weights give the same steps.
+    # Shapes decide, not values, so that initial and trained weights give the same steps.
     varies = [1] * len(shape) if is_batch_norm else [1] * len(shape) + [*op.constants[0].shape]
     across_rows, _, *across_positions = varies[-len(shape) :]
     if across_rows > 1:
@@ -259,7 +259,7 @@ def _activation(op: Operation) -> Fixed:
 
 
 def _average(op: Operation) -> Fixed:
-    """Schur's test: ‖A‖₂² is at most the largest row sum times the largest column sum."""
+    """Bound the norm by Schur's test: ‖A‖₂² ≤ the largest row sum × the largest column sum."""
     ones = torch.ones(op.signal.shape, dtype=torch.float64)
     first_only = torch.cat([ones[:1], 0 * ones[1:]])
     if op.applied_to(0 * ones).any() or op.applied_to(first_only)[1:].any():
@@ -273,7 +273,7 @@ def _average(op: Operation) -> Fixed:
 
 
 def _max_pool(op: Operation) -> Fixed:
-    """A number moves each window that holds it, so the root of their count bounds the slope."""
+    """An input affects each window that holds it, so the root of their count bounds the slope."""
     axes = int(op.name[-2])
     if op.name.startswith("adaptive"):
         sides = zip(op.signal.shape[-axes:], op.result.shape[-axes:], strict=True)

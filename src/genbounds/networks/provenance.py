@@ -1,4 +1,4 @@
-"""Look for ways in which training can have reached a prior, unpaid."""
+"""Look for ways in which the training data can have leaked into a prior."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from types import FunctionType, ModuleType
@@ -22,7 +22,7 @@ COPY_FIRST = (
 
 
 def _arrays_under(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Tensor | Array]]:
-    """In containers and attributes at any depth, each once."""
+    """Yield each array in containers and attributes at any depth, once."""
     if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
         return
     seen.add(id(value))
@@ -42,14 +42,14 @@ def _arrays_under(value: Any, name: str, seen: set[int]) -> Iterator[tuple[str, 
 
 
 def outside_state(module: nn.Module) -> dict[str, Array]:
-    """The arrays that it holds and that its ``state_dict`` does not."""
+    """Return the arrays that the module holds outside its ``state_dict``."""
     saved = module.state_dict(keep_vars=True)
     found = _arrays_under(module, "", set(map(id, saved.values())))
     return {name: as_array(value) for name, value in found}
 
 
 class _Operands(TorchFunctionMode):
-    """Keeps each tensor that an operation is given."""
+    """This records every tensor that any operation is given."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class _Operands(TorchFunctionMode):
 
 
 def check_self_contained(copied: nn.Module, original: nn.Module, shape: Shape) -> None:
-    """A copy of a module shares its functions, and so all that those refer to."""
+    """Refuse a copy that still uses the original's weights, as it can through a closure or hook."""
 
     def memory(tensor: Tensor) -> int:
         return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else 0
@@ -84,7 +84,7 @@ def check_self_contained(copied: nn.Module, original: nn.Module, shape: Shape) -
 
 
 def check_own_memory(model: nn.Module, initial: Any) -> None:
-    """Both may hold the same frozen parameter, as that does not train."""
+    """Refuse initial weights that share memory with the model, unless those are frozen."""
 
     def address(array: Tensor | Array) -> int:
         return array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr()

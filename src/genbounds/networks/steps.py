@@ -1,4 +1,4 @@
-"""What a network computes, as typed steps with their effective weights. Norm bounds read these.
+"""Describe a network as typed steps with their effective weights, which the norm bounds read.
 
 Signal 0 is the input, and signal i is what step i, counted from 1, gives. Each is a flat row.
 """
@@ -13,7 +13,7 @@ from genbounds.networks.layers import Convolution, Dense, Layer
 
 @dataclass(frozen=True)
 class Diagonal:
-    """A factor for each channel, as batch norm has where no layer precedes it."""
+    """It scales each channel, as a batch norm does that could not be folded into a layer."""
 
     channels: int
     positions: int
@@ -28,49 +28,49 @@ class Diagonal:
 @dataclass(frozen=True, kw_only=True)
 class _Step:
     name: str
-    """For messages, such as ``layer 2 (MaxPool2d)``."""
+    """Messages use this name, such as ``layer 2 (MaxPool2d)``."""
     sources: tuple[int, ...]
     size: int
-    """How many numbers it gives for one example."""
+    """The step gives this many numbers for one example."""
     operation: str = ""
-    """The name of the torch function, if the step was traced."""
+    """A traced step has the name of its torch function here."""
     module: str = ""
-    """The name of the submodule that called that function."""
+    """This names the submodule that called that function."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Learned(_Step):
-    """An affine map. A bias has one entry for each channel."""
+    """This step is an affine map. Its bias has one entry for each channel."""
 
     layer: Layer | Diagonal
     weight: Array = field(compare=False)
     bias: Array | None = field(compare=False)
     stored: bool = False
-    """Whether its arrays are the very parameters that the layer names."""
+    """This is true if the arrays are the layer's own parameters, and not derived from them."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fixed(_Step):
-    """A map with no weights, such as an activation or pooling."""
+    """This step has no weights, like an activation or pooling."""
 
     lipschitz: float = 1.0
-    """An upper bound, in the ℓ₂ norm."""
+    """This is an upper bound on the Lipschitz constant in the ℓ₂ norm."""
     homogeneous: bool = False
-    """Whether it acts on each number alone, with f(cz) = c·f(z) for all c > 0."""
+    """This is true if it acts on each number alone, with f(cz) = c·f(z) for all c > 0."""
     keeps_zero: bool = True
     is_relu: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Merge(_Step):
-    """The sum of two signals, as after a skip, or several joined end to end."""
+    """This step adds two signals, as at the end of a skip, or concatenates several."""
 
     adds: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Unsupported(_Step):
-    """An operation that no norm bound covers. It matters only if the logits depend on it."""
+    """No norm bound covers this step, which matters only if the logits depend on it."""
 
     reason: str
 
@@ -103,7 +103,7 @@ def chain_steps(layers: Sequence[Layer], weights: Weights) -> list[Step]:
 
 
 def relu_chain(steps: Sequence[Step]) -> list[Layer]:
-    """The layers, if there is a ReLU between all and nothing else. Raises NotCovered if not."""
+    """Return the layers if only ReLUs stand between them, or else raise NotCovered."""
     layers: list[Layer] = []
     rectified = True
     for step in steps:

@@ -164,7 +164,7 @@ def _same_weights(first: Step, second: Step) -> bool:
 
 
 def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
-    """In evaluation mode, on the CPU. Raises NotCovered, with the layer and the reason."""
+    """Trace the module in evaluation mode on the CPU. NotCovered names an unsupported layer."""
     probes = (np.random.default_rng(rows).random((rows, *input_shape)) for rows in PROBE_ROWS)
     steps, again = (_record(module.cpu(), x) for x in probes)
     if steps != again or not all(map(_same_weights, steps, again)):
@@ -175,13 +175,13 @@ def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
 
 
 def describe(module: nn.Module, input_shape: Shape) -> list[Layer]:
-    """The module as a ReLU chain on inputs of this shape. Raises NotCovered if it is none."""
+    """Describe the module as a ReLU chain, or raise NotCovered if it is none."""
     return relu_chain(steps_of(module, input_shape))
 
 
 def check_described(module: nn.Module, x: Array, logits: Array, steps: Sequence[Step]) -> None:
-    """Raises NotCovered unless the module takes those steps on real inputs too, and gives these
-    logits by them. It may act otherwise on a large batch, or while it is watched."""
+    """Raise NotCovered unless the module takes these steps and gives these logits on real inputs
+    too. It may act otherwise on a large batch, or while it is traced."""
     found = _record(module.cpu(), x)
     if found != list(steps) or not all(map(_same_weights, found, steps)):
         raise NotCovered("on the data it takes other steps than on trial inputs")

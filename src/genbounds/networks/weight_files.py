@@ -1,4 +1,4 @@
-"""Weights that were saved elsewhere, read without running any pickled code."""
+"""Read a user's file of weights without running any pickled code."""
 
 import logging
 from collections.abc import Collection, Mapping
@@ -17,12 +17,12 @@ from genbounds.networks.network import Network
 log = logging.getLogger(__name__)
 
 CONTAINERS = ("state_dict", "model_state_dict", "model_state", "model", "net", "network", "weights")
-WRAPPERS = {"module", "_orig_mod"}  # what DataParallel and torch.compile put into names
+WRAPPERS = {"module", "_orig_mod"}  # DataParallel and torch.compile add these to names.
 MAX_LISTED = 4
 
 
 class _Inert(dict[Any, Any]):
-    """Stands for each class or function that a pickle names and torch does not allow."""
+    """This replaces each class or function that a pickle names and torch does not allow."""
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         pass
@@ -34,7 +34,7 @@ class _Inert(dict[Any, Any]):
 def _unpickled(path: Path) -> Any:
     try:
         return torch.load(path, "cpu", weights_only=True)
-    except Exception:  # such as a Namespace or a NumPy score beside the weights
+    except Exception:  # The file may hold a Namespace or a NumPy score beside the weights.
         names = torch.serialization.get_unsafe_globals_in_checkpoint(path)
     with torch.serialization.safe_globals([(type("Inert", (_Inert,), {}), name) for name in names]):
         return torch.load(path, "cpu", weights_only=True)
@@ -51,7 +51,7 @@ def read_weights(path: Path) -> Weights:
             content = load_file(path)
         else:
             content = _unpickled(path)
-    except Exception as error:  # each reader and each kind of damage raises its own
+    except Exception as error:  # Each reader and each kind of damage raises its own exception.
         raise GenboundsError(
             f"{path} is damaged, or its weights cannot be read without running its code "
             f"({type(error).__name__}). {remedy}"
@@ -64,7 +64,7 @@ def read_weights(path: Path) -> Weights:
 
 
 def arrays_in(content: Any) -> Weights:
-    """Of a ``state_dict``, or of a checkpoint that holds one beside other things."""
+    """Extract the arrays of a ``state_dict``, or of a checkpoint that contains one."""
     if not isinstance(content, Mapping):
         return {}
     for key in CONTAINERS:
@@ -82,7 +82,7 @@ def _bare(name: str) -> str:
 
 
 def _effective(given: Weights, wanted: Collection[str]) -> Weights:
-    """With the two halves of a pruned or normalised weight joined, unless the model has them."""
+    """Join the two tensors of a pruned or weight-normalised weight, unless the model has both."""
     weights = dict(given)
     for name in given:
         stem, _, ending = name.rpartition("_")
@@ -99,7 +99,7 @@ def _effective(given: Weights, wanted: Collection[str]) -> Weights:
 
 
 def renamed(given: Weights, module: nn.Module, source: str) -> Weights:
-    """Under the module's names, without a prefix such as the ``model.`` of a training wrapper."""
+    """Rename the weights to the module's names, dropping a wrapper's prefix such as ``model.``."""
     own = module.state_dict(keep_vars=True)
     names = {_bare(name): name for name in own}
     weights = _effective({_bare(name): array for name, array in given.items()}, names)
@@ -140,7 +140,7 @@ def check_fit(weights: Weights, own: Weights, source: str) -> None:
 
 
 def weights_from(path: Path, network: Network, partial: bool = False) -> Weights:
-    """In place of its own. If ``partial``, those stay that the file lacks, as a backbone's head."""
+    """Read weights for the network. If ``partial``, it keeps its own where the file has none."""
     weights, own = renamed(read_weights(path), network.module(), str(path)), network.weights
     fitting = {k: v for k, v in weights.items() if k in own and v.shape == own[k].shape}
     if partial and fitting and (weights.keys() <= own.keys() or weights.keys() >= own.keys()):

@@ -12,7 +12,7 @@ import msgspec
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import files_used, places_searched, variables_used
 from genbounds.core.usercode import UserObject, exit_fault
-from genbounds.measures.signature import named_arguments
+from genbounds.measures.own import named_arguments
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture, Network
@@ -27,13 +27,14 @@ class Trial:
     variables: list[str]
     facts: ModelFacts | None = None
     no_measure: str = ""
-    """Why the object cannot serve as a measure."""
+    """If the object cannot serve as a bound or a measure, this says why."""
 
 
 def probe(subject: Architecture | UserObject) -> Trial:
-    """A model is run, and any other object is only loaded."""
+    """Run a model, or only load any other object, in a new process."""
     with TemporaryDirectory() as folder:
-        answer = Path(folder, "answer.json")  # and not stdout, to which the user's code may print
+        # The answer goes to a file, as the user's code may print to stdout.
+        answer = Path(folder, "answer.json")
         kind = getattr(subject, "name", CODE)
         command = [sys.executable, "-P", "-m", __name__, kind, str(answer)]
         done = subprocess.run(command, input=msgspec.json.encode(subject), capture_output=True)
@@ -55,7 +56,7 @@ def _facts(architecture: Architecture) -> ModelFacts:
 def _fault_as_measure(function: object, name: str) -> str:
     try:
         named_arguments(function, name)
-    except (GenboundsError, ValueError) as error:  # a built-in function has no signature
+    except (GenboundsError, ValueError) as error:  # A built-in function has no signature.
         return str(error)
     return ""
 

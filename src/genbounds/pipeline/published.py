@@ -1,11 +1,11 @@
-"""Published figures, and the settings under which a study reproduces them."""
+"""List published figures, and the settings under which a study reproduces them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 Spec = Mapping[str, Any]
-"""Settings, as in a resolved config."""
+"""These are settings in the form of a resolved config."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def _matches(wanted: Any, given: Any) -> bool:
 
 
 def reproduced_by(study: Spec) -> list[dict[str, Any]]:
-    """The published points at the study's sizes, if its settings are the published ones."""
+    """Return the published points at the study's sizes, if its settings are the published ones."""
     model, train = study["model"], study["train"]
     extras = [*map(model.get, ("front_end", "dropout", "weights")), study["checkpoints"]]
     if any([*extras, train.get("weight_decay"), train["augment"], train["schedule"] != "constant"]):

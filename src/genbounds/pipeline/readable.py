@@ -1,4 +1,4 @@
-"""The settings of the jobs that write tables, figures and pages."""
+"""Declare the settings of the jobs that write tables, figures and pages."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +11,12 @@ class TablesSettings:
     tables: list[str]
     sweep: list[str]
     listed: list[str]
-    """Those of the swept columns that come from a manifest."""
+    """These swept columns come from a manifest."""
     runs: list[dict[str, Any]]
     """The job's input number i belongs to the run whose leading columns are ``runs[i]``."""
     facts: StudyFacts
     routes: dict[str, Route] = field(default_factory=dict)
-    """By the input's number."""
+    """The keys are the inputs' numbers."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,9 @@ class FiguresSettings:
     sweep: list[str]
     listed: list[str]
     runs: list[dict[str, Any]]
-    """As for the tables."""
+    """The job's input number i belongs to the run whose leading columns are ``runs[i]``."""
     style: str | None
-    """The name of one that Matplotlib has. A file is among the job's files."""
+    """This names a style that Matplotlib has. A style file is among the job's files instead."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class StudyPage:
     sweep: list[str]
     listed: list[str]
     captions: dict[str, str]
-    """For each figure, in the page's order."""
+    """Each figure has a caption, in the page's order."""
     cached: list[str]
     warnings: list[str]
 

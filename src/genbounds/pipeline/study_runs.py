@@ -1,4 +1,4 @@
-"""The runs of one variant: each size and seed, or each network that its manifest lists."""
+"""List a variant's runs: one for each size and seed, or for each network in its manifest."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def runs_of(planner: Planner, context: RunContext, entries: Sequence[Entry]) -> 
 def _listed(
     maker: JobMaker, context: RunContext, entries: Sequence[Entry], pool: int
 ) -> Iterator[Run]:
-    """A network without a seed gets the first that is free."""
+    """List a manifest's runs. A network without a seed gets the first that is free."""
     runs: dict[tuple[int, int], Entry] = {}
     for entry in sorted(entries, key=lambda entry: entry.seed is None):
         with maker.about("checkpoints"):

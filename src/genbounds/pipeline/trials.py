@@ -1,4 +1,4 @@
-"""The trials of users' code, each kept for as long as the files that it used stay the same."""
+"""Cache each trial of a user's code for as long as the files that it used stay the same."""
 
 import os
 from contextlib import suppress
@@ -22,12 +22,12 @@ from genbounds.pipeline.probe import probe
 @dataclass(frozen=True)
 class Tried:
     contents: Contents
-    """Of the files that its text names, and then of the others that it used."""
+    """These fingerprint the files that its source names, and then the others that it used."""
     facts: ModelFacts | None
     searched: dict[str, str]
-    """The state of each place where a new file might change what it does."""
+    """This has the state of each place where a new file might change what the code does."""
     watched: list[str]
-    """Those of them whose change would change the contents. A job may look at no others."""
+    """A change at these places would change ``contents``. A job may look at no others."""
     no_measure: str = ""
 
 
@@ -41,12 +41,12 @@ def _state(place: str) -> str:
 
 class Trials:
     def __init__(self, folder: Path, watched: list[str]) -> None:
-        """``watched`` grows by what each trial watches."""
+        """Keep the trials in ``folder``, and append to ``watched`` the places that each watches."""
         self._folder, self._watched = folder, watched
         self._known: dict[str, Tried] = {}
 
     def of(self, subject: Architecture | UserObject, named: Contents) -> Tried:
-        # With the places, as the same code elsewhere finds other files.
+        # The folder and the path count, as the same code finds other files elsewhere.
         identity = [hashed_form(subject), named, os.getcwd(), os.environ.get("PYTHONPATH")]  # noqa: PTH109
         if (key := digest([identity, module_digest(probe.__module__)])) not in self._known:
             note = self._folder / f"{key}.json"
@@ -65,13 +65,15 @@ def _still_true(note: Path) -> Tried | None:
 
 
 def _distinct(paths: list[str], named: Contents) -> Contents:
-    """Each under the name by which it was opened, so that a link is followed anew."""
+    """Fingerprint each new file once, by the name that opened it, so that links are followed
+    anew."""
 
     def place(path: str) -> Path:
         return Path(path).parent.resolve() / Path(path).name
 
     def order(path: str) -> tuple[str, str]:
-        """A moved folder gives the same order, and files that swap their contents do not."""
+        """Sort so that moving a folder keeps the order, and swapping two files' contents does
+        not."""
         name = Path(path).name
         return name, fingerprint(path) if name == "__init__.py" else path
 
@@ -81,7 +83,7 @@ def _distinct(paths: list[str], named: Contents) -> Contents:
 
 
 def _is_setting(variable: str) -> bool:
-    """A variable that names a path counts by the files that are read there."""
+    """Tell whether its value counts. One that names a path counts only by the files read there."""
     value = os.environ.get(variable.removeprefix(VARIABLE))
     return value is not None and not (os.sep in value and os.path.exists(value))  # noqa: PTH110
 

@@ -1,1 +1,1 @@
-"""Tables, figures and the page."""
+"""Write a study's tables, its figures and the page."""

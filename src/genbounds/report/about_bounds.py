@@ -1,4 +1,4 @@
-"""What the report says of the margin bounds."""
+"""Say what the report shows of the margin bounds."""
 
 import inspect
 import math
@@ -32,7 +32,7 @@ SYMBOLS = (
 
 
 def _at_first_rule(rows: "DataFrame") -> "DataFrame":
-    """Each bound at one margin rule, the first that gave it a value."""
+    """Keep each bound's rows at the first margin rule that gave it a value."""
     rows = rows.dropna(subset="value")
     order = rows["margin_rule"].map(RULES.index)
     return rows[order == order.groupby([rows["variant"], rows["bound"]]).transform("min")]
@@ -78,7 +78,8 @@ def findings(variant: "VariantTables") -> Iterator[str]:
             sentence += " It moves the same way as the test error."
         yield sentence
     if not (guaranteed := bounds.dropna(subset="guarantee")).empty:
-        best = first_of_largest(guaranteed)["guarantee"].min()  # holds for all γ at once
+        # The guarantee holds for all γ at once, so the minimum is valid.
+        best = first_of_largest(guaranteed)["guarantee"].min()
         yield (
             "Those terms omit constants and are not guarantees. With its constants, bartlett17 is "
             f"{rounded(best, 3, up=True)} for the largest size's first seed"
@@ -95,7 +96,8 @@ def answer(variant: "VariantTables") -> Iterator[str]:
     rising = [bound for bound, fit in slopes.items() if fit.ci_low > 0]
     falling = [bound for bound, fit in slopes.items() if fit.ci_high < 0]
     if math.isnan(fits.loc["test_error"].ci_high):
-        if "certificates" not in variant.tables:  # these need no trend, and are the answer
+        # Certificates need no trend, and answer by themselves.
+        if "certificates" not in variant.tables:
             yield (
                 f"There are too few runs to judge {joined(list(rules))}: a trend needs "
                 f"{MIN_SIZES} sizes and {MIN_RUNS} runs."
@@ -115,7 +117,7 @@ def answer(variant: "VariantTables") -> Iterator[str]:
 
 
 def brief(tables: "Tables") -> Brief:
-    """A line for each bound, under the test error, and a column for each of some sizes."""
+    """List the test error and then each bound, with a column for each of a few sizes."""
     runs, rows = tables.converged("runs"), _at_first_rule(tables.converged("bounds"))
     sizes = some_sizes(runs["m"])
     groups: dict[str, list[list[str]]] = {}

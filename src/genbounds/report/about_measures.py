@@ -1,4 +1,4 @@
-"""What the report says of the complexity measures."""
+"""Say what the report shows of the complexity measures."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -33,7 +33,7 @@ def graded(tables: "Tables") -> Iterator[Graded]:
 
 
 def brief(tables: "Tables") -> Brief:
-    """A line for each measure, and a column for each of some sizes."""
+    """List each measure, with a column for each of a few sizes."""
     rows = _at_end(tables).astype({"value": float})
     sizes, groups = some_sizes(rows["m"]), {}
     for variant, own in rows.groupby("variant", sort=False):

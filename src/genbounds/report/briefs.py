@@ -1,4 +1,4 @@
-"""Short tables: means over seeds, under readable heads, with even digits."""
+"""Make short tables of means over seeds, with readable headings and aligned digits."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -18,7 +18,7 @@ KEYS = {"m": "m", "layer": "Layer", "noise": "Noise", "passes": "Passes", "quant
 
 
 def fixed(value: float, decimals: int, up: bool = False) -> str:
-    """With its trailing zeros.
+    """Format with this many decimals, keeping trailing zeros.
 
     >>> fixed(0.14901, 3), fixed(0.14901, 3, up=True), fixed(2764.4, 0)
     ('0.149', '0.150', '2,764')
@@ -32,7 +32,7 @@ def _decimals(size: float) -> int:
 
 
 def even(values: Collection[Any], up: bool = False, exact: bool = False) -> list[str]:
-    """The cells of one column, all with the same decimals or all as powers of ten."""
+    """Format one column's cells, all with the same decimals or all as powers of ten."""
     finite = [value for value in values if not isinstance(value, str) and math.isfinite(value)]
     largest = max(map(abs, finite), default=0)
     whole = all(float(value).is_integer() for value in finite) and (exact or largest > 1)
@@ -51,7 +51,7 @@ def even(values: Collection[Any], up: bool = False, exact: bool = False) -> list
 
 
 def listed(rows: "DataFrame", heads: Mapping[str, str], caption: str) -> Brief:
-    """These columns of the rows as they are."""
+    """Make a short table of these columns, without averaging."""
     cells = {
         name: even(rows[name].tolist(), up=name in UPPER_BOUNDS, exact=name in KEYS)
         for name in heads
@@ -69,7 +69,7 @@ def over_seeds(rows: "DataFrame") -> str:
 
 
 def averaged(rows: "DataFrame", values: Mapping[str, str], caption: str) -> Brief:
-    """No upper bound may be among the values, as a mean of those is none."""
+    """Average over seeds. Upper bounds are refused, as their mean is no bound."""
     assert not set(values) & set(UPPER_BOUNDS)
     keys = {name: head for name, head in KEYS.items() if name in rows}
     if len(keys) > 1 and "m" in keys and len(rows) and "quantity" not in keys:
@@ -82,7 +82,7 @@ def averaged(rows: "DataFrame", values: Mapping[str, str], caption: str) -> Brie
 
 
 def some_sizes(sizes: Collection[int]) -> list[int]:
-    """As many as fit across a page, with the first and the last."""
+    """Pick as many sizes as fit across a page, including the first and the last."""
     ordered = sorted(set(sizes))
     step = max(1, math.ceil((len(ordered) - 1) / (MAX_SIZES - 1)))
     return sorted({*ordered[::step][: MAX_SIZES - 1], *ordered[-1:]})

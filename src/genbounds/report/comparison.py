@@ -1,4 +1,4 @@
-"""Published figures beside the obtained ones."""
+"""Set published figures beside the obtained ones."""
 
 from collections.abc import Sequence
 

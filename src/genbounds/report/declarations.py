@@ -1,4 +1,4 @@
-"""How an analysis describes its tables and figures to the report, which knows none by name.
+"""With these, an analysis describes its tables and figures, so the report knows none by name.
 
 Planning reads these, so they load neither pandas nor Matplotlib.
 """
@@ -15,22 +15,22 @@ if TYPE_CHECKING:
     from genbounds.report.tables import Tables, VariantTables
 
 TRAINED = "trained network"
-"""The predictor that most bounds are about."""
+"""Most bounds are about this predictor."""
 
 
 class Quantity(NamedTuple):
-    """Something that is followed as m grows: a value for each of some rows of a table."""
+    """A quantity is followed as m grows. It has a value for each of some rows of a table."""
 
     rows: "DataFrame"
     name: str | Sequence[str]
-    """One for all rows, or one for each."""
+    """Give one name for all rows, or one for each."""
     values: "Series[float]"
     sloped: bool = True
-    """If not, it serves only for comparison with published figures."""
+    """If this is false, it gets no slope, and is only compared with published figures."""
 
 
 class Graded(NamedTuple):
-    """Bounds for the scorecard. Each field has one value for all rows, or one for each."""
+    """The scorecard grades these bounds. Each field has one value for all rows, or one for each."""
 
     rows: "DataFrame"
     bound: object
@@ -38,54 +38,54 @@ class Graded(NamedTuple):
     guarantee: object
     predictor: object
     own_error: object
-    """The test error of that predictor."""
+    """This is the test error of that predictor."""
     bounds_error: bool = True
-    """If not, its values are on a scale of their own."""
+    """If this is false, the values are on a scale of their own and bound no error."""
 
 
 @dataclass(frozen=True)
 class StudyFacts:
-    """What planning knew of a study, and its tables do not hold."""
+    """Planning knows these facts about a study, and its tables do not hold them."""
 
     classes: list[tuple[dict[str, object], int]]
-    """For each variant's swept values."""
+    """Each entry has a variant's swept values and its number of classes."""
     published: list[dict[str, object]]
     test_sizes: list[tuple[dict[str, object], int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Route:
-    """Where a job's rows go in tables that have the column ``epoch``."""
+    """A route sends a job's rows to tables that have the column ``epoch``."""
 
     into: dict[str, str]
-    """For a table of the job, the study's. Its other tables are left out."""
+    """This maps a table of the job to one of the study. The job's other tables are left out."""
     snapshot: int | None = None
-    """The epoch, unless the rows are about the end of training."""
+    """This is the snapshot's epoch, or None for the end of training."""
     measures: list[str] | None = None
-    """Those that are wanted, if not all are."""
+    """Only these measures are kept. None keeps all."""
 
 
 class Derived(NamedTuple):
     leading: Sequence[str]
-    """The columns before the declared ones."""
+    """These columns come before the declared ones."""
     rows: Sequence[Row]
     trailing: Sequence[str] = ()
-    """Those after them."""
+    """These columns come after the declared ones."""
 
 
 class Brief(NamedTuple):
-    """A short table for a paper, the page and the terminal. Its cells are text."""
+    """This is a short table for a paper, the page and the terminal. Its cells are text."""
 
     heads: Sequence[str]
     groups: Mapping[str, Sequence[Sequence[str]]]
-    """The rows of each variant, by its label."""
+    """Each variant's label maps to its rows."""
     caption: str
     left: int = 0
-    """So many leading columns hold words."""
+    """This many leading columns hold words, and are aligned left."""
 
 
 class Term(NamedTuple):
-    """An entry of the page's glossary."""
+    """This is an entry of the page's glossary."""
 
     name: str
     claim: str
@@ -94,7 +94,7 @@ class Term(NamedTuple):
 
 
 class Breakdown(NamedTuple):
-    """A bound, as the total after each of the things that it pays for."""
+    """It splits a bound into running totals, one after each term that the bound pays for."""
 
     title: str
     totals: Sequence[tuple[str, float]]
@@ -108,33 +108,33 @@ def _nothing(_: object) -> tuple[()]:
 class Table:
     name: str
     columns: Sequence[str]
-    """After those that name the run. A row may leave some out, and may have no others."""
+    """They follow the columns that name the run. A row may omit some, but may have no others."""
     _: KW_ONLY
     position: int
     """Tables, their quantities and their findings come in this order."""
     latex: bool = True
-    """Whether it is short enough for a paper."""
+    """If so, a short LaTeX form is written too."""
     derive: Callable[["Tables", StudyFacts], Derived] | None = None
-    """For a table that follows from the others, and not from jobs."""
+    """If this is given, it computes the table from the others, and no job gives it rows."""
     quantities: Callable[["Tables"], Iterable[Quantity]] = _nothing
     graded: Callable[["Tables"], Iterable[Graded]] | None = None
     warnings: Callable[["Tables"], Iterable[str]] = _nothing
     summary: Callable[["Tables"], Iterable[tuple[str, list[str]]]] = _nothing
-    """Labelled lists of sentences about the whole study."""
+    """It gives labelled lists of sentences about the whole study."""
     claims: Callable[["VariantTables"], Iterable[str]] = _nothing
-    """Sentences about a variant that hold whether or not training converged."""
+    """It gives sentences about a variant that hold whether or not training converged."""
     findings: Callable[["VariantTables"], Iterable[str]] = _nothing
-    """Sentences about a variant of which some run converged."""
+    """It gives sentences about a variant in which some run converged."""
     answer: Callable[["VariantTables"], Iterable[str]] = _nothing
-    """A sentence or two for the top of the page and for the terminal."""
+    """It gives a sentence or two for the top of the page and for the terminal."""
     brief: Callable[["Tables"], Brief] | None = None
-    """By default, the means of its first numeric columns."""
+    """It makes the short table, which by default has the means of the first numeric columns."""
     terms: Callable[["Tables"], Iterable[Term]] = _nothing
     breakdowns: Callable[["VariantTables"], Iterable[Breakdown]] = _nothing
 
 
 def columns_of(row_type: type) -> tuple[str, ...]:
-    """Of a ``TypedDict``."""
+    """Return the keys of a ``TypedDict``."""
     return tuple(row_type.__annotations__)
 
 
@@ -143,18 +143,18 @@ class Figure:
     name: str
     title: str
     table: str
-    """The one that the page shows beside it."""
+    """The page shows this table beside the figure."""
     _: KW_ONLY
     position: int
     """The page shows figures in this order."""
     drawn_by: str = "growth:against_size"
-    """``module:function`` in ``report/figures``. The default draws the ``quantities`` against m."""
+    """This names a ``module:function`` in ``report/figures``. The default plots ``quantities``."""
     quantities: Mapping[str, str] = field(default_factory=dict)
-    """Each one's label."""
+    """This maps each quantity that is drawn against m to its label."""
     caption: str = ""
-    """The name of a file in ``workflow/report``, if it is not the figure's own."""
+    """This names the caption's file in ``workflow/report``. By default it is the figure's name."""
     main: bool = False
-    """Whether it can be one of the two that stand for a study."""
+    """If so, it can be one of the two figures that open a study's section."""
 
     @property
     def drawing(self) -> str:

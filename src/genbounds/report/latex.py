@@ -1,4 +1,4 @@
-"""Tables as LaTeX, for the booktabs package."""
+"""Write tables as LaTeX, for the booktabs package."""
 
 import re
 import textwrap
@@ -17,12 +17,13 @@ ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
-    | {"[": "{[}", "*": "{*}"}  # at the start of a row, they would belong to the \\ before it
+    | {"[": "{[}", "*": "{*}"}  # At the start of a row, these would belong to the \\ before it.
     | {"′": "$'$", "γ": r"$\gamma$", "δ": r"$\delta$", "τ": r"$\tau$", "ε": r"$\varepsilon$"}
     | {"−": "$-$", "–": "--", "×": r"$\times$", "≤": r"$\le$"}
 )
 NUMBER = re.compile(r"([-+]?[\d,]+(?:\.\d+)?)(?:e(-?\d+))?")
-HEAD_LETTERS, TEXT_LETTERS, LABEL_LETTERS = 10, 24, 60  # on one line, so that a table fits a page
+# Text wraps after this many letters, so that a table fits a page.
+HEAD_LETTERS, TEXT_LETTERS, LABEL_LETTERS = 10, 24, 60
 
 
 def _stacked(text: str, letters: int, side: str) -> str:
@@ -47,7 +48,7 @@ def _cell(text: str, side: str) -> str:
 
 
 def latex_brief(brief: Brief) -> str:
-    """A ``tabular`` in small type. Each variant's label stands above its rows."""
+    """Write a ``tabular`` in small type, with each variant's label above its rows."""
     sides = "l" * brief.left + "r" * (len(brief.heads) - brief.left)
     heads = (
         _stacked(head, HEAD_LETTERS, side) for head, side in zip(brief.heads, sides, strict=True)
@@ -67,7 +68,7 @@ def latex_brief(brief: Brief) -> str:
 
 
 def latex_table(header: Sequence[str], rows: Sequence[Row]) -> str:
-    """A ``tabular``, without the columns that name cached files."""
+    """Write a ``tabular``, without the columns that name cached files."""
     columns = [column for column in header if column not in FILE_COLUMNS]
 
     def line(cells: Iterable[str]) -> str:
@@ -80,7 +81,7 @@ def latex_table(header: Sequence[str], rows: Sequence[Row]) -> str:
 
 
 def to_latex(table: "pd.DataFrame") -> str:
-    """Any of genbounds' tables as LaTeX. Text is escaped, and certificates are rounded up.
+    """Write any of genbounds' tables as LaTeX. Text is escaped, and certificates are rounded up.
 
     Args:
         table: What ``margin_bounds`` returns, or a table of a study as pandas reads it.

@@ -1,4 +1,4 @@
-"""The HTML page. Images are embedded, and every text is escaped."""
+"""Render the HTML page. Images are embedded, and all text is escaped."""
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,11 +20,11 @@ MAX_VARIANTS = 16
 MAX_TAKEN_APART = 4
 
 Section = dict[str, Any]
-"""What the template shows of a study."""
+"""A section holds what the template shows of one study."""
 
 
 def findings(tables: Tables) -> dict[str, list[str]]:
-    """For each of the first variants, by its label."""
+    """Collect the findings of the first few variants, by label."""
     variants = tables.variants[:MAX_VARIANTS]
     return {variant: list(_about(VariantTables(tables, variant))) for variant in variants}
 
@@ -73,7 +73,7 @@ def study_section(
     config: Mapping[str, Any],
     summary: Summary,
 ) -> Section:
-    """The ``figures`` are those worth showing."""
+    """Build a study's section. Pass only the ``figures`` that are worth showing."""
 
     def embedded(figure: Figure) -> dict[str, Any]:
         image = (folder / "figures" / f"{figure.name}.png").read_bytes()
@@ -84,7 +84,7 @@ def study_section(
             "image": base64.b64encode(image).decode(),
         }
 
-    # Of the bounds at several margins, one is enough.
+    # One figure of bounds is enough, even if there are several margin rules.
     of_each_kind = {
         figure.drawn_by.split("_")[0]: figure for figure in figures[::-1] if figure.main
     }
@@ -114,6 +114,6 @@ def study_section(
 def render_page(
     template: str, sections: Sequence[Section], others: Sequence[str] = (), up: str = ""
 ) -> str:
-    """``up`` leads from the page to the results folder."""
+    """Fill in the template. ``up`` is the relative path from the page to the results folder."""
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     return environment.from_string(template).render(studies=sections, others=others, up=up)

@@ -1,4 +1,4 @@
-"""How a study's results came about: its config, the versions, and what each job used."""
+"""Record how a study's results came about: its config, the versions, and what each job used."""
 
 import json
 import subprocess
@@ -22,14 +22,14 @@ COLUMNS = ("stage", "device", "seconds", "peak_memory_mb", "code")
 
 def _job(root: Path, file: str) -> Row:
     if not (root / file).exists():
-        return {"file": file, "versions": {}}  # deleted, and not needed again so far
+        return {"file": file, "versions": {}}  # It was deleted, and no job has needed it since.
     attributes = Stored(root / file).attributes()
     found = {name: attributes[name] for name in COLUMNS}
     return found | {"file": file, "versions": json.loads(attributes["versions"])}
 
 
 def _commit() -> str | None:
-    """Of the checkout that this runs from, if it does."""
+    """Return the commit of the git checkout that genbounds runs from, if there is one."""
     if (workflow_root() / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
             command = ["git", "-C", str(workflow_root()), "describe", "--always", "--dirty"]
@@ -42,7 +42,7 @@ def write_provenance(
 ) -> None:
     jobs = [_job(root, file) for file in cached]
     jobs += [json.loads((root / stamp).read_text(encoding="utf-8")) for stamp in stamps]
-    # A list for each library, as cached results may come from before an upgrade.
+    # Each library gets a list, as cached results may come from before an upgrade.
     seen = defaultdict(set, snakemake={metadata.version("snakemake")})
     for job in jobs:
         for library, version in job["versions"].items():

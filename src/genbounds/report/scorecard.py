@@ -1,4 +1,4 @@
-"""Does each bound follow the test error? One row for each bound and setting."""
+"""Grade how well each bound follows the test error, in one row for each bound and setting."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -13,21 +13,22 @@ from genbounds.report.slopes import clustered_slope
 from genbounds.report.tables import RUN, Tables, variant_label
 
 WIDTHS, NOISE = ("model.hidden", "model.channels", "model.width"), "data.label_noise"
-"""The swept settings along which slopes are taken."""
-ALONG, GAP = " along ", " gap"  # for working columns; no name in a manifest starts with a space
+"""Slopes are taken along these swept settings."""
+# These name working columns. No column of a manifest starts with a space.
+ALONG, GAP = " along ", " gap"
 MIN_TO_RANK = 3
 ENTRY = ["bound", "guarantee", "predictor"]
 
 
 def settings_of(tables: Tables) -> list[str]:
-    """The swept columns that are graded apart: all but the width, the label noise and those of a
-    manifest."""
+    """List the swept columns that are graded separately. The width, the label noise and a
+    manifest's columns are pooled."""
     return [key for key in tables.sweep if key not in (NOISE, _width_key(tables), *tables.listed)]
 
 
 def listed_axes(tables: Tables) -> dict[str, "pd.Series[float]"]:
-    """For each column of a manifest that holds several numbers, each run's place along it: the
-    logarithm, if all are positive."""
+    """Give each run a position along each numeric column of a manifest that varies. It is the
+    logarithm if all values are positive."""
     axes = {}
     for key in tables.listed:
         values = pd.to_numeric(tables["runs"][key].replace({"True": "1", "False": "0"}), "coerce")
@@ -43,7 +44,7 @@ def graded_along(tables: Tables) -> list[str]:
 
 
 def blocks(tables: Tables) -> list[tuple[str, pd.DataFrame]]:
-    """The scorecard's rows for each of those settings, with its label."""
+    """Split the scorecard's rows by the settings that are graded separately, each with a label."""
     table = tables["scorecard"]
     swept = [{key: row[key] for key in settings_of(tables)} for row in table.to_dict("records")]
     labels = np.array(list(map(variant_label, swept)))
@@ -70,13 +71,13 @@ def _runs(tables: Tables) -> pd.DataFrame:
         **{key: runs[key] for key in tables.listed},
         **listed_axes(tables),
     }
-    # Rounded, so that equal gaps are ties.
+    # Rounding makes equal gaps ties.
     gap = (runs["test_error"] - runs["train_error"]).astype(float).round(12)
     return runs.assign(**{ALONG + name: place for name, place in places.items()}, **{GAP: gap})
 
 
 def graded_values(tables: Tables) -> pd.DataFrame:
-    """The columns of a run and of an entry, with ``value`` and its predictor's ``own_error``."""
+    """Collect every graded bound's ``value`` on every run, with its predictor's ``own_error``."""
     columns = [*ENTRY, "value", "own_error", "bounds_error"]
     parts = [
         graded.rows.reindex(columns=[*RUN, "baseline"]).assign(
@@ -94,7 +95,7 @@ def graded_values(tables: Tables) -> pd.DataFrame:
 
 
 def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> dict[str, Any]:
-    """The slope of ln(column), among runs that differ in nothing else but their seed."""
+    """Fit the slope of ln(column), comparing only runs whose other settings are equal."""
     rows = rows[rows[column] > 0]
     others = [key for key in rows if str(key).startswith(ALONG) and key != along]
     groups = rows.groupby(others).ngroup().to_numpy()

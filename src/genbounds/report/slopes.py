@@ -1,4 +1,4 @@
-"""Power laws in m: least squares on log-log axes, with a 95% interval."""
+"""Fit power laws in m by least squares on log-log axes, with a 95% interval."""
 
 from typing import Any
 
@@ -12,12 +12,12 @@ Fit = dict[str, Any]
 
 
 def common_slope(x: Array, y: Array, groups: Array) -> Fit:
-    """Least squares, with an intercept for each group. None stands for too few points."""
+    """Fit one slope, with an intercept for each group. None stands for too few points."""
     fit: Fit = dict.fromkeys(["slope", "ci_low", "ci_high"])
     _, first, member, sizes = np.unique(groups, True, True, True)
 
     def centred(values: Array) -> Array:
-        shifted = values - values[first][member]  # so that a constant gives exact zeros
+        shifted = values - values[first][member]  # The shift makes a constant give exact zeros.
         return np.asarray(shifted - (np.bincount(member, shifted) / sizes)[member])
 
     if not len(x) or not (x := centred(x)).any():
@@ -32,7 +32,7 @@ def common_slope(x: Array, y: Array, groups: Array) -> Fit:
 
 
 def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Fit:
-    """The same slope, for points that are not independent within a cluster, which has one x.
+    """Fit the same slope to points that are dependent within a cluster. A cluster has one x.
 
     The interval takes each cluster's mean as one point, after the groups' intercepts are removed.
     Groups and clusters are numbered from 0.
@@ -45,7 +45,8 @@ def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Fit:
         return np.asarray(np.bincount(of, values) / np.bincount(of))
 
     residuals = y - slope * x
-    residuals = (residuals - means(residuals, groups)[groups]).round(12)  # exact where flat
+    # Rounding makes a perfect fit exact.
+    residuals = (residuals - means(residuals, groups)[groups]).round(12)
     places = means(x, clusters)
     spread = common_slope(places, means(residuals, clusters), np.zeros(len(places)))
     if spread["ci_low"] is None:
@@ -55,7 +56,7 @@ def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Fit:
 
 
 def power_law(m: Array, values: Array) -> Fit:
-    """value ≈ exp(intercept) · m^slope. Each run is one point."""
+    """Fit value ≈ exp(intercept) · m^slope, with each run as one point."""
     positive = values > 0
     x, y = np.log(m[positive]), np.log(values[positive])
     notes = [] if positive.all() else [f"{(~positive).sum()} values not above zero are left out"]

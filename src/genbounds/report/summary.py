@@ -1,4 +1,4 @@
-"""A study in short: what it did, what it found, and its headline numbers."""
+"""Summarise a study: what it did, what it found, and its headline numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ DATA |= {"deformed-mnist": "deformed MNIST"}
 class Summary:
     setup: str
     answers: dict[str, str]
-    """For each of the first variants, by its label."""
+    """The first few variants have an answer each, under their labels."""
     warnings: list[str]
     headline: Brief
 
@@ -52,7 +52,8 @@ def _model(model: Mapping[str, Any]) -> str:
 
 
 def setup_line(config: Mapping[str, Any], runs: int) -> str:
-    """Of the resolved config, in which only what all variants share is at the top."""
+    """Describe the study in one line. The resolved config's top level has what all variants
+    share."""
     train = config.get("train", {})
     name = train.get("optimizer", "several optimisers")
     training = "elsewhere" if config.get("checkpoints") else OPTIMIZERS.get(name, name)
@@ -67,7 +68,7 @@ def setup_line(config: Mapping[str, Any], runs: int) -> str:
 
 
 def _answers(tables: "Tables") -> Iterator[tuple[str, str]]:
-    from genbounds.report.tables import VariantTables  # it loads pandas
+    from genbounds.report.tables import VariantTables  # It loads pandas, which planning must not.
 
     verdicts = [entry for table in tables.declared for entry in table.summary(tables)]
     if len(tables.variants) > MAX_ANSWERED and verdicts:

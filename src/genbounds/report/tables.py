@@ -1,4 +1,4 @@
-"""Tidy CSV tables: writing them safely, and reading a study's back."""
+"""Write tidy CSV tables safely, and read a study's tables back."""
 
 import csv
 import io
@@ -26,7 +26,7 @@ def _is_number(text: str) -> bool:
 
 
 def cell_text(value: Any) -> str:
-    """No NaN, and no text that a spreadsheet would run as a formula."""
+    """Leave NaN blank, and escape text that a spreadsheet would run as a formula."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""
     text = str(value)
@@ -44,14 +44,14 @@ def csv_text(header: Sequence[str], rows: Iterable[Row]) -> str:
 
 
 def variant_label(swept: Mapping[str, Any]) -> str:
-    """Empty without a sweep."""
+    """Label a variant by its swept values. Without a sweep the label is empty."""
     return ", ".join(
         ("" if key == "case" else f"{key}=") + cell_text(value) for key, value in swept.items()
     )
 
 
 class Tables:
-    """A study's tables, each with the extra column ``variant``."""
+    """This holds a study's tables, each with the extra column ``variant``."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Tables:
         sweep: Sequence[str],
         listed: Sequence[str] = (),
     ) -> None:
-        """``source`` is their folder. ``listed`` are the swept columns from a manifest."""
+        """``source`` is their folder or their frames. ``listed`` are a manifest's swept columns."""
         self.sweep, self.listed = list(sweep), list(listed)
         self.declared = sorted(declared, key=lambda table: table.position)
         self._frames = {
@@ -80,7 +80,8 @@ class Tables:
             keep_default_na=False,
             na_values=[""],
         )
-        sweep = [key for key in self.sweep if key in frame]  # the scorecard pools over some
+        # The scorecard lacks the swept columns that it pools.
+        sweep = [key for key in self.sweep if key in frame]
         swept = frame[sweep].to_dict("records") if sweep else [{}] * len(frame)
         return frame.assign(variant=pd.Series(list(map(variant_label, swept)), dtype=str))
 
@@ -91,19 +92,19 @@ class Tables:
         return self._frames[name]
 
     def converged(self, name: str) -> pd.DataFrame:
-        """The table's rows about runs that converged."""
+        """Return the table's rows about runs that converged."""
         runs = self["runs"]
         kept = pd.MultiIndex.from_frame(runs.loc[runs["converged"], RUN])
         return self[name][pd.MultiIndex.from_frame(self[name][RUN]).isin(kept)]
 
     def final(self, name: str) -> pd.DataFrame:
-        """The table's rows, without those about snapshots."""
+        """Return the table's rows, without those about snapshots."""
         rows = self[name]
         last = rows.groupby(RUN)["passes"].transform("max")
         return rows[rows["passes"].isna() | (rows["passes"] == last)]
 
     def quantities(self, only_sloped: bool = True) -> pd.DataFrame:
-        """All that the tables declare, as the columns variant, m, seed, quantity and value."""
+        """Collect all declared quantities, in the columns variant, m, seed, quantity and value."""
         parts = [
             found.rows[RUN].assign(quantity=found.name, value=found.values.astype(float))
             for table in self.declared
@@ -115,7 +116,7 @@ class Tables:
 
 @dataclass(frozen=True)
 class VariantTables:
-    """The rows about one variant."""
+    """This is a view of the tables that has only one variant's rows."""
 
     tables: Tables
     variant: str
@@ -130,7 +131,8 @@ class VariantTables:
         return self._own(self.tables.final(name))
 
     def slopes(self) -> pd.DataFrame:
-        """By quantity. Where the runs are too few for a verdict, without an interval."""
+        """Return the fits by quantity. Where runs are too few for a verdict, the interval is
+        blank."""
         fits = self._own(self.tables["slopes"]).set_index("quantity")
         enough = (fits["points"] >= MIN_RUNS) & (self.converged("runs")["m"].nunique() >= MIN_SIZES)
         return fits.assign(**{end: fits[end].where(enough) for end in ("ci_low", "ci_high")})

@@ -1,4 +1,4 @@
-"""The scorecard in a few sentences."""
+"""Sum up the scorecard in a few sentences."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ TRENDS = (
 
 
 def verdicts(tables: Tables) -> dict[str, list[str]]:
-    """For each setting that is graded apart, by its label."""
+    """Give the sentences for each setting that is graded separately, by its label."""
     return {label: list(_about(rows, tables)) for label, rows in blocks(tables)}
 
 

@@ -1,4 +1,4 @@
-"""Phrases for findings, which follow the numbers whichever way they fall."""
+"""Phrase findings so that they follow the numbers, whichever way those fall."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-MIN_RUNS, MIN_SIZES = 4, 3  # for a verdict on a trend in m
-MIN_GRADED = 8  # runs, for a verdict of the scorecard
+MIN_RUNS, MIN_SIZES = 4, 3  # A verdict on a trend in m needs this many.
+MIN_GRADED = 8  # A verdict of the scorecard needs this many runs.
 
 
 def joined(names: Sequence[str]) -> str:
@@ -16,18 +16,18 @@ def joined(names: Sequence[str]) -> str:
 
 
 def at_largest(rows: "DataFrame") -> Any:
-    """The means over the seeds of the largest size."""
+    """Average over the seeds of the largest size."""
     return rows[rows["m"] == rows["m"].max()].mean(numeric_only=True)
 
 
 def first_of_largest(rows: "DataFrame") -> "DataFrame":
-    """One run, as a mean or a minimum over runs would not hold at the stated confidence."""
+    """Pick one run, as a mean or a minimum over runs would not hold at the stated confidence."""
     rows = rows[rows["m"] == rows["m"].max()]
     return rows[rows["seed"] == rows["seed"].min()]
 
 
 def trend(fit: Any) -> str:
-    """What a quantity does, given its row of ``slopes.csv``."""
+    """Describe a quantity's trend, given its row of ``slopes.csv``."""
     if math.isnan(fit.slope):
         return "has no slope in m"
     if math.isnan(fit.ci_low):

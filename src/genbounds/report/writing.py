@@ -13,11 +13,12 @@ from genbounds.report.tables import Tables, csv_text
 from genbounds.store.rows import RowsByTable
 
 Result = tuple[Row, RowsByTable]
-"""What one job gave, after the columns that name its run."""
+"""A result has the columns that name a run, and the rows that one of its jobs gave."""
 
 
 def routed(results: Sequence[Result], routes: Mapping[int, Route]) -> list[Result]:
-    """``routes`` are by position. A snapshot that training did not pass gives no rows."""
+    """Apply each route to the result at its position. A snapshot after training ended is
+    dropped."""
     last_epochs = {
         repr(run): rows["runs"][0]["epochs"]
         for number, (run, rows) in enumerate(results)

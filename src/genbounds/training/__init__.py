@@ -1,1 +1,1 @@
-"""Training: the loop that stops, records and resumes, and the trainers that take its steps."""
+"""Train networks: a loop stops, records and resumes, and a trainer takes the steps."""

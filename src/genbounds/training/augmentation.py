@@ -1,4 +1,4 @@
-"""Random flips and crops, drawn anew for each image in each step."""
+"""Flip and crop at random, anew for each image in each step."""
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from genbounds.training.recipe import Recipe
 
 
 def augmented(x: Tensor, recipe: Recipe) -> Tensor:
-    """In the shape of ``x``. A crop shifts the image, and fills with zeros."""
+    """Augment a batch, keeping its shape. A crop shifts the image and fills the gap with zeros."""
     assert recipe.image is not None
     images, count = x.reshape(len(x), *recipe.image), len(x)
     if "flip" in recipe.augment:

@@ -1,4 +1,4 @@
-"""Epoch after epoch until the stopping rule says so, saving the state on the way."""
+"""Run epochs until the stopping rule is met, saving the state on the way."""
 
 import logging
 import time
@@ -25,9 +25,9 @@ class Outcome:
     status: Status
     epochs: int
     curve: Weights
-    """An array for each of ``CURVE_COLUMNS``, with an entry an epoch."""
+    """Each of ``CURVE_COLUMNS`` has an array, with one entry for each epoch."""
     snapshots: dict[int, Weights]
-    """The weights after the recipe's chosen epochs."""
+    """These are the weights after each of the recipe's snapshot epochs."""
 
 
 def fit(trainer: Trainer, y: Array, settings: TrainingSettings, runtime: Runtime) -> Outcome:
@@ -35,7 +35,7 @@ def fit(trainer: Trainer, y: Array, settings: TrainingSettings, runtime: Runtime
     recipe, rule, seed = settings.recipe, settings.stop, settings.seed
     resume, label = runtime.resume, runtime.label
     curve: list[tuple[float, ...]] = []
-    snapshots: Weights = {}  # named EPOCH:NAME, as a saved state has one level of groups
+    snapshots: Weights = {}  # The keys are EPOCH:NAME, as a saved state cannot nest groups.
     if saved := resume.load():
         snapshots = saved["snapshots"]
         trainer.restore(saved["weights"], saved["optimizer"])

@@ -1,4 +1,4 @@
-"""The training losses in torch, each a mean over the batch."""
+"""Define the training losses in torch. Each is a mean over the batch."""
 
 import math
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def _logistic(logits: Tensor, y: Tensor) -> Tensor:
 
 
 def bounded_cross_entropy(logits: Tensor, y: Tensor, bound: float = 4.0) -> Tensor:
-    """−ln(e^−bound + (1 − 2e^−bound)·p_y), which lies within (0, bound].
+    """Return −ln(e^−bound + (1 − 2e^−bound)·p_y), which lies within (0, bound].
 
     Dziugaite and Roy (2018), arXiv:1712.09376, in the appendix on their experiments.
     """

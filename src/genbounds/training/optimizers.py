@@ -1,4 +1,4 @@
-"""The torch optimiser of a recipe, and its state as named arrays, which need no pickle."""
+"""Build a recipe's torch optimiser, and save its state as named arrays."""
 
 import io
 from collections.abc import Iterable
@@ -60,7 +60,7 @@ def flatten_state(optimizer: torch.optim.Optimizer) -> Weights:
 
 
 def whole_state(optimizer: torch.optim.Optimizer) -> Weights:
-    """For a user's optimiser, whose state may be nested, or lie in its groups."""
+    """Serialise a user's optimiser whole, as its state may be nested or lie in its groups."""
     torch.save(optimizer.state_dict(), buffer := io.BytesIO())
     return {WHOLE_STATE: np.frombuffer(buffer.getvalue(), np.uint8)}
 

@@ -1,4 +1,4 @@
-"""How to train, and what the loop needs from a trainer."""
+"""Say how to train, and what the loop needs from a trainer."""
 
 import math
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Recipe:
     loss_bound: float = 4.0
     snapshots: tuple[int, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
-    """Further keyword arguments of an optimiser from ``genbounds.optim``, or of the user's."""
+    """These keyword arguments go to an optimiser from ``genbounds.optim``, or to the user's."""
     own_optimizer: UserObject | None = None
     weight_decay: float = 0.0
     schedule: ScheduleName = "constant"
@@ -36,12 +36,12 @@ class Recipe:
     augment: tuple[Augmentation, ...] = ()
     crop_padding: int = 4
     image: Shape | None = None
-    """The shape in which inputs are augmented."""
+    """Inputs are reshaped to this for augmentation."""
     see_through: bool = False
-    """Whether the loss gets the logits from before the model's last, squashing layer."""
+    """If so, the loss gets the logits from before the output activation. Keys hold this name."""
 
     def rate(self, epoch: int, epochs: int) -> float:
-        """The share of ``lr`` in this epoch, counted from 1.
+        """Return the factor on ``lr`` in this epoch, where epochs count from 1.
 
         >>> [round(Recipe(schedule="cosine").rate(epoch, 4), 3) for epoch in (1, 2, 3, 4)]
         [1.0, 0.854, 0.5, 0.146]
@@ -73,14 +73,14 @@ class TrainingSettings:
 
 class Trainer(Protocol):
     on_host: bool
-    """Whether looking at a few logits is cheap, as it is not on a GPU."""
+    """If so, reading a few logits is cheap, which on a GPU it is not."""
 
     def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
-        """One pass over the examples in this order, at this share of the learning rate. ``seed``
-        drives any noise, such as dropout."""
+        """Take one pass over the examples in this order, with the learning rate multiplied by
+        ``rate``. ``seed`` drives any noise, such as dropout."""
 
     def logits(self, rows: slice) -> Array:
-        """Of these training examples."""
+        """Return the logits of these training examples."""
 
     def weights(self) -> Weights: ...
 

@@ -1,4 +1,4 @@
-"""The reference trainer: torch autograd, for any module, loss and optimiser."""
+"""The reference trainer uses torch autograd, and takes any module, loss and optimiser."""
 
 import copy
 from functools import partial
@@ -46,7 +46,8 @@ class ReferenceTrainer:
             torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = reduced
 
     def _takes_one_row(self) -> bool:
-        """Batch norm needs two values for each channel."""
+        """Tell whether a batch of one row can train. Batch norm needs two values for each
+        channel."""
         try:
             if any(isinstance(part, BATCH_NORMS) for part in self._module.modules()):
                 copy.deepcopy(self._module).train()(self._x[:1].clone())

@@ -1,4 +1,4 @@
-"""The look at the training set after each epoch, and the decision that follows."""
+"""Score the training set after each epoch, and decide whether to stop."""
 
 import math
 from typing import NamedTuple
@@ -10,12 +10,12 @@ from genbounds.core.margins import error_rate, margins
 from genbounds.networks.network import Status
 from genbounds.training.recipe import Recipe, StopRule, Trainer
 
-GLANCE = 512
-GLANCES_FOR_CURVE = 8  # when the epoch count decides, only the learning curve needs a look
+GLANCE = 512  # The examples are scored in parts of this size, until the rule is decided.
+GLANCES_FOR_CURVE = 8  # With a fixed number of epochs, only the learning curve needs scores.
 
 
 class Check(NamedTuple):
-    """Figures over ``examined`` examples: all of them, unless fewer already settle the matter."""
+    """The figures cover ``examined`` examples, which is all unless fewer decide the rule."""
 
     margin_error: float
     train_error: float
@@ -33,19 +33,19 @@ def mean_loss(recipe: Recipe, logits: Array, y: Array) -> float:
         return float(np.logaddexp(0, np.where(one_hot, -logits, logits)).mean())
     if name == "squared":
         return float(((logits - one_hot) ** 2).mean())
-    surprise = np.logaddexp.reduce(logits, axis=1) - logits[one_hot]
+    losses = np.logaddexp.reduce(logits, axis=1) - logits[one_hot]
     if name == "bounded_ce":
         floor = math.exp(-recipe.loss_bound)
-        surprise = -np.log(floor + (1 - 2 * floor) * np.exp(-surprise))
-    return float(surprise.mean())
+        losses = -np.log(floor + (1 - 2 * floor) * np.exp(-losses))
+    return float(losses.mean())
 
 
 def check(
     trainer: Trainer, y: Array, recipe: Recipe, rule: StopRule
 ) -> tuple[Check, Status | None]:
-    """The figures, and ``converged``, ``diverged`` or None to go on."""
+    """Return the figures with the status, which is None if training should go on."""
     allowed = math.floor((1 - rule.fraction) * len(y) + 1e-9)
-    # Interleaved parts, as the examples at the end of an epoch are fitted better than the rest.
+    # The parts are interleaved, as an epoch's last examples are fitted better than the rest.
     parts = math.ceil(len(y) / GLANCE) if trainer.on_host and rule.loss is None else 1
     seen_logits, seen_labels, failures = [], [], 0
     for part in range(parts):

@@ -14,7 +14,7 @@ from genbounds.training.loop import fit
 from genbounds.training.recipe import Recipe, Trainer, TrainingSettings
 
 MAX_CACHED_WEIGHTS = 2**21
-# Where skipping the zeros of the inputs pays.
+# Skipping the inputs' zeros pays only within these limits.
 MAX_DENSITY, MIN_UNITS, MIN_WEIGHTS, MIN_BATCH = 0.25, 64, 2**16, 16
 DENSITY_ROWS = 1024
 
@@ -24,7 +24,7 @@ TrainingPath = Literal["delayed", "sparse", "momentum", "graphed", "reference"]
 def train(
     network: Network, sample: Examples, settings: TrainingSettings, runtime: Runtime = ON_CPU
 ) -> Checkpoint:
-    """From the network's weights, which stay as they are."""
+    """Train from the network's weights, which are left unchanged."""
     sample = sample if settings.first is None else sample.take(slice(settings.first))
     architecture = network.architecture
     if isinstance(architecture, ClosedForm):
@@ -44,7 +44,7 @@ def train(
 
 
 def is_worth_skipping_zeros(x: Array, units: int) -> bool:
-    """In the products of these inputs with a dense layer."""
+    """Tell whether a dense layer of this many units is faster if it skips these inputs' zeros."""
     rows = x[:: math.ceil(len(x) / DENSITY_ROWS)]
     is_large = units >= MIN_UNITS and units * rows[0].size >= MIN_WEIGHTS
     return bool(is_large and np.count_nonzero(rows) <= MAX_DENSITY * rows.size)
@@ -54,10 +54,10 @@ def training_path(
     architecture: Architecture, recipe: Recipe, device: str, x: Array | None = None
 ) -> TrainingPath:
     if not isinstance(architecture, Mlp):
-        return "reference"  # a user's forward may consult the host, which a graph cannot replay
+        return "reference"  # A user's forward may sync with the host, which no graph can replay.
     if architecture.dropout or recipe.augment:
         return "reference"
-    if device != "cpu":  # schedules and the Langevin optimisers change their rates on the host
+    if device != "cpu":  # Schedules and the Langevin optimisers change their rates on the host.
         is_steady = recipe.optimizer in ("sgd", "adam", "adamw") and recipe.schedule == "constant"
         return "graphed" if is_steady else "reference"
     if recipe.optimizer != "sgd" or recipe.weight_decay or recipe.loss == "bounded_ce":
@@ -76,7 +76,7 @@ def _fits_cache(network: Network) -> bool:
 
 
 def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str) -> Trainer:
-    """Each is imported only if it is chosen, as numba and torch are both slow to load."""
+    """Import only the chosen trainer, as numba and torch are both slow to load."""
     match training_path(network.architecture, recipe, device, sample.x):
         case "delayed" if recipe.batch_size == 1 and _fits_cache(network):
             from genbounds.training.fast.single import SingleTrainer

@@ -14,8 +14,8 @@ from torch import nn
 import genbounds
 from genbounds.core.arrays import Examples
 from genbounds.measures.complexity import noise, search
-from genbounds.measures.complexity.rows import MeasureSettings
 from genbounds.measures.complexity.subject import Subject
+from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.importing import import_checkpoint
 
 

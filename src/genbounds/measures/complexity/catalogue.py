@@ -1,4 +1,4 @@
-"""Every built-in measure, by the group that shares a job. Planning reads this, so it has no torch.
+"""List the built-in measures by the group that shares a job. Planning reads this without torch.
 
 A group is a module of this package, whose ``MEASURES`` has a function for each of these names.
 """

@@ -1,4 +1,4 @@
-"""The measures that need no search, and so share a job."""
+"""These measures need no search, so they share one job."""
 
 from genbounds.measures.complexity import norms, outputs
 

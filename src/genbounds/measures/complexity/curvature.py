@@ -1,4 +1,4 @@
-"""Derivatives of the training loss, by all parameters that train, as the model holds them."""
+"""Measure derivatives of the training loss by all trainable parameters, with nothing folded."""
 
 import math
 from collections.abc import Callable
@@ -17,11 +17,11 @@ from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.modules import as_array
 
 PROBES, PROBE_BATCH = 128, 32
-LANCZOS_VECTORS, RESIDUAL = 10, 0.01  # the eigenvalue's error is about the residual's square
+LANCZOS_VECTORS, RESIDUAL = 10, 0.01  # The eigenvalue's error is about the square of the residual.
 
 
 def _parameters(subject: Subject) -> list[Tensor]:
-    """All of them, if the whole model was frozen after its training."""
+    """Return the trainable parameters, or all if the whole model was frozen after training."""
     if not any(parameter.requires_grad for parameter in subject.as_trained.parameters()):
         subject.as_trained.requires_grad_()
     return [parameter for parameter in subject.as_trained.parameters() if parameter.requires_grad]
@@ -46,7 +46,7 @@ def _loss(subject: Subject, rows: Array) -> Tensor:
 
 
 def hessian_times(subject: Subject, rows: Array, vector: Array) -> Array:
-    """Of the mean loss on these examples."""
+    """Multiply the vector by the Hessian of the mean loss on these examples."""
     total = np.zeros(len(vector))
     with differentiating():
         for part in subject.batches(rows):
@@ -69,7 +69,7 @@ def gradient_noise(subject: Subject) -> Value:
 
 
 def hessian_trace(subject: Subject) -> Value:
-    """Hutchinson's estimate. Each probe takes one batch, in whole passes over the examples."""
+    """Use Hutchinson's estimator. Each probe takes one batch, in whole passes over the examples."""
     rows, rng = subject.some_rows, stream(subject.settings.seed, "hutchinson")
     batches = np.array_split(rows, math.ceil(len(rows) / PROBE_BATCH))
     passes = max(2, math.ceil(PROBES / len(batches)))
@@ -84,7 +84,7 @@ def hessian_trace(subject: Subject) -> Value:
 
 
 def hessian_top(subject: Subject) -> Value:
-    """By Lanczos's method."""
+    """Find the largest eigenvalue by Lanczos's method."""
     count, rows = _count(subject), subject.some_rows
     if count == 1:
         return Value(float(hessian_times(subject, rows, np.ones(1))[0]))

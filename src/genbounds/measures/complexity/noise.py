@@ -1,4 +1,4 @@
-"""PAC-Bayesian measures, from the Gaussian weight noise that the training accuracy withstands."""
+"""Compute PAC-Bayesian measures from the weight noise that the training accuracy withstands."""
 
 import math
 from collections.abc import Callable
@@ -15,10 +15,10 @@ from genbounds.measures.complexity.search import TOLERANCE, found, search
 from genbounds.measures.complexity.subject import FLOOR, Subject, once, squared_norm
 
 DRAWS = 10
-FIRST_GUESS = 0.25  # of the weights' size
+FIRST_GUESS = 0.25  # The search starts at this share of the weights' root mean square.
 
 Deviation = Callable[[float, Tensor], Tensor | float]
-"""The standard deviation of the noise at a level, for these weights."""
+"""It gives the noise's standard deviation for a level and an array of weights."""
 
 
 def uniform_deviation(sigma: float, weight: Tensor) -> float:
@@ -30,7 +30,7 @@ def magnitude_deviation(sigma: float, weight: Tensor) -> Tensor:
 
 
 def perturbed(subject: Subject, deviation: Deviation, level: float, draw: int) -> dict[str, Tensor]:
-    """A draw is the same direction at every level, so that the search follows one curve."""
+    """Add noise whose direction depends on the draw alone, so the search follows one curve."""
     rng = stream(subject.settings.seed, "weight noise", draw)
     return {
         name: weight
@@ -41,7 +41,7 @@ def perturbed(subject: Subject, deviation: Deviation, level: float, draw: int) -
 
 
 def mean_drop(subject: Subject, deviation: Deviation, level: float, rough: bool = False) -> float:
-    """Over all draws and examples or, if ``rough``, with each example under one draw only."""
+    """Average the loss of accuracy over all draws. If ``rough``, each example gets only one."""
     every = np.arange(subject.m)
     parts = [every[draw::DRAWS] if rough else every for draw in range(DRAWS)]
     lost = sum(
@@ -53,7 +53,7 @@ def mean_drop(subject: Subject, deviation: Deviation, level: float, rough: bool 
 
 
 def _level(subject: Subject, deviation: Deviation, start: float, symbol: str) -> float:
-    """The rough search costs a tenth, and mostly leaves one full evaluation to confirm it."""
+    """Search roughly first, at a tenth of the cost. One full evaluation then usually confirms."""
     drop_at = partial(mean_drop, subject, deviation)
     near = search(partial(drop_at, rough=True), start, max(TOLERANCE / 3, 1 / subject.m))
     return found(search(drop_at, near.level), symbol)

@@ -1,4 +1,4 @@
-"""Measures from the weights' norms. Products over layers are taken in logarithms."""
+"""Compute measures from the weights' norms. Products over layers are taken in logarithms."""
 
 import copy
 import math
@@ -28,14 +28,14 @@ SKIPS = "the product runs over all layers, and ignores the skips"
 
 
 class Squares(NamedTuple):
-    """A squared norm for each layer."""
+    """It holds a squared norm for each layer."""
 
     values: Array
     note: str = ""
 
 
 def _steps_of(module: nn.Module, subject: Subject) -> list[Step]:
-    return steps_of(copy.deepcopy(module), subject.shape)  # tracing moves a module to the CPU
+    return steps_of(copy.deepcopy(module), subject.shape)  # Tracing moves its module to the CPU.
 
 
 @once
@@ -100,7 +100,7 @@ def product(norms: Callable[[Subject], Squares], over_margin: bool, subject: Sub
 
 
 def balanced_sum(norms: Callable[[Subject], Squares], over_margin: bool, subject: Subject) -> Value:
-    """The sum over the layers, once they are rescaled to equal norms."""
+    """Sum the layers' squared norms, after rescaling them to be equal."""
     logarithm, note = _log_product(subject, norms(subject), over_margin)
     depth = len(_layers(subject))
     return subject.reported(depth * math.exp(logarithm / depth), note)

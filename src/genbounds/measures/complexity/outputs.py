@@ -1,4 +1,4 @@
-"""Measures from a pass or two over the training set."""
+"""Compute the measures that need only a pass or two over the training set."""
 
 from collections.abc import Callable
 
@@ -35,8 +35,8 @@ def negative_entropy(subject: Subject) -> Value:
 
 
 def fisher_rao(subject: Subject) -> Value:
-    """Liang et al. (2019), arXiv:1711.01530. The gradient is linear in a factor on each example's
-    loss, so a second backward pass, to those factors, gives every ⟨w, ∇ℓ⟩ at once."""
+    """Compute the Fisher-Rao norm of Liang et al. (2019), arXiv:1711.01530. The gradient is linear
+    in a factor on each example's loss, so a second backward pass gives every ⟨w, ∇ℓ⟩ at once."""
     weights = {name: w.clone().requires_grad_() for name, w in subject.tensors.items()}
     leaves, total = list(weights.values()), 0.0
     with differentiating():
@@ -57,7 +57,7 @@ def fisher_rao(subject: Subject) -> Value:
 
 
 def partners(y: Array, seed: int) -> Array:
-    """For each example, the next of its class in a random cycle."""
+    """Pair each example with the next one of its class in a random cycle."""
     rng, found = stream(seed, "mixup"), np.arange(len(y))
     for label in np.unique(y):
         cycle = rng.permutation(np.flatnonzero(y == label))
@@ -99,7 +99,7 @@ def _last_layers_inputs(subject: Subject, rows: Array) -> Array:
 
 
 def davies_bouldin(points: Array, y: Array) -> float:
-    """The mean, over the classes, of the worst ratio of two classes' radii to their distance."""
+    """Average, over the classes, the worst ratio of two classes' radii to their distance."""
     classes = [points[y == label].astype(np.float64) for label in np.unique(y)]
     centres = np.array([part.mean(axis=0) for part in classes])
     radii = np.array(
@@ -113,7 +113,7 @@ def davies_bouldin(points: Array, y: Array) -> float:
 
 
 def mixup_davies_bouldin(subject: Subject) -> Value:
-    """After Natekar and Sharma (2020), arXiv:2012.02775."""
+    """This follows Natekar and Sharma (2020), arXiv:2012.02775."""
     error, rows = mixup_error(subject).number, subject.some_rows
     parts = [_last_layers_inputs(subject, part) for part in subject.batches(rows)]
     return Value(error * davies_bouldin(np.vstack(parts), subject.y[rows]))

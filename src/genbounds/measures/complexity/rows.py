@@ -1,29 +1,19 @@
-"""The rows of ``measures.csv``: a value, or the reason why there is none."""
+"""Make the rows of ``measures.csv``, each with a value or the reason why there is none."""
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypedDict, TypeVar
 
+import numpy as np
+
+from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.measures.bounds import NOT_FINITE
 
 DIVERGED = "training diverged"
-MARGIN_QUANTILE = 0.1
-NO_MARGIN = "the 10th percentile of the training margins is not positive"
 
 Measured = TypeVar("Measured")
-
-
-@dataclass(frozen=True)
-class MeasureSettings:
-    loss: str = "softmax_ce"
-    loss_bound: float = 4.0
-    seed: int = 0
-    delta: float = 0.05
-    examples: int = 5000
-    """The most that sharpness and curvature look at."""
 
 
 class Value(NamedTuple):
@@ -37,7 +27,14 @@ class MeasureRow(TypedDict):
     note: str
 
 
-def measure_row(name: str, evaluate: Callable[[], Value]) -> MeasureRow:
+def low_margin(margins: Array) -> float:
+    """Return g, the margin by which the complexity measures divide."""
+    if not (margin := float(np.quantile(margins, 0.1))) > 0:
+        raise NotCovered("the 10th percentile of the training margins is not positive")
+    return margin
+
+
+def _row(name: str, evaluate: Callable[[], Value]) -> MeasureRow:
     try:
         number, note = evaluate()
     except NotCovered as reason:
@@ -52,7 +49,7 @@ def measure_row(name: str, evaluate: Callable[[], Value]) -> MeasureRow:
 def measure_rows(
     measures: Mapping[str, Callable[[Measured], Value]], subject: Measured | None
 ) -> list[MeasureRow]:
-    """A run that diverged has no subject."""
+    """Evaluate each measure. ``subject`` is None for a run that diverged."""
     if subject is None:
         return [MeasureRow(measure=name, value=None, note=DIVERGED) for name in measures]
-    return [measure_row(name, partial(measure, subject)) for name, measure in measures.items()]
+    return [_row(name, partial(measure, subject)) for name, measure in measures.items()]

@@ -15,11 +15,11 @@ class Try(NamedTuple):
     level: float
     drop: float
     at_jump: bool = False
-    """Whether the drop leaps over the target here, as it may with few examples."""
+    """The drop leaps over the target at this level, as it may with few examples."""
 
 
 def search(drop_at: Callable[[float], float], start: float, tolerance: float = TOLERANCE) -> Try:
-    """The try nearest to the target. ``drop_at`` must give the same again for the same level.
+    """Return the try nearest to the target. ``drop_at`` must be deterministic.
 
     The drop grows roughly as a power of the level, so each step is a secant in their logarithms.
     """
@@ -33,7 +33,7 @@ def search(drop_at: Callable[[float], float], start: float, tolerance: float = T
         below, above = (last, above) if last.drop < TARGET else (below, last)
         if below is None or above is None:
             level *= math.sqrt(TARGET / max(last.drop, SMALLEST_DROP))
-            if len(tries) > 3:  # the drop has levelled off
+            if len(tries) > 3:  # The drop has levelled off, so take larger steps.
                 level *= 2 if above is None else 0.5
         elif above.level < NARROW * below.level:
             return above._replace(at_jump=True)
@@ -45,7 +45,7 @@ def search(drop_at: Callable[[float], float], start: float, tolerance: float = T
 
 
 def found(best: Try, symbol: str) -> float:
-    """Raises NotCovered if the search failed."""
+    """Return the level, or raise NotCovered if the search failed."""
     if abs(best.drop - TARGET) > TOLERANCE and not best.at_jump:
         raise NotCovered(
             f"the search for {symbol} failed: at no level does the training accuracy fall by "

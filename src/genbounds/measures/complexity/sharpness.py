@@ -1,4 +1,4 @@
-"""Sharpness: how small a box around the weights holds a change that costs 0.1 of accuracy."""
+"""Measure sharpness by the smallest box around the weights in which accuracy can fall by 0.1."""
 
 import math
 from collections.abc import Callable
@@ -19,16 +19,16 @@ from genbounds.measures.complexity.subject import (
     squared_norm,
 )
 
-STEP_SIZES = np.linspace(0.5, 0.05, 10).tolist()  # in units of the box's half-side
+STEP_SIZES = np.linspace(0.5, 0.05, 10).tolist()  # The unit is half of the box's side.
 BATCH = 256
-FIRST_GUESS = 0.01  # of the weights' size
+FIRST_GUESS = 0.01  # The search starts at this share of the weights' root mean square.
 NOTE = "ascent may miss the worst change, so the true value may be larger"
 
 Sides = dict[str, Tensor | float]
 
 
 def worst_weights(subject: Subject, sides: Sides, radius: float) -> dict[str, Tensor]:
-    """By projected ascent of the training loss, along the signs of its gradient."""
+    """Maximise the training loss in the box by projected ascent along the gradient's signs."""
     centre, rows = subject.tensors, subject.some_rows
     shares = {name: torch.zeros_like(weight) for name, weight in centre.items()}
 

@@ -1,4 +1,4 @@
-"""A trained network with its training set, and what several measures need of the two."""
+"""Hold a trained network with its training set, and cache what several measures need."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -16,25 +16,26 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.margins import margins
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_torch
-from genbounds.measures.complexity.rows import MARGIN_QUANTILE, NO_MARGIN, MeasureSettings, Value
+from genbounds.measures.complexity.rows import Value, low_margin
 from genbounds.measures.norms import NO_INITIAL
+from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.calling import ChannelsLast, call
 from genbounds.networks.modules import as_array, as_input
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.tracing import fold_batch_norms
 from genbounds.training.losses import loss_function
 
-INPUTS_AT_ONCE = 2**18  # so that the activations stay in a CPU's cache
+INPUTS_AT_ONCE = 2**18  # Batches of this many numbers keep the activations in a CPU's cache.
 MIN_ROWS, MAX_ROWS = 64, 1024
 PROBE_ROWS = 8
-FLOOR = 1e-3  # e, below which a weight's magnitude no longer sets its perturbation
+FLOOR = 1e-3  # This is e. Smaller weights are perturbed as if they had this magnitude.
 
 Result = TypeVar("Result")
 
 
 class Subject:
-    """``module`` has its batch norms folded, and ``as_trained`` has not. A weight is a parameter
-    with two axes or more: those are what is counted, and also all that is perturbed."""
+    """The network being measured is held twice: ``module`` has its batch norms folded, and
+    ``as_trained`` has not. Only parameters with two axes or more are counted and perturbed."""
 
     def __init__(
         self,
@@ -43,14 +44,14 @@ class Subject:
         settings: MeasureSettings,
         device: str = "cpu",
     ) -> None:
-        seed_torch(torch_seed(settings.seed, "measures"))  # for a module that draws noise
+        seed_torch(torch_seed(settings.seed, "measures"))  # The module may draw noise.
         self._checkpoint, self.settings, self.device = checkpoint, settings, device
         self.shape = checkpoint.network.architecture.input_shape
         self.x, self.y, self.m = sample.x.reshape(-1, *self.shape), sample.y, len(sample.y)
         self.as_trained = checkpoint.network.module(device).eval()
         self.module = self._folded(checkpoint.network.weights).to(device)
         self.loss = loss_function(settings.loss, settings.loss_bound)
-        self.loss_takes_logits = settings.loss != "squared"  # as in training
+        self.loss_takes_logits = settings.loss != "squared"  # Training does the same.
         fitting = INPUTS_AT_ONCE // math.prod(self.shape) if device == "cpu" else MAX_ROWS
         self._rows_at_once = min(max(fitting, MIN_ROWS), MAX_ROWS)
         self.found: dict[Callable[..., Any], Any] = {}
@@ -69,10 +70,10 @@ class Subject:
         return torch.tensor(self.y[rows], dtype=torch.int64, device=self.device)
 
     def forward(
-        self, x: Tensor, weights: Mapping[str, Tensor] | None = None, see_through: bool = True
+        self, x: Tensor, weights: Mapping[str, Tensor] | None = None, as_logits: bool = True
     ) -> Tensor:
         with ChannelsLast():
-            return call(self.module, x, dict(weights) if weights else None, see_through).logits
+            return call(self.module, x, dict(weights) if weights else None, as_logits).logits
 
     def for_loss(self, rows: Array, weights: Mapping[str, Tensor] | None = None) -> Tensor:
         return self.forward(self.inputs(rows), weights, self.loss_takes_logits)
@@ -83,7 +84,7 @@ class Subject:
         return as_array(torch.cat([self.forward(x, weights) for x in parts]))
 
     def accuracy_lost(self, rows: Array, weights: Mapping[str, Tensor]) -> int:
-        """In examples. It is negative if these weights do better than the trained ones."""
+        """Count how many fewer examples these weights classify correctly than the trained ones."""
         if not np.isfinite(logits := self.logits_of(rows, weights)).all():
             raise NotCovered("the search failed: the logits overflow before the accuracy falls")
         correct = margins(logits, self.y[rows]) > 0
@@ -99,17 +100,14 @@ class Subject:
 
     @cached_property
     def some_rows(self) -> Array:
-        """At most ``settings.examples``, at random, as a user's rows may be sorted."""
+        """Pick at most ``settings.examples`` rows at random, as a user's rows may be sorted."""
         return stream(self.settings.seed, "measured rows").permutation(self.m)[
             : self.settings.examples
         ]
 
     @property
     def margin(self) -> float:
-        """g, with its sign."""
-        if not (margin := float(np.quantile(self.margins, MARGIN_QUANTILE))) > 0:
-            raise NotCovered(NO_MARGIN)
-        return margin
+        return low_margin(self.margins)
 
     @cached_property
     def tensors(self) -> dict[str, Tensor]:
@@ -129,7 +127,7 @@ class Subject:
 
     @cached_property
     def changes(self) -> Weights:
-        """Of the weights, in training."""
+        """Return how far each weight moved in training."""
         initial = _weights_in(self.initial_module)
         return {name: now - as_array(initial[name]) for name, now in self.weights.items()}
 
@@ -142,7 +140,7 @@ class Subject:
         return math.log(self.m / self.settings.delta) + 10
 
     def reported(self, complexity: float, note: str = "") -> Value:
-        """√(μ/m)."""
+        """Return √(μ/m), the form in which a measure μ is reported."""
         if complexity < 0:
             raise NotCovered("μ is negative, so it has no root")
         return Value(math.sqrt(complexity / self.m), note)
@@ -157,7 +155,7 @@ def squared_norm(weights: Weights) -> float:
 
 
 def once(find: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
-    """For what several measures share. A failure is remembered too."""
+    """Cache a result, or a failure, on the subject, so that several measures can share it."""
 
     @wraps(find)
     def remembered(subject: Subject) -> Result:
@@ -175,7 +173,7 @@ def once(find: Callable[[Subject], Result]) -> Callable[[Subject], Result]:
 
 @contextmanager
 def differentiating() -> Iterator[None]:
-    """Only plain attention has a second derivative."""
+    """Enable gradients, with the one attention kernel that has a second derivative."""
     try:
         with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
             yield
@@ -188,7 +186,7 @@ def differentiating() -> Iterator[None]:
 def subject_of(
     checkpoint: Checkpoint, sample: Examples, settings: MeasureSettings, device: str = "cpu"
 ) -> Subject | None:
-    """None if the run diverged, as it has too if its logits overflow."""
+    """Return None if the run diverged, which includes logits that overflow."""
     if checkpoint.diverged:
         return None
     subject = Subject(checkpoint, sample, settings, device)

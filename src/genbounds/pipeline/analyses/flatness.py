@@ -1,4 +1,4 @@
-"""How the training error rises under noise on the weights."""
+"""Plan the measurement of the training error under noise on the weights."""
 
 from typing import Annotated
 
@@ -22,9 +22,9 @@ class Flatness(Analysis):
     noise: Annotated[list[Positive], Field(min_length=1)] = Field(
         [0.001, 0.003, 0.01, 0.02, 0.03, 0.05, 0.1, 0.3]
     )
-    """The standard deviations."""
+    """The standard deviations of the noise."""
     draws: Count = 8
-    """Networks for each."""
+    """How many networks are drawn at each standard deviation."""
     examples: Count = 4096
     """How many training examples each network is scored on, at most."""
 

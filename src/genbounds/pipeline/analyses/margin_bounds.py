@@ -1,17 +1,19 @@
-"""Norm-based margin bounds, built in or the user's own."""
+"""Plan the norm-based margin bounds, built in or the user's own."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
 from genbounds.core.errors import suggestion
-from genbounds.measures.bounds import BoundRow, BoundSettings, MarginRule
+from genbounds.core.settings import OWN_CODE, Distinct, distinct, problem
+from genbounds.measures.bounds import BoundRow
+from genbounds.measures.settings import BoundSettings, MarginOptions
 from genbounds.measures.terms import MEASURES
 from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.measures import own_job, training_loss
 from genbounds.pipeline.analyses.premises import premises
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import OWN_CODE, Distinct, OpenShare, Positive, problem
 from genbounds.report import about_bounds
 from genbounds.report.declarations import Figure, Table, columns_of
 
@@ -48,7 +50,7 @@ BY_RULE = {
 }
 
 
-class MarginBounds(Analysis):
+class MarginBounds(MarginOptions, Analysis):
     """Norm-based bounds, in `bounds.csv`."""
 
     key = "margin_bounds"
@@ -60,14 +62,8 @@ class MarginBounds(Analysis):
         ["bartlett17", "neyshabur18", "neyshabur19"],
         description=f"Any of `{'`, `'.join(MEASURES)}` and `file.py:name`.",
     )
-    margin_rules: Annotated[list[MarginRule], Field(min_length=1), Distinct] = Field(
-        ["median", "target"]
-    )
-    """γ is the target margin, the median training margin, or the best on a grid."""
-    gamma: Positive | None = None
-    """The target margin. By default, `train.stop.margin`."""
-    delta: OpenShare = 0.05
-    """The failure probability of the column `guarantee`."""
+
+    _sorted_rules = field_validator("margin_rules")(distinct)
 
     @field_validator("bounds")
     @classmethod
@@ -83,11 +79,14 @@ class MarginBounds(Analysis):
         return bounds
 
     def jobs(self, run: Run) -> list[Job]:
-        rules, target = self.margin_rules, self.gamma or run.study.train.stop.margin
+        shared: dict[str, Any] = {
+            "margin_rules": self.margin_rules,
+            "gamma": self.gamma or run.study.train.stop.margin,
+        }
         jobs = []
         if built_in := [bound for bound in self.bounds if bound in MEASURES]:
             settings = BoundSettings(
-                rules, target, self.delta if run.independent else None, built_in
+                **shared, delta=self.delta, bounds=built_in, with_guarantee=run.independent
             )
             has_guarantee = run.independent and any(
                 getattr(MEASURES[bound], "with_constants", None) for bound in built_in
@@ -96,15 +95,9 @@ class MarginBounds(Analysis):
             jobs.append(run.add("bounds", settings, {"measured": run.measured} | checks))
         for bound in self.bounds:
             if bound not in MEASURES:
-                parts = [run.model, run.own_measure("analyses.margin_bounds.bounds", bound)]
-                inputs = run.training_data | {
-                    "measured": run.measured,
-                    "checkpoint": run.checkpoint,
-                }
-                bound_of_loss = run.study.train.loss_bound
-                settings = BoundSettings(rules, target, loss=run.loss, loss_bound=bound_of_loss)
-                cost = run.scoring_cost(0)._replace(gpu_seconds=None)  # its model is on the CPU
-                jobs.append(run.add("own_bound", settings, inputs, cost, parts))
+                part = run.own_measure("analyses.margin_bounds.bounds", bound)
+                settings = BoundSettings(**shared, **training_loss(run))
+                jobs.append(own_job(run, "own_bound", settings, part, passes=0))
         return jobs
 
     def figures_for(self, run: Run) -> list[Figure]:
@@ -112,5 +105,5 @@ class MarginBounds(Analysis):
         if not (self.gamma or run.study.train.stop.margin):
             rules.discard("target")
         if not all(bound in MEASURES and MEASURES[bound].takes_margin for bound in self.bounds):
-            rules.add("target")  # its figure also shows the bounds that take no margin
+            rules.add("target")  # Its figure also shows the bounds that take no margin.
         return [BY_RULE[rule] for rule in rules]

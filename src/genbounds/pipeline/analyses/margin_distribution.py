@@ -1,4 +1,4 @@
-"""Margins on training and on test data."""
+"""Plan the comparison of margins on training and on test data."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated

@@ -1,24 +1,26 @@
-"""The field's complexity measures and the user's own, and their ranking."""
+"""Plan the built-in complexity measures and the user's own, and their ranking."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
 from genbounds.core.errors import suggestion
+from genbounds.core.settings import OWN_CODE, Distinct, problem
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of
-from genbounds.measures.complexity.rows import MeasureRow, MeasureSettings
-from genbounds.pipeline.analyses.base import Analysis, Routed
+from genbounds.measures.complexity.rows import MeasureRow
+from genbounds.measures.settings import MeasureOptions, MeasureSettings, TrainingLoss
+from genbounds.pipeline.analyses.base import Routed
 from genbounds.pipeline.analyses.over_time import (
     OVER_TIME_FIGURE,
     RUNS_OVER_TIME,
-    OverTime,
-    errors_over_time,
-    moments,
+    FollowsTraining,
+    at_each_snapshot,
 )
 from genbounds.pipeline.analyses.ranking import RANKING_FIGURE, RANKING_TABLES
+from genbounds.pipeline.job_maker import Part
+from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import OWN_CODE, Count, Distinct, OpenShare, problem
 from genbounds.report import about_measures
 from genbounds.report.declarations import Figure, Route, Table, columns_of
 
@@ -34,7 +36,18 @@ INTO = {"measures": "measures"}
 FORWARD_PASSES = {"cheap": 10, "noise": 40, "sharpness": 100, "curvature": 200}
 
 
-class Measures(Analysis):
+def training_loss(run: Run) -> dict[str, Any]:
+    return {"loss": run.loss, "loss_bound": run.study.train.loss_bound}
+
+
+def own_job(run: Run, stage: str, settings: TrainingLoss, function: Part, passes: int) -> Job:
+    """Plan one call of a user's bound or measure, which gets its model on the CPU."""
+    inputs = run.training_data | {"checkpoint": run.checkpoint, "measured": run.measured}
+    cost = run.scoring_cost(passes * run.m)._replace(gpu_seconds=None)
+    return run.add(stage, settings, inputs, cost, [run.model, function])
+
+
+class Measures(MeasureOptions, FollowsTraining):
     """Complexity measures at the end of training and at each of `train.snapshots`, in
     `measures.csv`. `ranking.csv` ranks them, with the study's bounds and certificates."""
 
@@ -46,10 +59,6 @@ class Measures(Analysis):
     """The [built-in measures](measures.md) to evaluate. By default all."""
     own: Annotated[list[str], Distinct] = Field([])
     """Your own, each as `file.py:name`."""
-    delta: OpenShare = MeasureSettings.delta
-    """The δ in the PAC-Bayesian and sharpness measures."""
-    examples: Count = MeasureSettings.examples
-    """The most training examples that sharpness and curvature look at."""
 
     @field_validator("names", "own", mode="before")
     @classmethod
@@ -78,15 +87,14 @@ class Measures(Analysis):
     def jobs(self, run: Run) -> list[Routed]:
         if not run.facts.parameters:
             raise run.refusal("analyses.measures", "this model has no weights. Remove it.")
-        jobs = [job for epoch, then in moments(run) for job in self._jobs_at(then, epoch)]
-        adds_errors = run.study.train.snapshot_epochs() and not run.analysis(OverTime)
-        return jobs + errors_over_time(run) if adds_errors else jobs
+        jobs = [job for epoch, then in at_each_snapshot(run) for job in self._jobs_at(then, epoch)]
+        return jobs + self.errors_over_time(run) if run.study.train.snapshots else jobs
 
     def _jobs_at(self, run: Run, epoch: int | None) -> Iterator[Routed]:
         """A job evaluates its whole group, so that asking for one more of it reruns nothing."""
         inputs = run.training_data | {"checkpoint": run.checkpoint}
-        shared = (run.loss, run.study.train.loss_bound, run.seed)
-        settings = MeasureSettings(*shared, self.delta, min(self.examples, run.m))
+        shared = training_loss(run) | {"seed": run.seed}
+        settings = MeasureSettings(**shared, delta=self.delta, examples=min(self.examples, run.m))
         for group, members in GROUPS.items():
             if self.names is None or not members.keys().isdisjoint(self.names):
                 rows = run.m if group in ("cheap", "noise") else settings.examples
@@ -96,15 +104,15 @@ class Measures(Analysis):
                 )
                 yield Routed(job, Route(INTO, epoch, self.names))
         for written in self.own:
-            parts = [run.model, run.own_measure("analyses.measures.own", written)]
-            cost = run.scoring_cost(FORWARD_PASSES["cheap"] * run.m)._replace(gpu_seconds=None)
-            given = inputs | {"measured": run.measured}
-            job = run.add("own_measure", MeasureSettings(*shared), given, cost, parts)
+            part, passes = (
+                run.own_measure("analyses.measures.own", written),
+                FORWARD_PASSES["cheap"],
+            )
+            job = own_job(run, "own_measure", MeasureSettings(**shared), part, passes)
             yield Routed(job, Route(INTO, epoch))
 
     def tables_for(self, run: Run) -> list[Table]:
-        over_time = bool(run.study.train.snapshot_epochs())
-        return [table for table in self.tables if over_time or table is not RUNS_OVER_TIME]
+        return [k for k in self.tables if run.study.train.snapshots or k is not RUNS_OVER_TIME]
 
     def figures_for(self, run: Run) -> list[Figure]:
         return [*self.figures] if run.study.train.snapshot_epochs() else [RANKING_FIGURE]

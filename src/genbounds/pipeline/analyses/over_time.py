@@ -1,6 +1,7 @@
-"""A study's bounds and certificates at each snapshot of its training."""
+"""Follow training over time, by repeating a run's jobs at each of its snapshots."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from genbounds.certificates.row import CertificateCells
 from genbounds.measures.bounds import BoundRow
@@ -8,7 +9,10 @@ from genbounds.measures.measurement import RunRow
 from genbounds.pipeline.analyses.base import Analysis, Routed
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report.declarations import Figure, Route, Table, columns_of
+from genbounds.report.declarations import Derived, Figure, Route, StudyFacts, Table, columns_of
+
+if TYPE_CHECKING:
+    from genbounds.report.tables import Tables
 
 
 def _over_time(name: str, row_type: type, position: int) -> Table:
@@ -27,21 +31,28 @@ OVER_TIME_FIGURE = Figure(
     drawn_by="over_time:over_time",
     main=True,
 )
+TRAJECTORY_COLUMNS = ("passes", "train_error", "test_error")
 
 
-def moments(run: Run) -> Iterator[tuple[int | None, Run]]:
-    """The run at each snapshot, with its epoch, and then at its end."""
+def at_each_snapshot(run: Run) -> Iterator[tuple[int | None, Run]]:
+    """Yield each snapshot's epoch with the run as it was then, and last None with the run."""
     for epoch in sorted(run.study.train.snapshot_epochs()):
         yield epoch, run.at_snapshot(epoch)
     yield None, run
 
 
-def errors_over_time(run: Run) -> list[Routed]:
-    into = {"runs": RUNS_OVER_TIME.name}
-    return [Routed(then.measured, Route(into, epoch)) for epoch, then in moments(run)]
+class FollowsTraining(Analysis):
+    """An analysis that needs the errors at each snapshot, in `runs_over_time.csv`."""
+
+    def errors_over_time(self, run: Run) -> list[Routed]:
+        """Plan that table's rows, unless an earlier analysis of this run has done so."""
+        if run.analysis(FollowsTraining) is not self:
+            return []
+        into = {"runs": RUNS_OVER_TIME.name}
+        return [Routed(then.measured, Route(into, epoch)) for epoch, then in at_each_snapshot(run)]
 
 
-class OverTime(Analysis):
+class OverTime(FollowsTraining):
     """Repeats the study's `margin_bounds`, `pac_bayes` and `hold_out` at each of `train.snapshots`,
     in `bounds_over_time.csv` and `certificates_over_time.csv`."""
 
@@ -61,10 +72,37 @@ class OverTime(Analysis):
             )
             raise run.refusal("train.snapshots", message)
         repeated = [k for k in run.context.analyses if isinstance(k, Analysis) and k.at_snapshots]
-        return errors_over_time(run) + [
+        return self.errors_over_time(run) + [
             Routed(job, Route(INTO, epoch))
-            for epoch, then in moments(run)
+            for epoch, then in at_each_snapshot(run)
             for analysis in repeated
             for job in analysis.jobs(then)
             if isinstance(job, Job)
         ]
+
+
+def _trajectory(tables: "Tables", facts: StudyFacts) -> Derived:
+    rows = tables[RUNS_OVER_TIME.name].dropna(subset="test_error")
+    leading = ["m", "seed", *tables.sweep]
+    rows = rows.assign(passes=rows["epoch"])[[*leading, *TRAJECTORY_COLUMNS]]
+    return Derived(leading, rows.to_dict("records"))
+
+
+class Trajectory(FollowsTraining):
+    """The errors of `runs_over_time.csv` alone, in `trajectory.csv` and in a figure that also
+    shows any private-prior bounds. It repeats no bound."""
+
+    key = "trajectory"
+    tables = (RUNS_OVER_TIME, Table(key, TRAJECTORY_COLUMNS, position=80, derive=_trajectory))
+    figures = (
+        Figure(
+            key, "Errors and bounds during training", key, position=190, drawn_by="paths:trajectory"
+        ),
+    )
+
+    def jobs(self, run: Run) -> list[Routed]:
+        run.require_own_training("analyses.trajectory")
+        if not run.study.train.snapshots:
+            message = "trajectory scores saved weights. List some epochs, as in [1, 2, 5]."
+            raise run.refusal("train.snapshots", message)
+        return self.errors_over_time(run)

@@ -1,4 +1,4 @@
-"""The tables and the figure of the ranking, which the measures and the scorecard share."""
+"""Declare the ranking's tables and figure, which the measures and the scorecard share."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from genbounds.report.ranking import columns
 if TYPE_CHECKING:
     from genbounds.report.tables import Tables
 
-# Each imports for itself, as planning must not load pandas.
+# Each function imports the ranking when it is called, as planning must not load pandas.
 
 
 def _ranking(tables: "Tables", facts: StudyFacts) -> Derived:

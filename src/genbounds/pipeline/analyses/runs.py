@@ -1,4 +1,4 @@
-"""What every study has: its runs, their norms and learning curves, and the slopes in m."""
+"""Declare what every study has: its runs, their norms and learning curves, and the slopes in m."""
 
 import math
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 BOUND_QUANTITIES = ("certificate", "private_bound", "hold_out")
 MAX_NAMED = 8
-UNFITTED = 0.2  # a training error above this is no fit
+UNFITTED = 0.2  # A run with a higher training error did not fit its data.
 
 
 def _errors(tables: "Tables") -> Iterator[Quantity]:
@@ -129,13 +129,13 @@ def _terms(tables: "Tables") -> Iterator[Term]:
 
 
 def _slopes(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report.slopes import slope_rows  # planning must not load pandas
+    from genbounds.report.slopes import slope_rows  # Planning must not load pandas.
 
     return Derived(tables.sweep, slope_rows(tables))
 
 
 def _published(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report.comparison import published_rows  # planning must not load pandas
+    from genbounds.report.comparison import published_rows  # Planning must not load pandas.
 
     return Derived(["m", *tables.sweep], published_rows(tables, facts.published))
 
@@ -148,7 +148,7 @@ PUBLISHED = Table(
     derive=_published,
     brief=_published_brief,
 )
-"""For a study whose settings are those of a published experiment."""
+"""A study gets this table if its settings are those of a published experiment."""
 
 TEST_ERROR = Figure(
     "test_error", "Test error", "runs", position=30, quantities={"test_error": "test error"}

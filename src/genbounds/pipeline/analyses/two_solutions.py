@@ -1,11 +1,11 @@
-"""Two networks from one initialisation, trained on independent samples."""
+"""Plan two networks from one initialisation, trained on independent samples."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from genbounds.measures.paths import InterpolationRow, LineSettings, TwoSolutionsRow
+from genbounds.measures.two_solutions import InterpolationRow, LineSettings, TwoSolutionsRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run

@@ -1,4 +1,4 @@
-"""The settings of each model."""
+"""Declare the keys under `model`, for each kind of model."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -15,7 +15,7 @@ from genbounds.pipeline.settings.front_end import FrontEnd
 
 class ModelSettings(Settings):
     closed_form: ClassVar[bool] = False
-    """Whether it is fitted by the optimiser ``one_step``, and by no other."""
+    """If so, the optimiser ``one_step`` fits it, and no other can."""
 
     name: str
 
@@ -75,13 +75,13 @@ class Cnn(OfImages):
     channels: Annotated[list[Count], Field(min_length=1)] = Field([16, 32])
     """The output channels of each convolution."""
     width: Count | None = None
-    """With `depth`, in place of `channels`, so that a sweep can vary the two apart."""
+    """The channels of every convolution. With `depth` it replaces `channels`, for sweeps."""
     depth: Annotated[Count, Field(le=100)] | None = None
     """The number of convolutions, each with `width` channels."""
     kernel: Count = 5
     """The side of every kernel."""
     stride: Count = 2
-    """Of every convolution."""
+    """The stride of every convolution."""
     hidden: list[Count] = Field([])
     """The width of each dense hidden layer."""
     bias: bool = True
@@ -118,11 +118,11 @@ class ResNet(OfImages):
 
     name: Literal["resnet"]
     channels: Annotated[list[Count], Field(min_length=1)] = Field([16, 32, 64])
-    """Of each stage. Each after the first halves the maps' sides."""
+    """The channels of each stage. Each stage after the first halves the height and width."""
     blocks: Count = 1
-    """In each stage. 3 gives ResNet-20."""
+    """The residual blocks in each stage. 3 gives ResNet-20."""
     stride: Count = 1
-    """Of the first convolution. 2 takes a quarter of the time."""
+    """The stride of the first convolution. 2 takes a quarter of the time."""
 
 
 class Linear(ModelSettings):
@@ -149,7 +149,7 @@ class OwnModel(Trainable):
     args: dict[str, JsonValue] = Field({})
     """Its keyword arguments. `inputs`, `outputs` and `shape` are filled in if it takes them."""
     input: Literal["flat", "shaped"] = "flat"
-    """It gets rows, or else images as (N, C, H, W), or the shape that `data.shape` gives."""
+    """`flat` gives it rows. `shaped` gives images as (N, C, H, W), or the shape in `data.shape`."""
 
     @property
     def takes_images(self) -> bool:

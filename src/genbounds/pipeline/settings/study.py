@@ -1,4 +1,4 @@
-"""What a study trains, and where and how a config runs."""
+"""Declare what a study trains, and where and how a config runs."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
@@ -20,7 +20,7 @@ from genbounds.pipeline.settings.model import Mlp, Model, Trainable
 from genbounds.pipeline.settings.train import Sgd, Train
 
 ALL = 2**63
-"""Stands for ``all`` among the sizes, until planning has counted the examples."""
+"""This stands for ``all`` among the sizes, until planning has counted the examples."""
 OF_TRAINING = ("train", "sizes", "seeds")
 
 
@@ -60,7 +60,7 @@ class Experiment(Settings):
         return bool(self.model.takes_images or has_front_end or self.train.augment)
 
     def premises(self) -> Iterator[str]:
-        """What the bounds assume of files that genbounds did not make."""
+        """Yield what the bounds assume of files that genbounds did not make."""
         if self.checkpoints:
             yield (
                 "These networks were trained elsewhere. The bounds hold only if the listed rows "
@@ -117,8 +117,8 @@ class Options(Settings):
     results_dir: Annotated[str, Field(min_length=1)] = "results"
     """Where all output goes, relative to the working folder."""
     data_dir: str | None = None
-    """Holds the public data sets. By default `$GENBOUNDS_DATA_DIR`,
-    or else `~/.cache/genbounds`."""
+    """The folder of the public data sets. By default it is `$GENBOUNDS_DATA_DIR`, or else
+    `~/.cache/genbounds`."""
     mirrors: dict[PublicName, list[str]] = Field({})
     """For a data set, base URLs that replace the built-in ones. `[]` forbids downloads."""
     device: Literal["auto", "cpu", "cuda"] = "auto"

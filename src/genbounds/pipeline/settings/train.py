@@ -1,4 +1,4 @@
-"""The settings of training."""
+"""Declare the keys under `train`, for each optimiser."""
 
 import math
 from dataclasses import replace
@@ -26,7 +26,7 @@ class Stop(Settings):
     margin: Positive | None = None
     """Stop once `fraction` of the training set has at least this margin, γ*."""
     fraction: Annotated[Share, Field(gt=0)] = 0.99
-    """Goes with `margin`."""
+    """The share of the training set that must reach `margin`."""
     epochs: Count | None = None
     """Stop after this many epochs."""
     loss: Positive | None = None
@@ -59,23 +59,23 @@ class TrainSettings(Settings):
     batch_size: Count = 64
     """The last batch of an epoch may be shorter."""
     shuffle: bool = False
-    """A new order in each epoch, in place of the same one."""
+    """Whether each epoch takes the examples in a new order."""
     stop: Stop = Stop(epochs=20)
     """See below. An epoch is one pass over the data, inner steps included."""
     max_epochs: Count | None = None
     """Give up here and mark the run. By default 1,000, or `stop.epochs`."""
     snapshots: Annotated[list[Count], Distinct] = Field(default=[])
-    """Epochs after which the weights are kept too."""
+    """The epochs after which the weights are saved as well."""
     precision: Literal["float32", "tf32"] = "float32"
     """`tf32` lets a GPU train with reduced-precision matrix products."""
     schedule: ScheduleName = "constant"
-    """Of the learning rate, epoch by epoch. `cosine` falls to zero at the last epoch."""
+    """How the learning rate changes by epoch. `cosine` falls to zero at the last epoch."""
     milestones: Annotated[list[Count], Distinct] = Field(default=[])
     """For `step`, the epochs after which the rate falls. By default at 50% and 75% of them."""
     step_factor: OpenShare = 0.1
-    """By which it falls there."""
+    """The factor by which the learning rate is multiplied at each of those epochs."""
     augment: Annotated[list[Augmentation], Distinct] = Field(default=[])
-    """Any of `flip` and `crop`, for images. Bounds are about the images as they are."""
+    """Any of `flip` and `crop`, for images. Bounds are about the images without augmentation."""
     crop_padding: Count = 4
     """The furthest that a crop shifts an image, in pixels."""
 
@@ -101,14 +101,15 @@ class TrainSettings(Settings):
         return [epoch for epoch in self.snapshots if epoch < self.epoch_limit()]
 
     def check_length(self, m: int) -> None:
-        """Raises GenboundsError if training on this many examples would never move the weights."""
+        """Raise GenboundsError if training on this many examples would never move the weights."""
 
     def options(self, m: int) -> dict[str, Any]:
-        """The optimiser's own arguments, for a training set of this size."""
+        """Return the optimiser's own arguments, for a training set of this size."""
         return self.model_dump(exclude={*TrainSettings.model_fields, *IN_RECIPE})
 
     def recipe(self, m: int) -> Recipe:
-        """Without a snapshot that cannot be reached, which would only change the key."""
+        """Build the recipe. A snapshot that cannot be reached is dropped, to keep it out of
+        keys."""
         shared = self.model_dump(include={*TrainSettings.model_fields, *IN_RECIPE})
         del shared["stop"], shared["max_epochs"], shared["snapshots"]
         if self.schedule == "step" and not self.milestones:
@@ -157,9 +158,9 @@ class OwnOptimizer(TrainSettings):
 
     optimizer: str = Field(pattern=r"\.py:")
     lr: Positive | None = None
-    """Passed to it, if given."""
+    """The learning rate, which is passed to your function if it is given."""
     args: dict[str, JsonValue] = Field({})
-    """Its other keyword arguments."""
+    """Your function's other keyword arguments."""
 
     def recipe(self, m: int) -> Recipe:
         options = self.args if self.lr is None else self.args | {"lr": self.lr}
@@ -181,11 +182,11 @@ class OneStep(TrainSettings):
 
 class Langevin(TrainSettings):
     loss: LossName = "softmax_ce"
-    """As above, with another default."""
+    """It means the same as for `sgd`, but has another default."""
     batch_size: Count = 128
-    """As above, with another default."""
+    """It means the same as for `sgd`, but has another default."""
     shuffle: bool = True
-    """As above, with another default."""
+    """It means the same as for `sgd`, but has another default."""
 
     @model_validator(mode="after")
     def _own_rates(self) -> Self:
@@ -227,13 +228,13 @@ class EntropySgd(LocalEntropy):
 
     optimizer: Literal["entropy_sgd"]
     lr: Positive = 1.0
-    """The outer rate."""
+    """The learning rate of the outer step."""
     momentum: BelowOne = 0.9
     """Nesterov momentum, in the outer step."""
     inner_lr: Positive = 0.1
-    """The inner rate."""
+    """The learning rate of the inner steps."""
     thermal_noise: NotNegative = 1e-4
-    """Of the inner steps."""
+    """The thermal noise of the inner steps."""
     gamma: Positive = 1e-4
     """The first scope γ."""
     scoping: NotNegative = 1e-3
@@ -245,7 +246,7 @@ class EntropySgld(LocalEntropy):
 
     optimizer: Literal["entropy_sgld"]
     loss: LossName = "bounded_ce"
-    """As above, with another default."""
+    """It means the same as for `sgd`, but has another default."""
     lr: Positive = 1.0
     """Outer step t has the rate lr·t^(−decay)."""
     decay: NotNegative = 0.6

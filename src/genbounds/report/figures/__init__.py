@@ -1,1 +1,1 @@
-"""One function a figure, which a declaration names. Each takes FigureData and gives a Figure."""
+"""Each figure is a function from FigureData to a Matplotlib Figure, which a declaration names."""

@@ -1,4 +1,4 @@
-"""Quantities against m on log-log axes, with their fitted slopes."""
+"""Draw quantities against m on log-log axes, with their fitted slopes."""
 
 from collections.abc import Mapping
 
@@ -46,7 +46,7 @@ def _bounds_at(tables: Tables, *rules: str) -> Figure:
 
 
 def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
-    """A panel for each quantity, and a line for each variant."""
+    """Draw a panel for each quantity, with a line for each variant."""
     figure, all_axes = style.panels(len(labels), 2 if len(labels) == 4 else 3)
     values = tables.quantities()
     values = values[values["variant"].isin(tables.variants[:MAX_LINES])]
@@ -88,7 +88,8 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
         is_trend = line["m"].nunique() >= MIN_SIZES
         slope = f"slope {fit.slope:+.2f}" if is_trend and pd.notna(fit.slope) else ""
         label = ": ".join(filter(None, (variant, slope)))
-        label = variant if len(tables.variants) > style.MAX_IN_LEGEND else label  # a shared legend
+        # So many variants share one legend, which cannot show each panel's slopes.
+        label = variant if len(tables.variants) > style.MAX_IN_LEGEND else label
         if is_trend:
             style.with_spread(axes, line, "m", "value", label=label, **look)
         else:
@@ -104,6 +105,6 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
             axes.plot(points["m"], points["published"], "kx", label="published", zorder=5)
             style.remark(axes, "Crosses are the published figures.")
     style.size_axis(axes, list(rows["m"]))
-    if (rows["value"] > 0).all():  # an error of zero has no place on a log axis
+    if (rows["value"] > 0).all():  # An error of zero has no place on a log axis.
         style.log_values(axes)
     style.legend(axes)

@@ -1,4 +1,4 @@
-"""Margins on training data beside margins on test data."""
+"""Draw the margins on training data beside those on test data."""
 
 from matplotlib.figure import Figure
 
@@ -22,7 +22,7 @@ def pseudo_overfitting(data: FigureData) -> Figure:
 
 
 def margin_histograms(data: FigureData) -> Figure:
-    """Of the first seed, for each size; with a sweep, for each variant at the largest size."""
+    """Draw the first seed at each size or, with a sweep, each variant at the largest size."""
     table = data.tables["margin_histograms"]
     table = table[table["seed"] == table["seed"].min()]
     table = table[table["m"] == table["m"].max()] if data.tables.sweep else table

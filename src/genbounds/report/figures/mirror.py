@@ -1,4 +1,4 @@
-"""The error on S′, and the shape of the boundary that causes it."""
+"""Draw the error on S′, and the shape of the decision boundary that causes it."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from genbounds.report.figures.style import FigureData
 from genbounds.report.tables import variant_label
 from genbounds.store.slices import SlicesFile
 
-REGIONS = ("#9CC3E0", "#FDF0DD")  # they differ in lightness, for print
+REGIONS = ("#9CC3E0", "#FDF0DD")  # They differ in lightness, so they print in grey.
 CLASSES = ("inner", "outer")
 ERRORS = {"s_prime_error": "error on S′", "test_error": "test error"}
 

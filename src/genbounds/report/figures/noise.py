@@ -1,4 +1,4 @@
-"""What noise does: on the weights after training, and in the optimiser during it."""
+"""Draw the effect of noise, on the weights after training and in the optimiser during it."""
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
@@ -16,7 +16,8 @@ def flatness(data: FigureData) -> Figure:
     style.lines_by_run(axes, data.tables["flatness"], "noise", "train_error")
     axes.set(xscale="log", xlabel="standard deviation of the weight noise", ylabel="training error")
     axes.xaxis.set_major_formatter(PLAIN)
-    style.name_crowded_lines(figure, most=0)  # the lines cross every corner
+    # The lines cross every corner, so the legend goes below.
+    style.name_crowded_lines(figure, most=0)
     return figure
 
 

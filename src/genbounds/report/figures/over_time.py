@@ -1,4 +1,4 @@
-"""Errors, certificates, bounds and measures against the epoch, in a small panel each."""
+"""Draw errors, certificates, bounds and measures against the epoch, in a small panel each."""
 
 import math
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ LINE = ["variant", "m"]
 
 
 def _quantities(tables: Tables) -> Iterator[tuple[str, pd.DataFrame, str]]:
-    """Each one's title, its rows with a ``value``, and how its seeds are summed up."""
+    """Yield each panel's title, its rows with a ``value``, and how its seeds are aggregated."""
     runs = tables["runs_over_time"]
     yield "test error", runs.assign(value=runs["test_error"]), "mean"
     yield "generalization gap", runs.assign(value=runs["test_error"] - runs["train_error"]), "mean"

@@ -1,4 +1,4 @@
-"""Errors along a path: through training, or along the line between two solutions."""
+"""Draw errors along a path: through training, or along the line between two solutions."""
 
 import pandas as pd
 import seaborn as sns
@@ -29,7 +29,7 @@ def interpolation(data: FigureData) -> Figure:
 def lines_by_size(
     data: FigureData, table: pd.DataFrame, x: str, y: str, x_label: str, y_label: str
 ) -> Figure:
-    """A panel for each variant, with a line for each size: the larger, the darker."""
+    """Draw a panel for each variant, with a line for each size. Larger sizes are darker."""
     figure, panels = style.variant_panels(data, table)
     sizes = sorted(set(table["m"]))
     colours = sns.color_palette("viridis_r", len(sizes) + 1)[1:]
@@ -45,7 +45,7 @@ def lines_by_size(
 
 
 def trajectory(data: FigureData) -> Figure:
-    """At the largest size."""
+    """Draw the errors and any private-prior bounds during training, at the largest size."""
     table, largest = data.tables["trajectory"], data.tables["runs"]["m"].max()
     figure, panels = style.variant_panels(data, table[table["m"] == largest])
     for variant, rows, axes in panels:

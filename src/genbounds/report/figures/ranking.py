@@ -1,4 +1,4 @@
-"""Each measure's sign-errors over the environments, and the setting along which it fails worst."""
+"""Draw each measure's sign-errors in all environments, and name the setting where it is worst."""
 
 from typing import Any
 
@@ -12,11 +12,11 @@ from genbounds.report.figures.style import FigureData
 from genbounds.report.wording import MIN_GRADED
 
 INCHES_A_LINE = 0.2
-MAX_SETTINGS = 7  # as many as there are colours
+MAX_SETTINGS = 7  # There are only this many colours.
 
 
 def ranking(data: FigureData) -> Figure:
-    """Of the first variant, if the settings of an analysis are swept."""
+    """Draw the ranking. If an analysis's settings are swept, only the first variant is drawn."""
     rows = data.tables["ranking"]
     rows = rows[rows["runs"] >= MIN_GRADED]
     if rows.empty:

@@ -1,4 +1,4 @@
-"""The scorecard: a line for each bound, and a column for each question."""
+"""Draw the scorecard, with a line for each bound and a column for each question."""
 
 import math
 from typing import Any
@@ -23,7 +23,7 @@ RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def _kinds() -> dict[bool, dict[str, Any]]:
-    """The look of guarantees, and of the rest."""
+    """Return the marker styles for guarantees (True) and for other values (False)."""
     hollow = {"markerfacecolor": "white", "label": "no guarantee"}
     return {True: style.look(0) | {"label": "a guarantee"}, False: style.look(1) | hollow}
 

@@ -1,4 +1,4 @@
-"""The look of all figures: colours for the colour-blind, with markers and dashes for print."""
+"""Style all figures, with colours for the colour-blind and markers and dashes for print."""
 
 import io
 import math
@@ -34,16 +34,16 @@ DPI = 140
 MAX_IN_LEGEND = 9
 MAX_PANELS = 12
 MAX_LINES = 36
-INCHES_A_LETTER, INCHES_A_KEY = 0.066, 0.18  # in a legend
+INCHES_A_LETTER, INCHES_A_KEY = 0.066, 0.18  # These are sizes in a legend.
 
 
 @dataclass(frozen=True)
 class FigureData:
     tables: Tables
     files: Sequence[tuple[Row, Path]] = ()
-    """Results that are arrays and not rows, each with the columns that name its run."""
+    """These files hold arrays and not rows. Each comes with the columns that name its run."""
     quantities: Mapping[str, str] = field(default_factory=dict)
-    """The labels of those that the figure's declaration names."""
+    """This maps each quantity that the figure's declaration names to its label."""
 
 
 class Panel(NamedTuple):
@@ -53,7 +53,7 @@ class Panel(NamedTuple):
 
 
 def apply_style(own: str | None = None) -> None:
-    """``own`` is a Matplotlib style's name or file, which goes on top."""
+    """Apply the default style, and then ``own``, which is a Matplotlib style's name or file."""
     sns.set_theme("paper", "whitegrid", list(OKABE_ITO), "DejaVu Sans", 1.05, color_codes=False)
     # Labels hold users' text, in which a dollar sign must not start a formula.
     mpl.rcParams.update({"text.parse_math": False, "pdf.fonttype": 42, "grid.color": "0.9"})
@@ -62,14 +62,14 @@ def apply_style(own: str | None = None) -> None:
 
 
 def remark(axes: Axes, sentence: str) -> None:
-    """For the caption, which then speaks only of what is drawn."""
+    """Add a sentence to the caption, so that the caption speaks only of what is drawn."""
     figure = axes.figure.figure
     if sentence not in (said := str(figure.get_label())):
         figure.set_label(f"{said} {sentence}".strip())
 
 
 def colour(index: int) -> str:
-    """Of the style in force."""
+    """Return this colour of the current style's cycle."""
     return to_hex(f"C{index}")
 
 
@@ -92,14 +92,14 @@ def nothing_to_draw(axes: Axes, reason: str = "No converged run gave a value.") 
 
 
 def with_spread(axes: Axes, rows: pd.DataFrame, x: str, y: str, **line: Any) -> None:
-    """The mean over seeds, in a band from the smallest value to the largest."""
+    """Draw the mean over seeds, in a band from the smallest value to the largest."""
     if rows.duplicated(x).any():
         remark(axes, "Lines are means over seeds, in bands from the smallest value to the largest.")
     sns.lineplot(rows, x=x, y=y, errorbar=("pi", 100), ax=axes, legend=False, **line)
 
 
 def lines_by_run(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    """A line for each variant and size."""
+    """Draw a line for each variant and size."""
     rows, title = thinned(rows, ["variant", "m"], MAX_LINES)
     if title:
         axes.figure.suptitle(title)
@@ -135,7 +135,7 @@ def log_values(axes: Axes) -> None:
 
 
 def legend(axes: Axes) -> None:
-    """Under the panel, where it hides no data."""
+    """Put the legend under the panel, where it hides no data."""
     labels = axes.get_legend_handles_labels()[1]
     if 0 < len(labels) <= MAX_IN_LEGEND + 1:
         columns = int(PANEL_INCHES[0] / (0.7 + INCHES_A_LETTER * max(map(len, labels))))
@@ -154,7 +154,7 @@ def make_room_for_legends(figure: Figure) -> None:
 
 
 def shows_something(figure: Figure) -> bool:
-    """Whether some panel is more than blank, flat, or two points."""
+    """Tell whether some panel is more than blank, flat, or two points."""
     for axes in figure.axes:
         if any(isinstance(k, QuadMesh | ContourSet) for k in axes.collections) or axes.containers:
             return True
@@ -170,7 +170,7 @@ def shows_something(figure: Figure) -> bool:
 
 
 def name_crowded_lines(figure: Figure, most: int = MAX_IN_LEGEND + 1) -> None:
-    """Lines too many for a legend in their panel get one under the figure, which grows for it."""
+    """Where a panel has too many lines for its own legend, put one under the whole figure."""
     keys: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
@@ -188,7 +188,7 @@ def name_crowded_lines(figure: Figure, most: int = MAX_IN_LEGEND + 1) -> None:
 
 
 def thinned(rows: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFrame, str]:
-    """At most ``most`` groups, of the largest size if not all fit, and a title that says so."""
+    """Keep at most ``most`` groups, preferring the largest size, and give a title that says so."""
     title = []
     if rows.groupby(keys).ngroups > most and rows["m"].nunique() > 1:
         rows = rows[rows["m"] == rows["m"].max()]
@@ -202,7 +202,7 @@ def thinned(rows: pd.DataFrame, keys: list[str], most: int) -> tuple[pd.DataFram
 def variant_panels(
     data: FigureData, table: pd.DataFrame, only_filled: bool = False
 ) -> tuple[Figure, list[Panel]]:
-    """A panel for each of the first variants. Those with no rows say so, and are not returned."""
+    """Make a panel for each of the first variants. Empty ones say so, and are not returned."""
     every = list(table["variant"].unique()) if only_filled and len(table) else data.tables.variants
     variants = every[:MAX_PANELS]
     figure, all_axes = panels(len(variants))
@@ -222,5 +222,5 @@ def rendered(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     metadata = {"CreationDate": None} if kind == "pdf" else None
     figure.savefig(content, format=kind, dpi=DPI, metadata=metadata)
-    figure.set_layout_engine("none")  # the layout is found, and is the slow part
+    figure.set_layout_engine("none")  # The layout is slow to find, so the next format reuses it.
     return content.getvalue()

@@ -30,7 +30,7 @@ def write_figures(
     files: Sequence[tuple[Row, Path]],
     own_style: str | None = None,
 ) -> dict[str, str]:
-    """Returns those that are worth a reader's look, each with the end of its caption."""
+    """Write all figures, and return those worth showing, each with the end of its caption."""
     style.apply_style(own_style)
     shown = {}
     for figure in figures:

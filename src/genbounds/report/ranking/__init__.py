@@ -1,1 +1,1 @@
-"""How well measures order networks by their generalization gap, by the field's four scores."""
+"""Score how well measures order networks by their generalization gap."""

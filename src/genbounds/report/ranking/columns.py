@@ -1,4 +1,4 @@
-"""The columns of ``ranking.csv`` and ``environments.csv``. Planning reads these."""
+"""Name the columns of ``ranking.csv`` and ``environments.csv``, for planning to read."""
 
 SCORES = (
     *("kendall_tau", "granulated_tau", "mutual_information"),

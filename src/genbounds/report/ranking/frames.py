@@ -14,13 +14,13 @@ from genbounds.core.errors import GenboundsError, suggestion
 from genbounds.report.ranking.columns import RANKING
 from genbounds.report.ranking.scores import Design, Scores
 
-MAX_RUNS = 12_000  # time and memory grow with the square
+MAX_RUNS = 12_000  # Time and memory grow with the square of this.
 MAX_FOLDS = 10
 NO_ENVIRONMENT = "no environment passes the cut, which needs 4 seeds and clearly different gaps"
 
 
-class Bench:
-    """Networks on which measures are judged. Only those with a gap and a value count."""
+class Ranker:
+    """This ranks measures on a set of networks. Only those with a gap and a value count."""
 
     def __init__(
         self, settings: pd.DataFrame, gaps: Array, test_sizes: Array, seeds: Array | None = None
@@ -29,7 +29,7 @@ class Bench:
         codes = [pd.factorize(column)[0] for _, column in self._settings.items()]
         self._codes = np.array(codes, np.int64).reshape(len(codes), len(gaps)).T
         self._has_gap = np.isfinite(gaps)
-        # Rounded, so that equal gaps are ties.
+        # Rounding makes equal gaps ties.
         self._design = Design(self._codes, np.where(self._has_gap, gaps, 0).round(12), test_sizes)
         self._folds = self._folds_of(seeds)
         sides = self._codes[self._design.examples]
@@ -44,7 +44,7 @@ class Bench:
         return np.asarray((repeats if repeats.any() else np.arange(len(repeats))) % MAX_FOLDS)
 
     def _intervals(self, scores: Scores, values: Array, kept: Array) -> dict[str, float]:
-        """At 95%, by the jackknife over the folds, with the environments held fixed."""
+        """Find 95% intervals by the jackknife over the folds, with the environments held fixed."""
         environments, folds = self._design.passing(kept), np.unique(self._folds[kept])
         without = [
             self._design.scores(values, kept & (self._folds != k), environments) for k in folds
@@ -72,7 +72,7 @@ class Bench:
         return row | {"worst_setting": worst}
 
     def ranking(self, measures: Mapping[str, Array]) -> list[dict[str, Any]]:
-        """The best first: by mean sign-error, and then by Kendall's τ."""
+        """Sort the measures, the best first, by mean sign-error and then by Kendall's τ."""
         rows = [{"measure": name, **self._row(values)} for name, values in measures.items()]
         return sorted(
             rows,
@@ -80,7 +80,7 @@ class Bench:
         )
 
     def environments(self, measures: Mapping[str, Array]) -> Iterator[dict[str, Any]]:
-        """Those that pass the cut."""
+        """Yield a row for each measure and each environment that has enough effective pairs."""
         runs = self._settings.to_dict("records")
         for name, values in measures.items():
             kept = self._has_gap & ~np.isnan(values)
@@ -158,6 +158,6 @@ def scorecard(
     varied = pd.DataFrame(
         {name: _column(frame, name).array for name in settings}, range(len(frame))
     )
-    bench = Bench(varied, gaps, sizes, _column(frame, seed).to_numpy() if seed in frame else None)
-    rows = bench.ranking({name: _numbers(frame, name) for name in names})
+    ranker = Ranker(varied, gaps, sizes, _column(frame, seed).to_numpy() if seed in frame else None)
+    rows = ranker.ranking({name: _numbers(frame, name) for name in names})
     return pd.DataFrame([{"worst_setting": "", "note": ""} | row for row in rows], columns=RANKING)

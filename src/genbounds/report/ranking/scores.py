@@ -1,4 +1,4 @@
-"""The four scores. For a pair of runs, a is the sign of a measure's difference and b the gap's.
+"""Compute the four scores of a measure.
 
 Kendall's and granulated τ are from Jiang et al. (2020), arXiv:1912.02178, the mutual information
 from the PGDL competition, arXiv:2012.07976, and the sign-error from Dziugaite et al. (2020),
@@ -32,7 +32,7 @@ def _signs(first: Array, second: Array) -> Array:
 
 
 def _labels(columns: Array) -> Array:
-    """The same number for equal rows."""
+    """Number the rows so that equal rows get the same number."""
     if not columns.shape[1]:
         return np.zeros(len(columns), np.int64)
     return np.unique(columns, axis=0, return_inverse=True)[1].ravel()
@@ -49,14 +49,14 @@ def _mean(values: Array) -> float:
 
 
 def pair_weights(gap_differences: Array, test_size: Array) -> Array:
-    """κ: by Hoeffding's inequality, the chance that both test errors are near enough to the true
-    ones to keep their order, less a half."""
+    """Return κ: the chance, by Hoeffding's inequality, that both test errors are near enough to the
+    true ones to keep their order, less a half."""
     each = np.maximum(0, 1 - 2 * np.exp(-test_size * gap_differences**2 / 2))
     return np.asarray(np.maximum(0, each**2 - 0.5))
 
 
 class _Along:
-    """The pairs of runs that agree in all settings but one."""
+    """This lists the pairs of runs that agree in all settings but one."""
 
     def __init__(self, settings: Array, setting: int) -> None:
         groups = _labels(np.delete(settings, setting, axis=1))
@@ -66,7 +66,7 @@ class _Along:
 
 
 class Design:
-    """Runs, each with its settings as whole numbers, its gap and the size of its test set. The
+    """A design has each run's settings as whole numbers, its gap and the size of its test set. Its
     methods take a measure's ``values``, and a mask of the runs that count."""
 
     def __init__(self, settings: Array, gaps: Array, test_sizes: Array) -> None:
@@ -82,12 +82,12 @@ class Design:
         names = combination.min(axis=0) * len(gaps) + combination.max(axis=0)
         _, shown, self._environment = np.unique(names, return_index=True, return_inverse=True)
         self.examples = ends[:, shown].T
-        """For each environment, a run from each of its two sides."""
+        """Each environment has a row here, with a run from each of its two sides."""
         differences = gaps[self._first] - gaps[self._second]
         self._weights = pair_weights(differences, test_sizes[ends].min(axis=0))
 
     def _agreements(self, values: Array, first: Array, second: Array) -> Array:
-        """ab."""
+        """Return 1 where the measure orders a pair as the gap does, −1 for the reverse, or 0."""
         gaps = self._gaps
         return np.asarray(_signs(values[first], values[second]) * _signs(gaps[first], gaps[second]))
 
@@ -136,7 +136,7 @@ class Design:
         return np.bincount(self._environment, weighted, len(self.examples))
 
     def effective_pairs(self, kept: Array) -> Array:
-        """(Σκ)²/Σκ² of each environment."""
+        """Return (Σκ)²/Σκ² for each environment."""
         total, squares = (self._by_environment(terms, kept) for terms in (1.0, self._weights))
         return np.asarray(np.nan_to_num(_ratios(total**2, squares)))
 
@@ -144,7 +144,7 @@ class Design:
         return np.asarray(self.effective_pairs(kept) >= MIN_EFFECTIVE_PAIRS - 1e-9)
 
     def sign_errors(self, values: Array, kept: Array) -> Array:
-        """Of each environment, whether or not it passes the cut."""
+        """Return each environment's sign-error, even where it has too few effective pairs."""
         losses = (1 - self._agreements(values, self._first, self._second)) / 2
         return _ratios(self._by_environment(losses, kept), self._by_environment(1.0, kept))
 

@@ -1,4 +1,4 @@
-"""The ranking of all that a study's tables declare for grading, and what the report says of it."""
+"""Rank everything that a study's tables declare for grading, and say what the report shows."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ import pandas as pd
 from genbounds.core.arrays import Array, Row
 from genbounds.report import briefs
 from genbounds.report.declarations import Brief, Derived, StudyFacts
-from genbounds.report.ranking.frames import MAX_RUNS, Bench
+from genbounds.report.ranking.frames import MAX_RUNS, Ranker
 from genbounds.report.scorecard import entry_names, graded_values
 from genbounds.report.tables import RUN, Tables, variant_label
 from genbounds.report.wording import MIN_GRADED, joined
@@ -16,13 +16,14 @@ NAMED = 3
 
 
 def ranked_apart(tables: Tables) -> list[str]:
-    """Settings of an analysis, which give the same networks again."""
+    """List the swept settings of analyses. Each value repeats the networks, so it is ranked
+    alone."""
     return [key for key in tables.sweep if key.startswith("analyses.")]
 
 
-def _benches(
+def _rankers(
     tables: Tables, facts: StudyFacts
-) -> Iterator[tuple[Row, Bench | None, dict[str, Array]]]:
+) -> Iterator[tuple[Row, Ranker | None, dict[str, Array]]]:
     runs, apart, values = tables.converged("runs"), ranked_apart(tables), graded_values(tables)
     sizes = {variant_label(swept): size for swept, size in facts.test_sizes}
     values = values.assign(name=entry_names(values)).drop_duplicates([*RUN, "name"])
@@ -34,25 +35,25 @@ def _benches(
         varied = [k for k in ("m", *tables.sweep) if part[k].nunique(dropna=False) > 1]
         gaps = (part["test_error"] - part["train_error"]).to_numpy(float)
         details = (gaps, part["variant"].map(sizes).to_numpy(float), part["seed"].to_numpy())
-        bench = Bench(part[varied], *details) if len(part) <= MAX_RUNS else None
+        ranker = Ranker(part[varied], *details) if len(part) <= MAX_RUNS else None
         measures = {name: column.to_numpy(float) for name, column in own.items()}
-        yield dict(zip(apart, key, strict=True)), bench, measures
+        yield dict(zip(apart, key, strict=True)), ranker, measures
 
 
 def ranking(tables: Tables, facts: StudyFacts) -> Derived:
     rows: list[Row] = []
-    for cells, bench, measures in _benches(tables, facts):
+    for cells, ranker, measures in _rankers(tables, facts):
         too_many = f"more than {MAX_RUNS:,} runs are not ranked"
         unranked = [{"measure": name, "runs": 0, "note": too_many} for name in measures]
-        rows += [{**cells, **row} for row in (bench.ranking(measures) if bench else unranked)]
+        rows += [{**cells, **row} for row in (ranker.ranking(measures) if ranker else unranked)]
     return Derived(ranked_apart(tables), rows)
 
 
 def environments(tables: Tables, facts: StudyFacts) -> Derived:
     rows = [
         {**cells, **row}
-        for cells, bench, measures in _benches(tables, facts)
-        for row in (bench.environments(measures) if bench else ())
+        for cells, ranker, measures in _rankers(tables, facts)
+        for row in (ranker.environments(measures) if ranker else ())
     ]
     return Derived(ranked_apart(tables), rows)
 

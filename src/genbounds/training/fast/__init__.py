@@ -1,1 +1,1 @@
-"""Faster routes to the reference trainer's steps: numba on a CPU, and CUDA graphs on a GPU."""
+"""Take the reference trainer's steps faster, with numba on a CPU or CUDA graphs on a GPU."""

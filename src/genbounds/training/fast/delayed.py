@@ -1,4 +1,4 @@
-"""SGD on one hidden layer, with the first layer's updates delayed over a block of examples.
+"""Run SGD on one hidden layer, delaying the first layer's updates over a block of examples.
 
 After steps dⱼxⱼᵀ, the pre-activation of xᵢ is W xᵢ + Σⱼ (xᵢ·xⱼ) dⱼ. So one matrix product starts
 a block, the block's Gram matrix corrects each example for the steps before it, and one product
@@ -13,9 +13,9 @@ from genbounds.networks.dense import Affine
 from genbounds.training.fast.kernels import delayed_steps
 from genbounds.training.fast.tuned import TunedTrainer, aligned, from_bias_row, with_bias_row
 
-KERNEL_ROWS = 24  # within so few rows the kernel corrects faster than a call to BLAS
+KERNEL_ROWS = 24  # Within so few rows, the kernel corrects faster than a call to BLAS.
 SHORTEST_BLOCK, LONGEST_BLOCK = 48, 256
-_NO_GRAM = np.zeros((0, 0), np.float32)  # a block of one batch needs no correction
+_NO_GRAM = np.zeros((0, 0), np.float32)  # A block of one batch needs no correction.
 
 
 def _whole_batches(rows: int, batch_size: int) -> int:

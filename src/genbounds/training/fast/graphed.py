@@ -1,4 +1,4 @@
-"""The reference trainer's steps, replayed as a CUDA graph to spare their launch overhead."""
+"""Replay the reference trainer's steps as a CUDA graph, which saves the cost of launching them."""
 
 from collections.abc import Callable
 

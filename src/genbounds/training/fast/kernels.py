@@ -1,4 +1,4 @@
-"""The compiled inner loops of the tuned CPU trainers.
+"""These are the inner loops of the compiled CPU trainers.
 
 They share one file because numba's cache notices a change only in the file of the caller.
 """
@@ -29,9 +29,9 @@ LOSS_CODES = {
     "logistic": LOGISTIC,
 }
 ZERO = np.float32(0)
-LINE = 16  # float32 values in a cache line
-BLOCK = 3  # examples whose steps and pre-activations fit 16 vector registers
-NEGLIGIBLE = 1e-20  # a smaller step changes no weight, and would breed slow denormal numbers
+LINE = 16  # A cache line holds this many float32 values.
+BLOCK = 3  # The steps and pre-activations of this many examples fit 16 vector registers.
+NEGLIGIBLE = 1e-20  # A smaller step changes no weight, and would produce slow denormal numbers.
 
 
 @compiled
@@ -72,7 +72,7 @@ def momentum_step(lr: Any, momentum: Any, weights: Array, velocity: Array, gradi
 
 @compiled
 def aligned_zeros(size: int) -> Array:
-    """Starting on a cache line, so that no vector load or store straddles two."""
+    """Return zeros that start on a cache line, so that no vector load or store straddles two."""
     spare = np.zeros(size + LINE, np.float32)
     skip = (LINE - np.int64(spare.ctypes.data) // 4 % LINE) % LINE
     return spare[skip : skip + size]
@@ -86,7 +86,7 @@ def add_scaled(target: Array, scale: Any, source: Array) -> None:
 
 @compiled
 def add_rows(out: Array, signal: Array, matrix: Array, active: Array) -> None:
-    """out += signal @ matrix, over the active rows, four at a time to keep memory busy."""
+    """Add signal @ matrix to ``out`` over the active rows, four at a time to keep memory busy."""
     whole = len(active) - len(active) % 4
     for n in range(0, whole, 4):
         a, b, c, d = active[n], active[n + 1], active[n + 2], active[n + 3]
@@ -112,7 +112,7 @@ def delayed_steps(
     lr: float,
     loss: int,
 ) -> None:
-    """SGD steps on rows ``start`` to ``stop`` of a block, updating only the head.
+    """Take SGD steps on rows ``start`` to ``stop`` of a block, updating only the head.
 
     On entry, these rows of ``hidden`` are pre-activations, correct for all steps before ``start``.
     On exit, each is its example's step for them, which the caller applies to the first layer.
@@ -227,7 +227,7 @@ def single_steps(
     lr: float,
     loss: int,
 ) -> None:
-    """SGD at batch size 1 on one hidden layer, whose width is a multiple of ``LANES``."""
+    """Run SGD at batch size 1 on one hidden layer, whose width is a multiple of ``LANES``."""
     count, width = first.shape
     panels = aligned_zeros(first.size)
     for j in range(0, width, LANES):
@@ -238,7 +238,7 @@ def single_steps(
     for example in range(len(y)):
         add_scaled(inputs[BLOCK + example], np.float32(1), x[example])
     overlaps, steps = np.zeros(BLOCK, np.float32), np.zeros(len(head), np.float32)
-    for start in range(0, len(y) + BLOCK, BLOCK):  # one more block, which only takes the last steps
+    for start in range(0, len(y) + BLOCK, BLOCK):  # One extra block applies the last block's steps.
         size = max(0, min(BLOCK, len(y) - start))
         step_and_apply(panels, hidden, inputs[start : start + 2 * BLOCK])
         for row in range(size):
@@ -293,7 +293,7 @@ def sparse_backward(matrix: Array, signal: Array, active: Array, step: Array, ba
 def sparse_steps(
     flat: Array, widths: Array, bias: bool, x: Array, y: Array, lr: float, loss: int
 ) -> None:
-    """SGD at batch size 1. ``flat`` holds each layer as (inputs + 1) × outputs, bias last."""
+    """Run SGD at batch size 1. ``flat`` holds each layer as (inputs + 1) × outputs, bias last."""
     depth, room = len(widths) - 1, (widths.max() // LINE + 1) * LINE
     matrices, offset = [], 0
     for layer in range(depth):

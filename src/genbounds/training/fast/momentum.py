@@ -1,4 +1,4 @@
-"""SGD with momentum on a dense network whose inputs are mostly zeros."""
+"""Run SGD with momentum on a dense network whose inputs are mostly zeros."""
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class MomentumTrainer(TunedTrainer):
 
     def run_epoch(self, order: Array, seed: int, rate: float = 1.0) -> None:
         lr, momentum = np.float32(self._recipe.lr * rate), np.float32(self._recipe.momentum)
-        with np.errstate(all="ignore"):  # a diverged network is reported by the caller
+        with np.errstate(all="ignore"):  # The caller reports a network that diverged.
             for part in chunks(len(order), self._recipe.batch_size):
                 gradients = self._gradients(order[part])
                 for arrays in zip(self._matrices, self._velocities, gradients, strict=True):

@@ -1,4 +1,4 @@
-"""Products with a first layer that skip the zeros of its inputs: four fifths of MNIST."""
+"""Multiply by a first layer while skipping the inputs' zeros, which are four fifths of MNIST."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ STRIP = 2 * LANES
 
 
 class NonZeros(NamedTuple):
-    """Of a matrix. Those of row r lie from starts[r] to starts[r + 1]."""
+    """This is a matrix in compressed sparse rows: row r runs from starts[r] to starts[r + 1]."""
 
     starts: Array
     columns: Array
@@ -34,7 +34,7 @@ def nonzeros(x: Array) -> NonZeros:
 
 @compiled
 def _multiply(x: NonZeros, dense: Array, out: Array) -> None:
-    """By strips of columns, which stay in the cache. The last may overlap the one before."""
+    """Multiply by strips of columns, which stay in the cache. The last two strips may overlap."""
     width, panel = dense.shape[1], aligned_zeros(len(dense) * STRIP)
     for start in range(0, width, STRIP):
         left = min(start, width - STRIP)
@@ -52,7 +52,7 @@ def _multiply(x: NonZeros, dense: Array, out: Array) -> None:
 
 
 def product(x: NonZeros, dense: Array) -> Array:
-    """x @ dense, in float32."""
+    """Return x @ dense in float32."""
     if dense.shape[1] < STRIP:
         raise ValueError(f"The kernel takes at least {STRIP} columns.")
     out = np.empty((len(x.starts) - 1, dense.shape[1]), np.float32)

@@ -1,4 +1,4 @@
-"""SGD at batch size 1 on one hidden layer that fits a processor's cache.
+"""Run SGD at batch size 1 on one hidden layer that fits a processor's cache.
 
 It delays the first layer's updates as ``delayed`` does, but over so few examples that a block's
 steps stay in registers, and that the corrections cost next to nothing.
@@ -17,7 +17,7 @@ ROWS_AT_ONCE = 1024 * BLOCK
 
 class SingleTrainer(TunedTrainer):
     def _pack(self, layers: list[Affine]) -> list[Affine]:
-        """Units of zeros fill the last vector. They get no gradient, and so stay zero."""
+        """Pad the last vector with units of zeros. They get no gradient, and so stay zero."""
         first, head = layers
         width = len(first.weight)
         padding = ((0, 0), (0, -width % LANES))

@@ -1,4 +1,4 @@
-"""SGD at batch size 1 on a network of any depth, skipping the weights of inactive units."""
+"""Run SGD at batch size 1 on a network of any depth, skipping the weights of inactive units."""
 
 import numpy as np
 

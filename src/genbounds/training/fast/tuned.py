@@ -1,4 +1,4 @@
-"""What the tuned CPU trainers share: plain SGD on a dense network, with no state but weights."""
+"""The compiled CPU trainers for dense networks share this base class and its memory layouts."""
 
 from abc import ABC, abstractmethod
 
@@ -12,7 +12,7 @@ from genbounds.training.recipe import Recipe
 
 
 def aligned(array: Array) -> Array:
-    """A float32 copy that starts on a cache line."""
+    """Return a float32 copy that starts on a cache line."""
     spare = np.empty(array.size + LINE, np.float32)
     skip = -spare.ctypes.data // 4 % LINE
     copy = spare[skip : skip + array.size].reshape(array.shape)
@@ -21,7 +21,7 @@ def aligned(array: Array) -> Array:
 
 
 def with_bias_row(layer: Affine) -> Array:
-    """Inputs × outputs in float32, with the bias (or zeros) as one more row."""
+    """Return the weights as inputs × outputs in float32, with the bias (or zeros) as a last row."""
     outputs, inputs = layer.weight.shape
     matrix = np.zeros((inputs + 1, outputs), np.float32)
     matrix[:inputs] = layer.weight.T
@@ -31,7 +31,7 @@ def with_bias_row(layer: Affine) -> Array:
 
 
 def from_bias_row(matrix: Array, bias: bool) -> Affine:
-    """The inverse of ``with_bias_row``, as views."""
+    """Undo ``with_bias_row``, returning views."""
     return Affine(matrix[:-1].T, matrix[-1] if bias else None)
 
 

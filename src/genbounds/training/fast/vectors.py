@@ -1,4 +1,4 @@
-"""A processor's vector registers, for numba. It finds them by itself only in plain loops."""
+"""Give numba access to vector registers, which by itself it uses only in plain loops."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-# Two registers, so that each number spread over the lanes serves two products.
+# A vector fills two registers, so that each broadcast number serves two products.
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -53,7 +53,7 @@ def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
 
 @intrinsic
 def spread(typing: Any, array: Any, position: Any) -> Any:
-    """One number in every lane."""
+    """Broadcast one number of the array to every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         number = builder.load(_address(context, builder, signature, arguments))
@@ -79,7 +79,7 @@ def add_product(typing: Any, total: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def rectified(typing: Any, vector: Any) -> Any:
-    """A NaN stays one."""
+    """Apply ReLU to each lane. A NaN stays a NaN."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         is_negative = builder.fcmp_ordered("<", arguments[0], _FLOATS(None))

@@ -1,0 +1,62 @@
+"""Declare the settings of bounds and measures, for configs, jobs and Python calls alike."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, ValidationError
+
+from genbounds.core.errors import GenboundsError
+from genbounds.core.settings import Count, OpenShare, Positive, Seed, Settings
+from genbounds.training.recipe import LossName, Recipe
+
+MarginRule = Literal["target", "median", "best"]
+Kind = TypeVar("Kind", bound=Settings)
+
+
+class MarginOptions(Settings):
+    """A user chooses these for the margin bounds."""
+
+    margin_rules: Annotated[list[MarginRule], Field(min_length=1)] = Field(["median", "target"])
+    """γ is the target margin, the median training margin, or the best on a grid."""
+    gamma: Positive | None = None
+    """The target margin. By default, `train.stop.margin`."""
+    delta: OpenShare = 0.05
+    """The failure probability of the column `guarantee`."""
+
+
+class MeasureOptions(Settings):
+    """A user chooses these for the complexity measures."""
+
+    delta: OpenShare = 0.05
+    """The δ in the PAC-Bayesian and sharpness measures."""
+    examples: Count = 5000
+    """The most training examples that sharpness and curvature look at."""
+
+
+class TrainingLoss(Settings):
+    loss: LossName = "softmax_ce"
+    loss_bound: float = Recipe.loss_bound
+
+
+class BoundSettings(MarginOptions, TrainingLoss):
+    bounds: list[str] = Field([])
+    """A job evaluates these built-in bounds."""
+    with_guarantee: bool = True
+    """This is false where a premise of the theorem is known to fail."""
+
+
+class MeasureSettings(MeasureOptions, TrainingLoss):
+    seed: Seed = 0
+
+
+def usual_loss(outputs: int) -> LossName:
+    """Guess the loss of a network that genbounds did not train."""
+    return "logistic" if outputs == 1 else "softmax_ce"
+
+
+def from_keywords(kind: type[Kind], **keywords: Any) -> Kind:
+    """Check the keywords of a Python call as a config's keys are checked."""
+    try:
+        return kind(**keywords)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise GenboundsError(f"{fault['loc'][0]} has {fault['input']!r}. {fault['msg']}.") from None
