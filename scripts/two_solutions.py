@@ -1,6 +1,6 @@
 """Compare two networks from one initialisation, and score the line between them."""
 
-from genbounds.measures.paths import LineSettings, interpolation_rows, two_solutions_row
+from genbounds.measures.two_solutions import LineSettings, interpolation_rows, two_solutions_row
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import CheckpointFile

@@ -94,26 +94,6 @@ rule flatness:
         f"{RUN} flatness {{wildcards.key}}"
 
 
-rule trajectory:
-    """Score a run's snapshots and its final weights."""
-    input:
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
-    output:
-        f"{CACHE}/trajectory/{{key}}.h5",
-    log:
-        f"{LOGS}/trajectory/{{key}}.log",
-    group:
-        plan.bundle("trajectory")
-    localrule: plan.is_local("trajectory")
-    threads: plan.threads
-    resources:
-        **plan.resources_with_gpu,
-    shell:
-        f"{RUN} trajectory {{wildcards.key}}"
-
-
 rule two_solutions:
     """Compare two networks from one initialisation, and score the line between them."""
     input:
