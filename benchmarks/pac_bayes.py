@@ -12,12 +12,12 @@ from torch.distributions import Normal, kl_divergence
 from torch.func import functional_call
 from torch.nn import functional
 
-from genbounds.certificates.pac_bayes.fitter import ChainFitter
-from genbounds.certificates.pac_bayes.module_fitter import ModuleFitter
-from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
-from genbounds.certificates.pac_bayes.posterior import StochasticModule, StochasticNetwork
-from genbounds.certificates.pac_bayes.rotated_fitter import RotatedFitter
-from genbounds.certificates.pac_bayes.settings import MC_BATCH, Schedule
+from genbounds.methods.pac_bayes.fitter import ChainFitter
+from genbounds.methods.pac_bayes.module_fitter import ModuleFitter
+from genbounds.methods.pac_bayes.monte_carlo import estimate_error
+from genbounds.methods.pac_bayes.posterior import StochasticModule, StochasticNetwork
+from genbounds.methods.pac_bayes.rotated_fitter import RotatedFitter
+from genbounds.methods.pac_bayes.settings import MC_BATCH, Schedule
 from genbounds.core.arrays import Examples
 from genbounds.core.runtime import Runtime
 from genbounds.networks.image_models import LeNet

@@ -6,8 +6,8 @@ from genbounds.certificates.premises import guaranteed
 from genbounds.core.arrays import Row
 from genbounds.measures.bounds import BoundSettings, bound_rows
 from genbounds.measures.terms import MEASURES
-from genbounds.pipeline.concluding import checked_for, tell_withheld
 from genbounds.pipeline.running import running
+from genbounds.pipeline.steps import stored_check, tell_withheld
 from genbounds.store.measurement import MeasurementFile
 from genbounds.store.rows import RowsFile
 
@@ -17,6 +17,6 @@ with running(BoundSettings) as job:
         {name: MEASURES[name] for name in job.settings.bounds}, measurement, job.settings
     )
     if measurement:
-        rows = guaranteed(rows, checked_for(job), measurement.norms.m, measurement.test_margins)
+        rows = guaranteed(rows, stored_check(job), measurement.norms.m, measurement.test_margins)
         tell_withheld(job, rows)
     RowsFile(job.output).save({"bounds": rows}, job.origin())

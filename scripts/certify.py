@@ -1,21 +1,9 @@
-"""Apply the theorem. A new δ or theorem reruns only this."""
+"""Apply a method's theorem. A new δ, theorem or grid reruns only this."""
 
-from genbounds.certificates.pac_bayes.rows import certificate_rows, curve_rows, diverged_row
-from genbounds.certificates.pac_bayes.settings import CertifySettings
-from genbounds.pipeline.concluding import cells_of, checked_for
-from genbounds.pipeline.running import running
-from genbounds.store.posterior import PosteriorFile, ScoresFile
-from genbounds.store.rows import RowsFile
+from genbounds.methods.table import METHODS
+from genbounds.pipeline.running import NoSettings, running
+from genbounds.pipeline.steps import conclude
 
-with running(CertifySettings) as job:
-    file, checked = PosteriorFile(job.file("posterior")), checked_for(job)
-    claim, classes = job.settings.claim, job.settings.classes
-    if posterior := file.load():
-        scores = ScoresFile(job.file("estimate")).load()
-        rows = certificate_rows(posterior, scores, claim, classes, len(checked.repeated))
-    else:
-        rows = [diverged_row(file.seen(), claim, classes)]
-    cells = cells_of(job, rows, checked, file.seen(), posterior="posterior", estimate="estimate")
-    stands = cells[0]["rigorous"]
-    curve = curve_rows(posterior, rows[0], len(checked.repeated)) if posterior and stands else []
-    RowsFile(job.output).save({"certificates": cells, "posterior_curves": curve}, job.origin())
+with running(NoSettings) as job:
+    settings = job.planned.settings
+    conclude(job, METHODS[settings["kind"]].restored(settings))

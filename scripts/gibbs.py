@@ -1,16 +1,21 @@
 """Draw networks from the Gibbs posterior around Entropy-SGLD's weights."""
 
-from genbounds.certificates.private.gibbs import sample_gibbs
-from genbounds.certificates.private.settings import GibbsSettings
-from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.pipeline.running import running
-from genbounds.store.checkpoint import CheckpointFile
-from genbounds.store.examples import DatasetFile, SampleFile
-from genbounds.store.gibbs import GibbsFile
+from dataclasses import replace
 
-with running(GibbsSettings) as job:
-    checkpoint = CheckpointFile(job.file("checkpoint")).load(job.part("model", ARCHITECTURES))
-    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
-    test = DatasetFile(job.file("dataset")).test_set()
-    run = sample_gibbs(checkpoint, sample, test, job.settings, job.runtime)
-    GibbsFile(job.output).save(run, job.origin())
+from genbounds.methods.private_pac_bayes.method import PrivatePacBayes, PrivateTraining
+from genbounds.pipeline.running import NoSettings, running
+from genbounds.pipeline.steps import store, task_of
+from genbounds.store.checkpoint import CheckpointFile
+
+with running(NoSettings) as job:
+    settings, file = job.planned.settings, CheckpointFile(job.file("checkpoint"))
+    training = PrivateTraining(
+        deviation=settings["chain"]["deviation"],
+        batch_size=settings["batch_size"],
+        passes=settings["epoch"] or file.attribute("epochs"),
+        drop_activation=settings.get("see_through", False),
+    )
+    task = task_of(job, auxiliary=training)
+    if task.network and settings["epoch"] and not task.diverged:
+        task = replace(task, network=task.network.with_weights(file.weights_after(training.passes)))
+    store(job, PrivatePacBayes.restored(settings, settings["chain"]).fit(task, job.runtime))

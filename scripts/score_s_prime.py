@@ -5,8 +5,8 @@ from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import NoSettings, running
 from genbounds.store.checkpoint import CheckpointFile
 from genbounds.store.examples import SampleFile
+from genbounds.store.hdf5 import Stored
 from genbounds.store.measurement import MeasurementFile
-from genbounds.store.posterior import ErrorFile
 from genbounds.store.rows import RowsFile
 
 with running(NoSettings) as job:
@@ -18,6 +18,6 @@ with running(NoSettings) as job:
         stochastic = RowsFile(job.file("certified")).load()["certificates"][0]
         row["stochastic_train_error"] = stochastic.get("mc_error")
         row["stochastic_test_error"] = stochastic.get("test_error")
-        row["stochastic_s_prime_error"] = ErrorFile(job.file("stochastic")).load()
+        row["stochastic_s_prime_error"] = Stored(job.file("stochastic")).attribute("error", None)
         row["certificate"] = stochastic.get("certificate")
     RowsFile(job.output).save({"s_prime": [row]}, job.origin())

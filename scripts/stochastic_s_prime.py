@@ -1,15 +1,16 @@
 """Estimate the stochastic network's error on S′."""
 
-from genbounds.certificates.pac_bayes.monte_carlo import error_on_s_prime
-from genbounds.certificates.pac_bayes.settings import SPrimeSettings
-from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.pipeline.running import running
+from genbounds.methods.pac_bayes.method import PacBayes
+from genbounds.methods.pac_bayes.monte_carlo import error_on_s_prime
+from genbounds.methods.pac_bayes.posterior import Posterior
+from genbounds.pipeline.running import NoSettings, running
+from genbounds.pipeline.steps import store, stored_fit
 from genbounds.store.examples import SampleFile
-from genbounds.store.posterior import ErrorFile, PosteriorFile
+from genbounds.store.hdf5 import Entries
 
-with running(SPrimeSettings) as job:
-    s_prime, error = SampleFile(job.file("s_prime")).load(), None
-    architecture = job.part("model", ARCHITECTURES) if job.has("model") else None
-    if posterior := PosteriorFile(job.file("posterior")).load(architecture):
-        error = error_on_s_prime(posterior, s_prime, job.settings, job.runtime)
-    ErrorFile(job.output).save(error, job.origin())
+with running(NoSettings) as job:
+    settings, found = job.planned.settings, {}
+    if isinstance(fit := stored_fit(job, PacBayes.restored(), "posterior"), Posterior):
+        mirrored, seed = SampleFile(job.file("s_prime")).load(), settings["seed"]
+        found["error"] = error_on_s_prime(fit, mirrored, seed, settings["draws"], job.runtime)
+    store(job, Entries({}, found))

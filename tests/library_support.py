@@ -10,7 +10,7 @@ import torch
 from scipy import integrate
 from torch import nn
 
-from genbounds.certificates.pac_bayes.gaussian import Gaussian, grid_variance
+from genbounds.methods.pac_bayes.gaussian import Gaussian, grid_variance
 from genbounds.core.arrays import Examples
 from genbounds.data.user_file import UserFile
 from genbounds.measures.bounds import bound_rows

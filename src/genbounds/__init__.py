@@ -1,19 +1,24 @@
 """Does this generalization bound explain why my network generalizes?"""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from genbounds import figures, optim
     from genbounds.api.certificate import Certificate
-    from genbounds.api.certify import certify
     from genbounds.api.complexity_measures import complexity_measures
-    from genbounds.api.hold_out import hold_out_bound
     from genbounds.api.margin_bounds import margin_bounds
-    from genbounds.api.pick_to_learn import pick_to_learn
     from genbounds.core.errors import GenboundsError, NotCovered
+    from genbounds.methods.code_length.call import code_length
+    from genbounds.methods.disagreement.call import disagreement
+    from genbounds.methods.hold_out.call import hold_out_bound
+    from genbounds.methods.pac_bayes.call import certify
+    from genbounds.methods.pick_to_learn.call import pick_to_learn
+    from genbounds.methods.private_pac_bayes.call import private_pac_bayes
     from genbounds.report.latex import to_latex
     from genbounds.report.ranking.frames import scorecard
+    from genbounds.task import risks
 
 __version__ = "0.3.0"
 __all__ = [
@@ -21,37 +26,44 @@ __all__ = [
     "GenboundsError",
     "NotCovered",
     "certify",
+    "code_length",
     "complexity_measures",
+    "disagreement",
     "figures",
     "hold_out_bound",
     "margin_bounds",
     "optim",
     "pick_to_learn",
+    "private_pac_bayes",
+    "risks",
     "scorecard",
     "to_latex",
 ]
 
-# Loaded on first use, so that a job does not pay for torch or pandas unless it needs them.
+# All is loaded on first use, so that a job does not pay for torch or pandas unless it needs them.
+_SUBMODULES = {"figures": "figures", "optim": "optim", "risks": "task.risks"}
 _MODULES = {
     "Certificate": "api.certificate",
-    "certify": "api.certify",
+    "certify": "methods.pac_bayes.call",
     "complexity_measures": "api.complexity_measures",
-    "hold_out_bound": "api.hold_out",
+    "hold_out_bound": "methods.hold_out.call",
     "GenboundsError": "core.errors",
     "NotCovered": "core.errors",
     "margin_bounds": "api.margin_bounds",
-    "pick_to_learn": "api.pick_to_learn",
     "scorecard": "report.ranking.frames",
     "to_latex": "report.latex",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("figures", "optim"):
-        return import_module(f"genbounds.{name}")
-    if name not in _MODULES:
+    if name in _SUBMODULES:
+        return import_module(f"genbounds.{_SUBMODULES[name]}")
+    # Any other call is named after its method, and lies in that method's folder.
+    own = Path(__file__).parent / "methods" / name / "call.py"
+    home = _MODULES.get(name, f"methods.{name}.call" if own.exists() else None)
+    if home is None or not hasattr(module := import_module(f"genbounds.{home}"), name):
         raise AttributeError(f"module 'genbounds' has no attribute {name!r}")
-    return getattr(import_module(f"genbounds.{_MODULES[name]}"), name)
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

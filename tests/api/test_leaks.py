@@ -108,7 +108,7 @@ def test_a_module_that_seeds_torch_gets_a_new_draw_for_each_batch():
     arguments = trained(model, 50)
     model.after = lambda net, logits: torch.manual_seed(0) and logits.sin()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("genbounds.certificates.pac_bayes.fitting.program_of", lambda prior: None)
+        patch.setattr("genbounds.methods.pac_bayes.fitting.program_of", lambda prior: None)
         found = genbounds.certify(*arguments, **QUICK)
     logits = found._certified.logits(np.zeros((2000, 4), np.float32))
     assert len(np.unique(logits[::250, 0])) == 8

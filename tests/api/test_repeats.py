@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 import genbounds
-from genbounds.certificates.pick_to_learn.bound import compression_bound
+from genbounds.methods.pick_to_learn.bound import compression_bound
 
 QUICK = {"epochs": 3, "mc_draws": 4000}
 

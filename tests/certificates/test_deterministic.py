@@ -6,15 +6,15 @@ import pytest
 from library_support import noisy_halves
 from scipy.stats import binom
 
-from genbounds.certificates.code_length.coding import encoded
-from genbounds.certificates.code_length.subspace import Quantised
+from genbounds.methods.code_length.coding import encoded
+from genbounds.methods.code_length.subspace import Quantised
 from genbounds.certificates.deterministic import (
     CountClaim,
     Counts,
     counted_row,
     disagreement_row,
 )
-from genbounds.certificates.ties import decisions
+from genbounds.task.ties import decisions
 from genbounds.verify.formulas import binomial_upper
 
 

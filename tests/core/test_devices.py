@@ -41,7 +41,7 @@ def test_the_trainers_import_without_snakemake_or_pydantic():
     modules = [
         "genbounds.training.train",
         "genbounds.training.fast.graphed",
-        "genbounds.certificates.pac_bayes.fitting",
+        "genbounds.methods.pac_bayes.fitting",
         "genbounds.pipeline.running",
         "genbounds.store.checkpoint",
         "genbounds.store.examples",

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from genbounds.certificates.pac_bayes.fitting import fit_posterior
-from genbounds.certificates.pac_bayes.monte_carlo import estimate_error
-from genbounds.certificates.pac_bayes.settings import PosteriorSettings, Schedule
+from genbounds.methods.pac_bayes.fitting import fit_posterior
+from genbounds.methods.pac_bayes.monte_carlo import estimate_error
+from genbounds.methods.pac_bayes.settings import PosteriorSettings, Schedule
 from genbounds.core.arrays import Examples
 from genbounds.core.runtime import Runtime
 from genbounds.measures.complexity import cheap, curvature, noise, sharpness

@@ -6,9 +6,9 @@ import torch
 from library_support import Functional, chain, matrix_of
 from torch import nn
 
-from genbounds.certificates.pac_bayes.gaussian import Gaussian
-from genbounds.certificates.pac_bayes.posterior import StochasticNetwork
-from genbounds.certificates.pac_bayes.sampler import Sampler
+from genbounds.methods.pac_bayes.gaussian import Gaussian
+from genbounds.methods.pac_bayes.posterior import StochasticNetwork
+from genbounds.methods.pac_bayes.sampler import Sampler
 from genbounds.core.arrays import Examples
 from genbounds.core.errors import NotCovered
 from genbounds.measures.norms import measure_norms

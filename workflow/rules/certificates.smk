@@ -60,10 +60,11 @@ rule premises:
 
 
 rule certify:
-    """Apply the theorem. A new δ or theorem reruns only this."""
+    """Apply a method's theorem. A new δ, theorem or grid reruns only this."""
     input:
-        posterior=plan.input("posterior"),
-        estimate=plan.input("estimate"),
+        fit=plan.input("fit"),
+        score=plan.input("score"),
+        checkpoint=plan.input("checkpoint"),
         premises=plan.input("premises"),
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
@@ -74,30 +75,11 @@ rule certify:
     group:
         plan.bundle("certify")
     localrule: plan.is_local("certify")
-    resources:
-        **plan.resources,
-    shell:
-        f"{RUN} certify {{wildcards.key}}"
-
-
-rule hold_out:
-    """Bound a trained network's error by its errors on the test set."""
-    input:
-        checkpoint=plan.input("checkpoint"),
-        premises=plan.input("premises"),
-        dataset=plan.input("dataset"),
-    output:
-        f"{CACHE}/hold_out/{{key}}.h5",
-    log:
-        f"{LOGS}/hold_out/{{key}}.log",
-    group:
-        plan.bundle("hold_out")
-    localrule: plan.is_local("hold_out")
     threads: plan.threads
     resources:
         **plan.resources_with_gpu,
     shell:
-        f"{RUN} hold_out {{wildcards.key}}"
+        f"{RUN} certify {{wildcards.key}}"
 
 
 rule gibbs:
@@ -123,7 +105,7 @@ rule gibbs:
 rule private_bound:
     """Estimate both bounds for a differentially private prior."""
     input:
-        gibbs=plan.input("gibbs"),
+        fit=plan.input("fit"),
         sample=plan.input("sample"),
         dataset=plan.input("dataset"),
     output:

@@ -38,26 +38,6 @@ rule code_length:
         f"{RUN} code_length {{wildcards.key}}"
 
 
-rule count_bound:
-    """Apply the theorem to a predictor's picks or bits. A new δ or grid reruns only this."""
-    input:
-        predictor=plan.input("predictor"),
-        premises=plan.input("premises"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
-    output:
-        f"{CACHE}/count_bound/{{key}}.h5",
-    log:
-        f"{LOGS}/count_bound/{{key}}.log",
-    group:
-        plan.bundle("count_bound")
-    localrule: plan.is_local("count_bound")
-    resources:
-        **plan.resources,
-    shell:
-        f"{RUN} count_bound {{wildcards.key}}"
-
-
 rule disagreement:
     """Certify the trained network by how seldom a certified surrogate differs from it."""
     input:

@@ -1,1 +1,1 @@
-"""The public functions. They take what a user holds, and call the library that the jobs call."""
+"""What the Python calls share: reading their arguments, and running a method on them."""

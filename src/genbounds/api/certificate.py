@@ -3,37 +3,58 @@
 import math
 import os
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 
-from genbounds.api.examples import as_inputs
+from genbounds.api.examples import as_inputs, has_rows
 from genbounds.api.isolation import isolated
-from genbounds.certificates.pac_bayes.gaussian import Gaussian
-from genbounds.core.arrays import Array, Examples
+from genbounds.certificates.method import Fit, Method, Result
+from genbounds.certificates.premises import Checked
+from genbounds.certificates.row import COLUMNS
+from genbounds.core.arrays import Array, Row, as_numbers
 from genbounds.core.errors import GenboundsError
 from genbounds.core.torch_state import seed_torch
-from genbounds.store.blueprint import Entries
-from genbounds.store.certificate import CertificateFile
+from genbounds.store.certificate import STAGE, WORDS, CertificateFile
+from genbounds.store.hdf5 import Entries, json_array
+from genbounds.store.origin import Origin, versions
+from genbounds.task.task import Task
 
 
-class Certified(Protocol):
-    """A predictor and the evidence for its certificate. Torch's generator drives any noise."""
+class Outcome(NamedTuple):
+    """A method, its task, and the result of each of its steps."""
 
-    @property
-    def scored(self) -> Examples: ...
+    method: Method
+    task: Task
+    checked: Checked
+    fit: Fit
+    score: Result
+    rows: Sequence[Row]
 
-    @property
-    def claim(self) -> Mapping[str, Any]: ...
+    def like_scored(self, x: Any) -> Array:
+        """Read further inputs, and give them the shape of the scored ones."""
+        inputs, like = as_inputs(x), self.method.scored(self.task).x[:1]
+        is_alike = has_rows(inputs) and inputs.dtype.names == like.dtype.names
+        if not is_alike or as_numbers(inputs[:1]).size != as_numbers(like).size:
+            shapes = (k.dtype if k.dtype.names else k.shape for k in (inputs, like[0]))
+            raise GenboundsError("x has the shape {}, and one input has {}.".format(*shapes))
+        return inputs.reshape(-1, *like.shape[1:])
 
-    def logits(self, x: Array) -> Array: ...
-
-    def draw(self) -> Any: ...
-
-    def entries(self) -> Entries: ...
+    def entries(self) -> Entries:
+        """Join what the workflow's jobs would store for the main row, and add the examples."""
+        method, task, row = self.method, self.task, self.rows[0]
+        x, y = scored = method.scored(task)
+        settings = method.fit_settings(task.seed) | method.claim()
+        settings |= {"risk": task.risk.model_dump(), "is_random": task.is_random}
+        settings |= {"repeats": task.provenance.repeats, "tested": len(task.test.y)}
+        settings["words"] = {column: row[column] for column in WORDS}
+        arrays = {"rows": json_array({"certificates": [row]}), **method.weights_for_audit(task)}
+        arrays |= {"x": scored.flat if x.dtype.names else x, "y": y}
+        steps = self.checked.entries() | self.fit.entries() | self.score.entries()
+        return steps | Entries(arrays, {"settings": settings})
 
 
 @dataclass(frozen=True)
@@ -53,61 +74,66 @@ class Certificate:
     value: float
     confidence: float
     terms: dict[str, Any]
-    posterior: Gaussian | None = None
-    prior: Gaussian | None = None
-    _certified: Certified | None = field(default=None, compare=False)
-    _repeated: Sequence[int] = field(default=(), compare=False)
+    posterior: Any = None
+    prior: Any = None
+    _outcome: Outcome | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        terms = {**dict.fromkeys(COLUMNS), **outcome.rows[0]}
+        posterior, prior = (getattr(outcome.fit, name, None) for name in ("posterior", "prior"))
+        return cls(terms["certificate"], terms["confidence"], terms, posterior, prior, outcome)
 
     def __repr__(self) -> str:
-        shown = math.ceil(self.value * 1e4) / 1e4
+        shown, risk = math.ceil(self.value * 1e4) / 1e4, self.terms.get("risk", "error")
         vacuous = " (vacuous)" if self.terms["vacuous"] else ""
         whose = "model's" if self.posterior is None else "stochastic network's"
-        repeated = f"; {len(self._repeated):,} repeats count as errors" if self._repeated else ""
-        return f"<{whose} error ≤ {shown:.4f}{vacuous} at confidence {self.confidence}{repeated}>"
-
-    def _predictor(self) -> Certified:
-        if self._certified is None:
-            raise GenboundsError("This certificate was made by hand, and holds no predictor.")
-        return self._certified
+        count = self.terms.get("repeated")
+        repeated = f"; {count:,} repeats count as errors" if count else ""
+        return f"<{whose} {risk} ≤ {shown:.4f}{vacuous} at confidence {self.confidence}{repeated}>"
 
     def predict(self, x: Any, *, seed: int | None = None) -> Any:
-        """The classes that the certified predictor gives.
+        """Return the classes that the certified predictor gives.
 
         Args:
             x: Inputs, as a tensor, an array, a Dataset or a DataLoader.
-            seed: Of the weights' draws. By default each call draws afresh.
+            seed: The seed of the weights' draws. By default each call draws afresh.
 
         Returns:
             A class number for each input: a tensor if ``x`` is one, or else an array.
         """
         with isolated(), torch.no_grad():
-            inputs, shape = as_inputs(x), self._predictor().scored.shape
-            if inputs.ndim < 2 or not len(inputs) or inputs[0].size != math.prod(shape):
-                raise GenboundsError(f"x has the shape {inputs.shape}, and one input has {shape}.")
+            inputs = outcome_of(self).like_scored(x)
             seed_torch(secrets.randbits(62) if seed is None else seed)
-            logits = self._predictor().logits(inputs.reshape(-1, *shape))
+            logits = outcome_of(self).fit.outputs(inputs)
         classes = (logits[:, 0] > 0).astype(np.int64) if logits.shape[1] == 1 else logits.argmax(1)
         return torch.as_tensor(classes, device=x.device) if torch.is_tensor(x) else classes
 
     def sample(self, *, seed: int | None = None) -> Any:
-        """One network from the posterior, as a new module in evaluation mode. The bound is about
-        the mean error of such draws. For a deterministic predictor, it is that model.
+        """Draw one network from the posterior, as a new module in evaluation mode.
+
+        The bound is about the mean error of such draws. A deterministic predictor gives its model.
 
         Args:
-            seed: Of the draw. By default each call draws afresh.
+            seed: The seed of the draw. By default each call draws afresh.
         """
         with isolated():
             seed_torch(secrets.randbits(62) if seed is None else seed)
-            return self._predictor().draw()
+            return outcome_of(self).fit.draw()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all that ``genbounds verify PATH`` needs, the scored examples included.
 
         Args:
-            path: Of an HDF5 file, which is replaced if it exists.
+            path: The path of an HDF5 file, which is replaced if it exists.
         """
-        certified = self._predictor()
         with isolated():
-            entries = certified.entries()
-        file = CertificateFile(os.fspath(path))
-        file.save_with(self.terms, certified.claim, certified.scored, self._repeated, entries)
+            entries = outcome_of(self).entries()
+        origin = Origin(stage=STAGE, versions=versions())
+        CertificateFile(os.fspath(path)).write(entries.arrays, entries.attributes, origin)
+
+
+def outcome_of(certificate: Certificate) -> Outcome:
+    if certificate._outcome is None:
+        raise GenboundsError("This certificate was made by hand, and holds no predictor.")
+    return certificate._outcome

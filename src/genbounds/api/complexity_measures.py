@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from genbounds.api.examples import as_examples, count_classes
+from genbounds.api.examples import as_plain_examples, count_classes
 from genbounds.api.isolation import isolated
 from genbounds.core.errors import GenboundsError, suggestion
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of
@@ -74,8 +74,8 @@ def complexity_measures(
     """
     chosen = [measures] if isinstance(measures, str) else FORMULAS if measures is None else measures
     names = list(map(_name, chosen))
-    sample = as_examples(x, y)
-    checkpoint, _ = import_checkpoint(model, sample.shape, initial)
+    sample = as_plain_examples(x, y)
+    checkpoint, _ = import_checkpoint(model, sample.x, initial)
     check_own_memory(model, initial)
     count_classes(predict := checkpoint.network.predictor(), sample)
     usual = usual_loss(predict(sample.x[:1]).shape[1])

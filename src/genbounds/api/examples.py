@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sized
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 from torch.utils import data
 
-from genbounds.core.arrays import Array, Examples, Predictor
+from genbounds.core.arrays import Array, Examples, Predictor, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.networks.modules import as_array
 
@@ -18,7 +19,7 @@ SOURCES = (data.Dataset, data.DataLoader)
 
 
 def _positions(loader: data.DataLoader[Any]) -> list[int]:
-    """Each that the loader draws from, whatever it shuffles or drops."""
+    """List every position that the loader draws from, whatever it shuffles or drops."""
     sampler = (
         getattr(loader.batch_sampler, "sampler", None) or loader.batch_sampler or loader.sampler
     )
@@ -32,13 +33,30 @@ def _positions(loader: data.DataLoader[Any]) -> list[int]:
     return positions
 
 
+def _as_array(x: Any) -> Array:
+    """Named parts become the fields of one record for each example."""
+    if not isinstance(x, Mapping):
+        return as_array(x)
+    parts = {str(name): np.atleast_1d(as_array(part)) for name, part in x.items()}
+    if len(counts := {len(part) for part in parts.values()}) != 1:
+        raise GenboundsError("Each part of x needs one row for each example.")
+    if any(part.dtype.kind not in "biuf" for part in parts.values()):
+        raise GenboundsError("x must hold finite numbers only.")
+    records = np.empty(counts.pop(), [(k, part.dtype, part.shape[1:]) for k, part in parts.items()])
+    for name, part in parts.items():
+        records[name] = part
+    return records
+
+
 def _parts(batch: Any) -> tuple[Array, ...]:
     if isinstance(batch, Mapping):
-        batch = [batch[key] for key in sorted(batch, key=lambda key: key in LABEL_KEYS)]
+        inputs = {key: part for key, part in batch.items() if key not in LABEL_KEYS}
+        labels = [part for key, part in batch.items() if key in LABEL_KEYS]
+        batch = [*([inputs] if len(inputs) > 1 else inputs.values()), *labels]
     parts = batch if isinstance(batch, tuple | list) else [batch]
     if len(parts) > 2:
         raise GenboundsError(f"An example has {len(parts)} parts. Give an input and a label.")
-    return tuple(map(as_array, parts))
+    return tuple(map(_as_array, parts))
 
 
 def _joined(batches: Any) -> list[Array]:
@@ -51,13 +69,13 @@ def _joined(batches: Any) -> list[Array]:
 
 
 def _same_rows(first: list[Array], second: list[Array]) -> bool:
-    """In any order, and up to rounding."""
+    """Compare two readings in any order, and up to rounding."""
     for one, other in zip(first, second, strict=True):
         if one.shape != other.shape:
             return False
-        if one.dtype.kind not in "biuf":
+        if one.dtype.kind not in "biufV":
             continue
-        one, other = (np.nan_to_num(part.reshape(len(part), -1)) for part in (one, other))
+        one, other = (np.nan_to_num(as_numbers(part)) for part in (one, other))
         sizes = np.maximum(np.abs(one).max(axis=0), 1e-30)
         mixture = (np.cos(np.arange(len(sizes))) / sizes).astype(np.float32)
         sums = [np.sort(part @ mixture) for part in (one, other)]
@@ -67,7 +85,7 @@ def _same_rows(first: list[Array], second: list[Array]) -> bool:
 
 
 def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
-    """The inputs and, if it has them, the labels. All are read twice, in different batches."""
+    """Read the inputs and any labels twice, in different batches, to see that they are fixed."""
     loader = source if isinstance(source, data.DataLoader) else data.DataLoader(source, BATCH)
     positions, is_stream = None, isinstance(loader.dataset, data.IterableDataset)
     if not is_stream:
@@ -76,13 +94,13 @@ def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
         positions = _positions(loader)
 
     def rows(size: int) -> list[Array]:
-        if is_stream and loader.batch_sampler is None:  # it makes its own batches
+        if is_stream and loader.batch_sampler is None:  # It makes its own batches.
             return _joined(loader)
         collate = None if loader.batch_sampler is None else loader.collate_fn
         return _joined(data.DataLoader(loader.dataset, size, sampler=positions, collate_fn=collate))
 
     first, again = rows(BATCH), rows(OTHER_BATCH)
-    if not again or _same_rows(first, again):  # a stream may be used up
+    if not again or _same_rows(first, again):  # A stream may be used up.
         return first
     if _same_rows(first, rows(BATCH)):
         raise NotCovered(
@@ -96,8 +114,20 @@ def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
 
 
 def as_inputs(x: Any) -> Array:
-    """Any labels that come with them are dropped."""
-    return next(iter(_read(x)), np.empty(0)) if isinstance(x, SOURCES) else as_array(x)
+    """Read inputs, and drop any labels that come with them."""
+    if isinstance(x, SOURCES):
+        return next(iter(_read(x)), np.empty(0))
+    return _as_array(x)
+
+
+def is_from_torch(x: Any) -> bool:
+    """A user's function gets tensors if the user gave tensors."""
+    first = next(iter(x.values()), None) if isinstance(x, Mapping) else x
+    return isinstance(first, (Tensor, *SOURCES))
+
+
+def has_rows(x: Array) -> bool:
+    return bool((x.ndim > 1 or x.dtype.names) and len(x))
 
 
 def as_examples(x: Any, y: Any = None) -> Examples:
@@ -109,21 +139,28 @@ def as_examples(x: Any, y: Any = None) -> Examples:
         if not (isinstance(x, tuple) and len(x) == 2):
             raise GenboundsError("y is missing. Give the labels, or a Dataset or DataLoader as x.")
         x, y = x
-    x, y = as_array(x), as_array(y)
-    if x.ndim < 2 or not len(x) or y.size != len(x):
+    x, y = _as_array(x), as_array(y)
+    if not has_rows(x) or y.size != len(x):
         raise GenboundsError(
             f"x needs one row and y one label for each example; their shapes are {x.shape} and "
             f"{y.shape}."
         )
-    if x.dtype.kind not in "biuf" or not np.isfinite(x).all():
+    if x.dtype.kind not in "biufV" or not np.isfinite(as_numbers(x)).all():
         raise GenboundsError("x must hold finite numbers only.")
     if y.dtype.kind not in "biuf" or not np.all((y >= 0) & (y == np.round(y.astype(float)))):
         raise GenboundsError("y must hold the class numbers 0, 1, and so on.")
     return Examples(x, y.astype(np.int64).ravel())
 
 
+def as_plain_examples(x: Any, y: Any = None) -> Examples:
+    """Read examples for a computation that needs each input to be one vector."""
+    if (examples := as_examples(x, y)).x.dtype.names:
+        raise GenboundsError("An input has several parts, and this call needs it to be one array.")
+    return examples
+
+
 def count_classes(predict: Predictor, examples: Examples) -> int:
-    """Checks that the model knows every label."""
+    """Count the model's classes, and check that they include every label."""
     try:
         classes = max(2, predict(examples.x[:PROBE_ROWS]).shape[1])
     except (RuntimeError, ValueError, IndexError) as error:

@@ -1,17 +1,15 @@
 """Evaluate the margin bounds of a torch model in one call."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from torch import nn
 
-from genbounds.api.examples import count_classes
+from genbounds.api.examples import as_plain_examples
 from genbounds.api.isolation import isolated
-from genbounds.api.premises import SAY_PRETRAINED, given
-from genbounds.certificates.premises import guaranteed
-from genbounds.certificates.trained import signs_of_training
+from genbounds.api.tasks import task_of, with_checkpoint
+from genbounds.certificates.premises import check_premises, guaranteed
 from genbounds.core.errors import GenboundsError
 from genbounds.core.margins import error_rate
 from genbounds.core.repeats import Repeats
@@ -20,7 +18,8 @@ from genbounds.measures.measurement import measure
 from genbounds.measures.own import OwnMeasure
 from genbounds.measures.settings import BoundSettings, from_keywords, usual_loss
 from genbounds.measures.terms import MEASURES
-from genbounds.networks.importing import InitialWeights, import_checkpoint
+from genbounds.networks.importing import InitialWeights
+from genbounds.networks.network import Checkpoint
 from genbounds.networks.provenance import check_moved, check_own_memory
 
 DEFAULTS = BoundSettings()
@@ -74,19 +73,14 @@ def margin_bounds(
     settings = from_keywords(BoundSettings, margin_rules=rules, gamma=gamma, delta=delta)
     for bound in (k for k in bounds if not callable(k) and k not in MEASURES):
         raise GenboundsError(f"{bound!r} is unknown. Use a list of: {', '.join(MEASURES)}.")
-    sample, on_test, checked, _ = given(x, y, test, repeats, pretrained)
-    checkpoint, undeclared = import_checkpoint(model, sample.shape, initial)
+    task = task_of(as_plain_examples(x, y), test, repeats=repeats, pretrained=pretrained)
+    task, undeclared = with_checkpoint(task, model, initial)
+    assert task.network is not None
+    checkpoint = Checkpoint(task.network, task.initial.weights if task.initial else {})
     check_moved(checkpoint)
     check_own_memory(model, initial)
-    predict = checkpoint.network.predictor()
-    for examples in (sample, on_test or sample):
-        count_classes(predict, examples)
-    if checkpoint.initial and not pretrained:
-        prior = checkpoint.network.with_weights(checkpoint.initial)
-        checked = replace(
-            checked,
-            objections=[*checked.objections, *signs_of_training(prior, sample, SAY_PRETRAINED)],
-        )
+    sample, on_test = task.train, None if test is None else task.test
+    checked, predict = check_premises(task, sample), task.network.predictor()
     measurement = measure(checkpoint, sample, on_test)
     loss = usual_loss(predict(sample.x[:1]).shape[1])
     # The theorem's reference weights must not depend on the data, as an undeclared array might.

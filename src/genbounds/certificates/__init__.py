@@ -1,1 +1,1 @@
-"""Upper bounds on the error: the row that all families share, and a module for each family."""
+"""What all kinds of certificate share: the form of a method, its rows and its premises."""

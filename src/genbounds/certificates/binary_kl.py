@@ -6,17 +6,18 @@ from genbounds.core.errors import GenboundsError
 
 # kl is a difference of terms that nearly cancel, so its error scales with them and not with it.
 ROUNDING = 1e-14
-UP = 1 + 1e-12  # covers the rounding of a few float64 operations
+UP = 1 + 1e-12  # This covers the rounding of a few float64 operations.
+LUCK_NATS = math.log(1000)  # What is rarer than one in a thousand is not put down to luck.
 
 
 def _terms(q: float, p: float) -> tuple[float, float]:
-    """For q < p < 1."""
+    """Return the two terms of kl(q‖p), for q < p < 1."""
     log_ratio = math.log1p((q - p) / p) if 2 * q > p else math.log(q / p) if q else 0.0
     return q * log_ratio, (1 - q) * math.log1p((p - q) / (1 - p))
 
 
 def kl_inverse(q: float, budget: float) -> float:
-    """A number no smaller than the largest p with kl(q‖p) ≤ budget, and within 1e-12 of it.
+    """Return the largest p with kl(q‖p) ≤ budget, rounded up by at most 1e-12.
 
     Dziugaite and Roy (2017), §2.2, arXiv:1703.11008.
 
@@ -40,8 +41,8 @@ def kl_inverse(q: float, budget: float) -> float:
 
 
 def upper_mean(observed: float, draws: int, nats: float) -> float:
-    """kl⁻¹(observed, nats/draws), which bounds the expected mean with probability 1 − e^−nats.
+    """Bound the expected mean by kl⁻¹(observed, nats/draws), with probability 1 − e^−nats.
 
-    For independent draws in [0, 1], whose means may differ: Hoeffding (1963), Theorem 1.
+    The independent draws lie in [0, 1], and their means may differ: Hoeffding (1963), Theorem 1.
     """
     return kl_inverse(min(1.0, math.nextafter(observed, 1)), UP * nats / draws)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from genbounds.certificates.premises import LUCK_NATS
+from genbounds.certificates.binary_kl import LUCK_NATS
 from genbounds.core.arrays import Array
-from genbounds.core.repeats import first_occurrences, is_new
+from genbounds.core.repeats import Repeats, count_shared, first_occurrences, is_new
+from genbounds.task.task import TrainedOn
 
 PROBES, PAIRS, CLIP = 256, 8, 4
 FEWEST_ROWS, DISTINCT = 20, 0.8
@@ -52,6 +53,37 @@ def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
         if (np.linalg.norm(gaps, axis=1) < EXACT * second[best]).all():
             return not np.array_equal(own.astype(np.float32), twins.astype(np.float32))
     return False
+
+
+def signs_of_overlap(
+    scored: Array, trained_on: TrainedOn, repeats: Repeats | None
+) -> Iterator[str]:
+    """Object if the scored inputs were taken from those that something was trained on."""
+    seen, who, remedy, is_same_file = trained_on
+    if shares_rows_in_other_units(scored, seen):
+        yield (
+            f"The {who} has seen scored examples, up to a shift and a scale of each feature. "
+            f"{remedy} If they are chance repeats, give both in the same units."
+        )
+        return
+    # Unless they are declared to be draws, the shared rows of a study count as errors.
+    if (is_same_file and repeats != "draws") or not (shared := count_shared(scored, seen)):
+        return
+    is_lucky = not shares_more_than_by_chance(scored, seen)
+    if repeats == "copies":
+        is_explained = shared < len(scored)
+    else:
+        # Chance repeats would occur within the two parts as well.
+        is_explained = is_lucky and bool(
+            repeats or not (is_new(scored).all() and is_new(seen).all())
+        )
+    if not is_explained:
+        remedy += " Remove any copies before you split."
+        if is_lucky and not repeats:
+            remedy += ' If they are separate draws, pass repeats="draws".'
+        if shared < len(scored) and not repeats:
+            remedy += ' With repeats="copies" they count as errors.'
+        yield f"The {who} has seen {shared} of the scored examples. {remedy}"
 
 
 def signs_of_standardising(*parts: Array) -> Iterator[str]:

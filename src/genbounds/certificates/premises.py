@@ -1,47 +1,97 @@
-"""What the checks of a theorem's premises found, and what that does to its rows.
+"""The one check of a theorem's premises, and what its findings do to the rows.
 
 Evidence against a premise withholds a certificate. That only removes claims, so it costs no δ.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from genbounds.certificates.binary_kl import upper_mean
-from genbounds.certificates.row import CertificateRow
-from genbounds.certificates.statements import VOUCHED
-from genbounds.core.arrays import Array, Row
+from genbounds.certificates.binary_kl import LUCK_NATS, upper_mean
+from genbounds.certificates.overlap import signs_of_overlap, signs_of_standardising
+from genbounds.certificates.row import Bound
+from genbounds.core.arrays import Array, Examples, Row
+from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate
-from genbounds.core.repeats import Repeats
+from genbounds.core.repeats import Repeats, is_repeated
+from genbounds.store.hdf5 import Entries, Stored, json_array
+from genbounds.task.risks import ERROR, Risk
+from genbounds.task.task import RawInputs, Task
 
 WITHHELD = "Withheld: "
-LUCK_NATS = math.log(1000)
-"""What is rarer than one in a thousand is not put down to luck."""
+VOUCHED = {
+    "draws": "equal inputs that are separate draws",
+    "copies": "equal inputs that are copies",
+    "pretrained": "pretraining or prior knowledge that owes nothing to them",
+    "words": "a file that holds every word of its columns",
+    "checkpoints": "listed rows that were chosen without looking at the data",
+}
+"""The user's word, or an input of such a kind, adds these to the premises."""
 
 
-@dataclass(frozen=True)
-class PremiseSettings:
-    """The job's inputs decide which checks it makes."""
-
-    seen: int | None
-    """The first examples of the sample, which are not scored. None if the test set is scored."""
-    repeats: Repeats | None = None
-    vouched: Sequence[str] = ()
+def vouched(repeats: str | None, **said: bool) -> list[str]:
+    return [text for name, text in VOUCHED.items() if name == repeats or said.get(name)]
 
 
 @dataclass(frozen=True)
 class Checked:
     repeated: Sequence[int] = ()
-    """The positions of the scored examples that count as errors, since they may be copies."""
+    """The scored examples at these positions count as errors, since they may be copies."""
     objections: Sequence[str] = ()
     """Each gives evidence against a premise, and the way to settle it."""
     vouched: Sequence[str] = ()
-    """The premises that hold on the user's word, beyond those of the theorem."""
+
+    def objecting(self, *objections: str) -> Self:
+        return replace(self, objections=[*self.objections, *objections])
+
+    def entries(self) -> Entries:
+        words = json_array({"objections": self.objections, "vouched": self.vouched})
+        return Entries({"repeated": np.array(self.repeated, np.int64), "checked": words})
+
+    @classmethod
+    def read(cls, file: Stored) -> Self:
+        return cls(file.array("repeated").tolist(), **file.json("checked"))
 
 
-def refutation(bound: float, test_error: float, tested: int) -> Iterator[str]:
+def check_premises(task: Task, scored: Examples) -> Checked:
+    """Check what the user brought: the inputs, the module and the initial weights."""
+    given = task.provenance
+    checked = _check_inputs(given.inputs, given.repeats) if given.inputs else Checked()
+    try:
+        objections = [*_check_network(task, scored)]
+    except NotCovered as reason:
+        objections = [str(reason)]
+    return replace(checked, vouched=given.vouched).objecting(*objections)
+
+
+def _check_inputs(inputs: RawInputs, repeats: Repeats | None) -> Checked:
+    own, seen = inputs.own, inputs.trained_on
+    others = [*([seen.inputs] if seen else []), *inputs.others]
+    objections = [*signs_of_overlap(own, seen, repeats)] if seen else []
+    wholes = ([own], *([own, other] for other in others), *([[own, *others]] if others[1:] else []))
+    objections += [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
+    if repeats == "draws":
+        return Checked([], objections)
+    is_counted = is_repeated(own, *others)[: len(own)][inputs.scored]
+    return Checked(np.flatnonzero(is_counted).tolist(), objections)
+
+
+def _check_network(task: Task, scored: Examples) -> Iterator[str]:
+    # The imports wait, as they load torch, which a count of repeats does not need.
+    network = task.initial if task.diverged else task.network or task.initial
+    if task.provenance.own_code and network:
+        from genbounds.certificates.rescoring import check_network
+
+        check_network(network, scored.x)
+    if task.provenance.if_trained and task.initial:
+        from genbounds.certificates.trained import signs_of_training
+
+        yield from signs_of_training(task.initial, scored, task.provenance.if_trained)
+
+
+def _refutation(bound: float, test_error: float, tested: int) -> Iterator[str]:
     if 1 - upper_mean(1 - test_error, tested, LUCK_NATS) > bound:
         yield (
             f"The test error is {test_error:.3g} on {tested:,} examples, which refutes the bound. "
@@ -50,7 +100,7 @@ def refutation(bound: float, test_error: float, tested: int) -> Iterator[str]:
         )
 
 
-def repeats_note(checked: Checked, n: int) -> str:
+def _repeats_note(checked: Checked, n: int) -> str:
     if VOUCHED["copies"] in checked.vouched:
         remedy = "Their twins are in another part of the data. Remove the copies before you split."
     else:
@@ -62,49 +112,57 @@ def repeats_note(checked: Checked, n: int) -> str:
 
 
 def concluded(
-    rows: Sequence[CertificateRow], checked: Checked, labels: Array, tested: int
-) -> list[CertificateRow]:
-    """Rows that share their premises, and so stand or fall together. ``labels`` are those of the
-    scored examples, and ``tested`` is the size of the test set."""
+    bounds: Sequence[Bound], checked: Checked, risk: Risk, labels: Array, tested: int
+) -> list[Row]:
+    """Turn a method's bounds into rows. They share their premises, so they stand or fall together.
+
+    The baseline comes from ``labels``, and ``tested`` is the size of the test set.
+    """
+    bounds = [bound for bound in bounds if bound.about.for_any_risk or risk == ERROR]
     refutations = [
         text
-        for row in rows
-        if row.rigorous and row.certificate is not None and row.test_error is not None
-        for text in refutation(row.certificate, row.test_error, tested)
+        for bound in bounds
+        if bound.about.is_rigorous and bound.value is not None and bound.test_error is not None
+        for text in _refutation(bound.value, bound.test_error, tested)
     ]
-    objections, repeated = [*checked.objections, *refutations[:1]], len(checked.repeated)
+    objections, baseline = [*checked.objections, *refutations[:1]], risk.baseline(labels)
 
-    def conclude(row: CertificateRow) -> CertificateRow:
-        baseline = float(1 - np.bincount(labels).max() / len(labels))
-        row = replace(row, baseline=baseline, repeated=repeated, vouched=checked.vouched)
-        if row.rigorous and objections:
-            note = WITHHELD + " ".join(objections)
-            return replace(
-                row, certificate=None, surrogate_certificate=None, rigorous=False, note=note
-            )
-        if row.rigorous and repeated:
-            notes = filter(None, [row.note, repeats_note(checked, len(labels))])
-            return replace(row, note=". ".join(notes))
-        return row
+    def conclude(bound: Bound) -> Row:
+        is_claimed = bound.about.is_rigorous and bound.value is not None
+        if is_claimed and objections:
+            bound = replace(bound, value=None, terms={}, note=WITHHELD + " ".join(objections))
+        elif is_claimed and checked.repeated:
+            notes = filter(None, [bound.note, _repeats_note(checked, bound.n or 0)])
+            bound = replace(bound, note=". ".join(notes))
+        cells = bound.cells()
+        return cells | {
+            "premises": "; ".join([cells["premises"], *checked.vouched]),
+            "risk": str(risk),
+            "baseline": baseline,
+            "repeated": len(checked.repeated),
+            **({} if bound.value is None else {"vacuous": bound.value >= baseline}),
+        }
 
-    return list(map(conclude, rows))
+    return list(map(conclude, bounds))
 
 
 def guaranteed(rows: Sequence[Row], checked: Checked, m: int, test_margins: Array) -> list[Row]:
-    """The same for the column ``guarantee`` of margin bounds, which is a margin error plus a term
-    that falls as 1/√m or slower."""
+    """Hold the column ``guarantee`` of margin bounds to the same premises.
+
+    A guarantee is a margin error plus a term that falls as 1/√m or slower, so repeats can be added.
+    """
 
     def conclude(row: Row) -> Row:
         if row["guarantee"] is None:
             return row
         bound, objections = row["guarantee"] + len(checked.repeated) / m, [*checked.objections]
         if len(test_margins):
-            objections += refutation(bound, error_rate(test_margins), len(test_margins))
+            objections += _refutation(bound, error_rate(test_margins), len(test_margins))
         if objections:
             note = WITHHELD + " ".join(objections)
             return {**row, "guarantee": None, "delta": None, "note": note}
         if checked.repeated:
-            return {**row, "guarantee": bound, "note": repeats_note(checked, m)}
+            return {**row, "guarantee": bound, "note": _repeats_note(checked, m)}
         return row
 
     return list(map(conclude, rows))

@@ -4,19 +4,19 @@ again: one by one, in another order and in other batches."""
 import numpy as np
 import torch
 
-from genbounds.certificates.ties import decisions
 from genbounds.core.arrays import Array, Predictor, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_all
 from genbounds.networks.inspection import check_rows_apart, is_random, same_logits, shaken
 from genbounds.networks.network import Network
+from genbounds.task.ties import decisions
 
 ALONE, BATCHES = 200, 50
 
 
 def _one_by_one(predict: Predictor, x: Array, order: Array, seed: int) -> Array:
-    """In ascending order of the rows. Each has its own noise, whenever its turn comes."""
+    """Score in this order, and return in the rows' own. A row's noise ignores the order."""
     first, logits = torch_seed(seed, "noise"), {}
     for row in order.tolist():
         seed_all(first + row)
@@ -25,7 +25,7 @@ def _one_by_one(predict: Predictor, x: Array, order: Array, seed: int) -> Array:
 
 
 def scored_alone(predict: Predictor, x: Array, seed: int = 0) -> Array:
-    """Logits that owe nothing to a batch or to the order of the rows, whatever the model does."""
+    """Return logits that cannot owe anything to a batch or to the order of the rows."""
     return _one_by_one(predict, x, stream(seed, "scoring order").permutation(len(x)), seed)
 
 
@@ -61,13 +61,27 @@ def check_one_input(predict: Predictor, x: Array, in_batches: bool) -> None:
         )
 
 
-def check_network(network: Network, x: Array) -> bool:
-    """With these weights and real inputs. Returns whether it draws noise."""
-    x = x[:: -(-len(x) // ALONE)].reshape(-1, *network.architecture.input_shape)
+def _some(network: Network, x: Array) -> Array:
+    return x[:: -(-len(x) // ALONE)].reshape(-1, *network.architecture.input_shape)
+
+
+def draws_noise(network: Network, x: Array) -> bool:
+    return is_random(network.module(), _some(network, x))
+
+
+def check_network(network: Network, x: Array) -> None:
+    """Check with these weights and real inputs that the network scores each input alone."""
+    x = _some(network, x)
     try:
         check_rows_apart(shaken(network.module()), x)
-        is_noisy = is_random(network.module(), x)
-        check_one_input(in_pairs(network.predictor()), x, in_batches=not is_noisy)
+        check_one_input(in_pairs(network.predictor()), x, in_batches=not draws_noise(network, x))
     except NotCovered as reason:
         raise NotCovered(f"No theorem covers the model: {reason}.") from reason
-    return is_noisy
+
+
+def check_predictor(predict: Predictor, x: Array, what: str, in_batches: bool = True) -> None:
+    """Check a predictor that is no module, and so can only be called."""
+    try:
+        check_one_input(predict, x, in_batches)
+    except NotCovered as reason:
+        raise NotCovered(f"No theorem covers the {what}: {reason}.") from reason

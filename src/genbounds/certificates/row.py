@@ -1,151 +1,104 @@
-"""The row of ``certificates.csv``. A family fills in the parts that its theorem has."""
+"""A bound with its terms, what is said about it in words, and its row in ``certificates.csv``."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from genbounds.certificates.statements import premises, subject
+COLUMNS = (
+    *("theorem", "predictor", "prior", "n", "kl", "union_nats", "prior_grid_nats", "theorem_nats"),
+    *("candidate_nats", "mc_method", "mc_error", "mc_draws", "mc_error_bound", "delta", "delta_mc"),
+    *("confidence", "certificate", "vacuous", "test_error", "rigorous", "passes", "epsilon"),
+    *("kl_standard_error", "note", "posterior", "estimate", "claim", "picks", "errors", "bits"),
+    *("surrogate_certificate", "subject", "premises", "baseline", "repeated", "risk"),
+)
+"""Every table has these, which docs/certificates.md explains. A method may add its own."""
+CHOICES = ("prior_grid_nats", "theorem_nats", "candidate_nats")
 
-
-class CertificateCells(TypedDict, total=False):
-    """The table's columns, which docs/certificates.md explains."""
-
-    theorem: str
-    predictor: str
-    prior: str
-    n: int | None
-    kl: float
-    union_nats: float
-    prior_grid_nats: float | None
-    theorem_nats: float | None
-    candidate_nats: float | None
-    mc_method: str
-    mc_error: float | None
-    mc_draws: int
-    mc_error_bound: float | None
-    delta: float | None
-    delta_mc: float
-    confidence: float | None
-    certificate: float | None
-    vacuous: bool
-    test_error: float | None
-    rigorous: bool
-    passes: int | None
-    epsilon: float | None
-    kl_standard_error: float | None
-    note: str
-    posterior: str
-    estimate: str
-    claim: str
-    picks: int | None
-    errors: int | None
-    bits: int | None
-    surrogate_certificate: float | None
-    subject: str
-    premises: str
-    baseline: float | None
-    repeated: int
-
-
-@dataclass(frozen=True)
-class Divergence:
-    """What a PAC-Bayes bound pays for its posterior, its prior and its theorem, in nats."""
-
-    kl: float
-    prior_grid_nats: float | None = None
-    theorem_nats: float | None = None
-    standard_error: float | None = None
-    """Where the KL is an estimate."""
-
-
-@dataclass(frozen=True)
-class MonteCarlo:
-    """How the empirical error of a stochastic predictor was estimated."""
-
-    method: str
-    draws: int
-    error_bound: float | None = None
-    delta: float = 0.0
-    """The failure probability of ``error_bound``."""
+Parts = list[tuple[str, float]]
+"""A bound is taken apart into the things that it pays for, each with the total so far."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class CertificateRow:
+class About:
+    """One theorem about one predictor, as the tables, the page and the terminal describe it."""
+
     theorem: str
     predictor: str
-    prior: str
-    classes: int
-    certificate: float | None = None
-    """None if there is none, and then the note says why."""
-    rigorous: bool = False
-    n: int | None = None
-    """The number of scored examples."""
-    error: float | None = None
-    """On those."""
-    delta: float | None = None
-    candidate_nats: float | None = None
-    divergence: Divergence | None = None
-    monte_carlo: MonteCarlo | None = None
-    test_error: float | None = None
-    passes: int | None = None
-    epsilon: float | None = None
-    note: str = ""
-    picks: int | None = None
-    round_nats: float = 0.0
-    """The price of stopping where it did."""
-    errors: int | None = None
-    bits: int | None = None
-    surrogate_certificate: float | None = None
-    baseline: float | None = None
-    """The error of the best constant predictor on the scored examples."""
-    repeated: int = 0
-    """The scored examples that count as errors, since they may be copies."""
-    counted_error: float | None = None
-    """``error`` with those, where it is not estimated."""
-    vouched: Sequence[str] = ()
+    subject: str
+    """This says in full what is certified."""
+    premises: str
+    meaning: str
+    formula: str
+    source: str
+    sentence: tuple[str, str]
+    """These templates for a row say from what the bound comes, and whom it is about."""
 
-    def cells(self) -> CertificateCells:
-        cells = CertificateCells(
-            theorem=self.theorem,
-            predictor=self.predictor,
-            prior=self.prior,
-            n=self.n,
-            rigorous=self.rigorous,
-            test_error=self.test_error,
-            passes=self.passes,
-            epsilon=self.epsilon,
-            note=self.note,
-            picks=self.picks,
-            errors=self.errors,
-            bits=self.bits,
-            surrogate_certificate=self.surrogate_certificate,
-            subject=subject(self.theorem, self.predictor),
-            premises="; ".join([premises(self.theorem, self.prior), *self.vouched]),
-            baseline=self.baseline,
-            repeated=self.repeated,
-        )
-        if self.certificate is None:
-            return cells
-        assert self.delta is not None
-        # In the table, a part that the theorem does not have costs nothing.
-        paid = self.divergence or Divergence(0.0, 0.0, self.round_nats)
-        drawn = self.monte_carlo or MonteCarlo("exact", 0, self.counted_error or self.error)
-        baseline = 1 - 1 / self.classes if self.baseline is None else self.baseline
-        choices = (paid.prior_grid_nats, paid.theorem_nats, self.candidate_nats)
-        return cells | CertificateCells(
-            kl=paid.kl,
-            kl_standard_error=paid.standard_error,
-            union_nats=sum(nats or 0.0 for nats in choices),
-            prior_grid_nats=paid.prior_grid_nats,
-            theorem_nats=paid.theorem_nats,
-            candidate_nats=self.candidate_nats,
-            mc_method=drawn.method,
-            mc_error=self.error,
-            mc_draws=drawn.draws,
-            mc_error_bound=drawn.error_bound,
-            delta=self.delta,
-            delta_mc=drawn.delta,
-            confidence=round(1 - self.delta - drawn.delta, 15) if self.rigorous else None,
-            certificate=self.certificate,
-            vacuous=self.certificate >= baseline,
-        )
+    label: str = ""
+    """A short name is needed where ``predictor`` does not tell two kinds of row apart."""
+    noun: str = ""
+    """This is the predictor in a sentence, if it is not "the ... network"."""
+    is_rigorous: bool = True
+    is_implied: bool = False
+    """An implied row holds whenever the first row of its method does, so it is no new choice."""
+    for_any_risk: bool = False
+    """Otherwise the theorem is about the error alone."""
+    needs_convergence: bool = True
+    """If so, slopes leave out the runs whose training did not converge."""
+    quantities: Mapping[str, str] = field(default_factory=dict)
+    """These columns are followed as m grows, each under a name."""
+    graded_as: str = "{0.theorem}"
+    size: str = ""
+    """This column says how much was learned from the data."""
+    caption: str = ""
+    glossary: Sequence[tuple[str, ...]] = ()
+    """The page explains these too, each by a name, a text, and perhaps a formula and a source."""
+    parts: Callable[[Any], Parts] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bound:
+    """What a theorem gives, before it is held to its premises."""
+
+    about: About
+    value: float | None = None
+    """If there is none, the note says why."""
+    prior: str = "none"
+    n: int | None = None
+    error: float | None = None
+    """This was observed on the n scored examples."""
+    test_error: float | None = None
+    delta: float = 0.0
+    terms: Mapping[str, Any] = field(default_factory=dict)
+    """These are its other cells, by column. A term that it does not list costs nothing."""
+    note: str = ""
+
+    def cells(self) -> dict[str, Any]:
+        about, is_rigorous = self.about, self.about.is_rigorous and self.value is not None
+        cells: dict[str, Any] = {
+            "theorem": about.theorem,
+            "predictor": about.predictor,
+            "prior": self.prior,
+            "n": self.n,
+            "rigorous": is_rigorous,
+            "test_error": self.test_error,
+            "note": self.note,
+            "subject": about.subject,
+            "premises": f"independent examples; {about.premises}",
+        }
+        if self.value is None:
+            return cells | dict(self.terms)
+        free = dict.fromkeys(["kl", "delta_mc", *CHOICES], 0.0)
+        exact = {"mc_method": "exact", "mc_draws": 0, "mc_error_bound": self.error}
+        cells |= free | exact | {"mc_error": self.error, "delta": self.delta, **self.terms}
+        return cells | {
+            "union_nats": sum(cells[name] or 0.0 for name in CHOICES),
+            "confidence": round(1 - self.delta - cells["delta_mc"], 15) if is_rigorous else None,
+            "certificate": self.value,
+        }
+
+
+def confidence_part(row: Any) -> tuple[str, float]:
+    """Return the last part of a bound that rests on counts."""
+    paid = f"Confidence {row.confidence:.15g}, and {row.union_nats:,.1f} nats for choices"
+    repeats = f", with {row.repeated:,.0f} repeated inputs as errors" if row.repeated else ""
+    return f"{paid}{repeats}: the certificate", row.certificate

@@ -13,14 +13,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from genbounds.certificates.binary_kl import upper_mean
-from genbounds.certificates.premises import LUCK_NATS
-from genbounds.certificates.ties import UNDECIDED, decisions
+from genbounds.certificates.binary_kl import LUCK_NATS, upper_mean
 from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.core.streams import stream
 from genbounds.networks.calling import call
-from genbounds.networks.modules import as_array, as_input, load, predict
+from genbounds.networks.inputs import as_input
+from genbounds.networks.modules import as_array, load, predict
 from genbounds.networks.network import Network
+from genbounds.task.ties import UNDECIDED, decisions
 
 MOST_ROWS, FIRST_ROWS = 20_000, 250
 SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # the last counts weights

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 from genbounds.core.errors import GenboundsError
@@ -11,31 +13,47 @@ from genbounds.core.errors import GenboundsError
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 Weights = dict[str, Array]
-"""Arrays named and shaped as in the model's torch ``state_dict``."""
+"""The arrays are named and shaped as in the model's torch ``state_dict``."""
 Predictor = Callable[[Array], Array]
-"""Inputs, along the first axis, to logits, one row an input."""
+"""A predictor maps inputs, along the first axis, to one row of outputs each."""
 Row = Mapping[str, Any]
-"""A row of a table. Each table has a ``TypedDict`` that names its columns."""
+"""A row of a table maps the name of each column to its cell."""
+
+
+def as_numbers(x: Array) -> Array:
+    """Return the numbers of each input as one row, whatever the input's shape and parts."""
+    if x.dtype.names:
+        return np.asarray(structured_to_unstructured(x, np.dtype(np.float64)))
+    return x.reshape(len(x), math.prod(x.shape[1:]))
 
 
 class Examples(NamedTuple):
-    """Inputs along the first axis, each in its own shape, and their classes 0, 1, ..."""
+    """Independent draws of an input and its label, along the first axis.
+
+    The inputs keep their dtype. An input with several named parts, such as token ids and a mask,
+    is one record of a structured array, so that each part keeps its own dtype and shape.
+    """
 
     x: Array
     y: Array
 
     @property
     def shape(self) -> Shape:
-        """Of one input."""
+        """The shape of one input."""
         return tuple(self.x.shape[1:])
 
     @property
     def flat(self) -> Array:
-        """The inputs, one a row."""
-        return self.x.reshape(len(self.x), math.prod(self.shape))
+        return as_numbers(self.x)
 
     def take(self, rows: slice | Array | list[int]) -> "Examples":
         return Examples(self.x[rows], self.y[rows])
+
+    def batches(self, size: int) -> Iterator["Examples"]:
+        return map(self.take, chunks(len(self.y), size))
+
+
+NO_EXAMPLES = Examples(np.empty((0, 0)), np.empty(0, np.int64))
 
 
 def image_shape(shape: Shape) -> tuple[int, int, int]:

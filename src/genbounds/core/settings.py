@@ -1,20 +1,45 @@
-"""What all parts of the config share: no unknown keys, and numbers however YAML spells them."""
+"""Settings are declared once, for a config and for a Python call, and unknown keys are refused."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 from genbounds.core.errors import suggestion
 
 OWN_CODE = re.compile(r"(?P<file>.+\.py):(?P<name>[^\W\d]\w*)")
+EXPECTED = {
+    "greater_than": "a number above {gt}",
+    "greater_than_equal": "a number of at least {ge}",
+    "less_than": "a number below {lt}",
+    "less_than_equal": "a number of at most {le}",
+    "too_short": "a list of at least {min_length}",
+    "too_long": "a list of at most {max_length}",
+    "finite_number": "a finite number",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "string": "some text",
+    "list": "a list, in square brackets",
+    "tuple": "a list, in square brackets",
+    "dict": "a mapping, such as {{}}",
+    "model": "a mapping, such as {{}}",
+}
 
 
 def problem(message: str, key: str = "") -> PydanticCustomError:
-    """An error about ``key``, which is relative to the part being checked."""
+    """Make an error about ``key``, which is relative to the part being checked."""
     return PydanticCustomError("genbounds", "{text}", {"key": key, "text": message})
 
 
@@ -33,7 +58,7 @@ Item = TypeVar("Item", int, str)
 
 
 def distinct(values: list[Item]) -> list[Item]:
-    """Sorted, as their order must not change a result."""
+    """Refuse duplicates and sort the rest, as their order must not change a result."""
     for value, count in Counter(values).items():
         if count > 1:
             raise problem(f"{value!r} is listed twice. List it once.")
@@ -75,7 +100,7 @@ def by_name(
     key: str = "name",
     default: str | None = None,
 ) -> Any:
-    """A validator that picks the class by the value of ``key``. ``own`` takes ``file.py:name``."""
+    """Pick the class by the value of ``key``. The class ``own`` takes ``file.py:name``."""
 
     def pick(given: Any) -> Any:
         if isinstance(given, Settings):
@@ -97,3 +122,26 @@ def by_name(
         return kinds[name].model_validate(given)
 
     return BeforeValidator(pick)
+
+
+def first_fault(error: ValidationError) -> tuple[str, str]:
+    """Return the dotted key that is at fault, and what to do about it."""
+    details = error.errors()[0]
+    place = (*details["loc"], details.get("ctx", {}).get("key"))
+    parts = (part for part in place if part not in (None, ""))
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)[1:]
+    return key, _message(details)
+
+
+def _message(details: ErrorDetails) -> str:
+    kind, given, context = details["type"], details["input"], details.get("ctx", {})
+    if kind == "genbounds":
+        return details["msg"]
+    if kind == "missing":
+        return "it is missing. Add it; `genbounds init` writes an example."
+    if kind == "literal_error":
+        choices = re.findall(r"'([^']*)'", context["expected"])
+        return f"{given!r} is unknown. {suggestion(given, choices)}"
+    expected = EXPECTED.get(kind) or EXPECTED.get(kind.split("_")[0])
+    remedy = f"Give {expected.format(**context)}" if expected else details["msg"]
+    return f"{given!r} is not allowed. {remedy}."

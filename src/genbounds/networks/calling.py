@@ -10,6 +10,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from genbounds.core.errors import GenboundsError
+from genbounds.networks.inputs import Inputs, in_own_dtype, row_count
 
 OVER_CLASSES = {"softmax", "log_softmax"}
 SQUASHES = {"sigmoid", "log_sigmoid", "special_expit", "tanh", *OVER_CLASSES}
@@ -107,22 +108,26 @@ def _unwrapped(returned: Any) -> Tensor:
 
 
 def call(
-    module: Any, x: Tensor, weights: dict[str, Tensor] | None = None, see_through: bool = True
+    module: Any, x: Inputs, weights: dict[str, Tensor] | None = None, see_through: bool = True
 ) -> Output:
     """``weights`` stand in for the module's own during the call."""
+    rows, x = row_count(x), in_own_dtype(module, x)
+    args, kwargs = ((), x) if isinstance(x, dict) else ((x,), {})
 
     def forward() -> Tensor:
-        return _unwrapped(module(x) if weights is None else functional_call(module, weights, (x,)))
+        if weights is None:
+            return _unwrapped(module(*args, **kwargs))
+        return _unwrapped(functional_call(module, weights, args, kwargs))
 
     if see_through:
-        with (squashes := _Squashes(len(x))):
+        with (squashes := _Squashes(rows)):
             returned = forward()
         logits, squash = squashes.seen_through(returned)
     else:
         logits, squash = forward(), ""
-    if logits.numel() % len(x) or (logits.ndim > 1 and len(logits) not in (1, len(x))):
+    if logits.numel() % rows or (logits.ndim > 1 and len(logits) not in (1, rows)):
         raise GenboundsError(
-            f"For {len(x)} inputs the model gives the shape {tuple(logits.shape)}. Return the "
+            f"For {rows} inputs the model gives the shape {tuple(logits.shape)}. Return the "
             "logits first, with one row an input."
         )
-    return Output(logits.reshape(len(x), -1), squash)
+    return Output(logits.reshape(rows, -1), squash)

@@ -9,12 +9,15 @@ from contextlib import redirect_stderr
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, fx, nn
 
+from genbounds.core.arrays import as_numbers
 from genbounds.core.program import Program
 from genbounds.networks.calling import call
-from genbounds.networks.modules import as_array, as_input
+from genbounds.networks.inputs import DTYPE, from_numbers
+from genbounds.networks.modules import as_array
 from genbounds.networks.network import Network
 
 log = logging.getLogger(__name__)
@@ -25,10 +28,12 @@ ROWS = 32
 class _OfWeights(nn.Module):
     def __init__(self, module: nn.Module, names: list[str]) -> None:
         super().__init__()
-        self._call, self._names = partial(call, module), names  # so that it is no submodule
+        # The module hides in these functions, so that export does not take it for a submodule.
+        self._call, self._inputs = partial(call, module), partial(from_numbers, module)
+        self._names = names
 
     def forward(self, x: Tensor, arrays: list[Tensor]) -> Tensor:
-        return self._call(x, dict(zip(self._names, arrays, strict=True))).logits
+        return self._call(self._inputs(x), dict(zip(self._names, arrays, strict=True))).logits
 
 
 def _as_json(value: Any) -> Any:
@@ -52,7 +57,9 @@ def _program(network: Network) -> Program:
     module = network.module().eval()
     named = dict([*module.named_parameters(), *module.named_buffers()])
     state = {name: tensor.detach() for name, tensor in named.items() if name in network.weights}
-    x = as_input(module, torch.zeros(ROWS, *network.architecture.input_shape))
+    zeros = np.zeros((ROWS, *network.architecture.input_shape), getattr(module, DTYPE, None))
+    shape = as_numbers(zeros).shape if zeros.dtype.names else zeros.shape
+    x = torch.zeros(shape).to(next(module.parameters()))
     exported = torch.export.export(_OfWeights(module, list(state)), (x, list(state.values())))
     signature, operations = exported.graph_signature, []
     for node in exported.graph.nodes:
@@ -75,11 +82,11 @@ def _program(network: Network) -> Program:
 
 
 def program_of(network: Network) -> Program | None:
-    """None if torch cannot export it, as when it branches on its input."""
+    """Return None if torch cannot export the module, as when it branches on its input."""
     try:
         with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
             return _program(network)
-    except Exception as error:  # the result stands without it
+    except Exception as error:  # The certificate stands without a record.
         reason = str(error).strip().partition("\n")[0]
         log.warning(f"The model cannot be recorded, so `verify` will not rerun it: {reason}")
         return None

@@ -35,6 +35,8 @@ class ModelFacts:
     """If a prediction depends on more than the ``state_dict`` and one input, this says how."""
     widest: int = 0
     """In a ReLU chain, no unit has more inputs than this."""
+    inputs: int = 0
+    """This counts the numbers in one input."""
     arrays: int = 0
     """This counts its parameter arrays, each of which costs a training step some operations."""
 
@@ -48,7 +50,9 @@ def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:
     sizes = (parameter_count(layers), multiplications(layers))
     starts_dense = isinstance(layers[0], Dense)
     widest, arrays = most_inputs(layers), len(parameter_names(layers))
-    return ModelFacts(outputs, *sizes, True, starts_dense, widest=widest, arrays=arrays)
+    return ModelFacts(
+        outputs, *sizes, True, starts_dense, widest=widest, inputs=layers[0].inputs, arrays=arrays
+    )
 
 
 def most_inputs(layers: Sequence[Layer]) -> int:

@@ -15,9 +15,11 @@ from torch.nn.utils import prune
 
 from genbounds.core.arrays import Array, Predictor, Shape, Weights
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.networks.inputs import adapted
 from genbounds.networks.inspection import compute_the_same
+from genbounds.networks.layers import Layer
 from genbounds.networks.module_architecture import ModuleArchitecture
-from genbounds.networks.modules import BATCH_NORMS, as_input, load, predict, warmed_up, weights_of
+from genbounds.networks.modules import BATCH_NORMS, load, predict, weights_of
 from genbounds.networks.network import Checkpoint, Network
 from genbounds.networks.provenance import check_self_contained, outside_state
 from genbounds.networks.weight_files import arrays_in, check_fit, read_weights, renamed
@@ -49,6 +51,11 @@ class GivenModule(ModuleArchitecture):
     def module(self) -> nn.Module:
         return _copied(self.template)
 
+    def layers(self) -> list[Layer]:
+        if not self.shape:
+            raise NotCovered("its inputs have several parts")
+        return super().layers()
+
     def predictor(self, weights: Weights, device: str) -> Predictor:
         """Predict on the device where the caller put the model, whatever ``device`` says."""
         return partial(predict, load(self.module(), weights, None))
@@ -78,15 +85,16 @@ def plain_copy(model: nn.Module) -> nn.Module:
     return module
 
 
-def import_network(model: nn.Module, shape: Shape) -> Network:
+def import_network(model: nn.Module, x: Array) -> Network:
+    """Copy the model. ``x`` shows the shape and the dtype of its inputs."""
     if not isinstance(model, nn.Module):
         raise GenboundsError(f"The model is a {type(model).__name__}. Give a torch.nn.Module.")
     template = plain_copy(model)
     try:
-        warmed_up(template, shape)
+        adapted(template, x[[0, -1]])
     except (RuntimeError, TypeError, ValueError, IndexError) as error:
         raise GenboundsError(f"The model cannot be applied to x: {error}") from error
-    return Network(GivenModule(template, shape), weights_of(template))
+    return Network(GivenModule(template, x.shape[1:]), weights_of(template))
 
 
 class Imported(NamedTuple):
@@ -109,11 +117,11 @@ def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
     return arrays_in(initial), {}
 
 
-def import_checkpoint(model: nn.Module, shape: Shape, initial: InitialWeights) -> Imported:
+def import_checkpoint(model: nn.Module, x: Array, initial: InitialWeights) -> Imported:
     """Check that the model and its initial weights belong together, and combine them."""
-    network = import_network(model, shape)
+    network = import_network(model, x)
     module, final = network.architecture.module(), network.weights
-    check_self_contained(module, model, shape)
+    check_self_contained(module, model, x.shape[1:])
     before: Weights = {}
     undeclared: list[str] = []
     if initial is not None:
@@ -151,12 +159,12 @@ def with_initial_code(
     if not isinstance(initial, nn.Module):
         return None
     shape, model = trained.architecture.input_shape, trained.module()
-    template = plain_copy(initial).to(as_input(model, x[:1]))
+    template = plain_copy(initial).to(next(model.parameters()))
     if template.state_dict().keys() != trained.weights.keys():
         return None
     for name, parameter in template.named_parameters():
         parameter.requires_grad_(model.get_parameter(name).requires_grad)
-    network = Network(GivenModule(warmed_up(template, shape), shape), trained.weights)
+    network = Network(GivenModule(adapted(template, x[[0, -1]]), shape), trained.weights)
     check_self_contained(network.architecture.module(), initial, shape)
     if not compute_the_same(model, network.module(), x):
         raise NotCovered(

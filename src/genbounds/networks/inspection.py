@@ -16,8 +16,9 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.torch_state import draws_numbers, seed_all, seed_torch
 from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, most_inputs
+from genbounds.networks.inputs import as_input
 from genbounds.networks.layers import Dense, Layer
-from genbounds.networks.modules import BATCH_NORMS, as_input, load, weights_of
+from genbounds.networks.modules import BATCH_NORMS, load, weights_of
 from genbounds.networks.network import Architecture, Network
 
 PROBE_ROWS = 7  # Few layers have this size, so an axis of this length is the batch axis.
@@ -163,6 +164,7 @@ def inspect(network: Network) -> ModelFacts:
         buffer=next((name for name, _ in module.named_buffers()), ""),
         is_random=is_random(module, x),
         widest=most_inputs(layers),
+        inputs=x[0].size,
         arrays=len(list(module.parameters())),
         uncertifiable=uncertifiable,
     )

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from genbounds.core.arrays import Array, Shape, Weights, chunks
+from genbounds.core.arrays import Array, Weights, chunks
 from genbounds.networks.calling import call
 from genbounds.networks.dense import rows_at_once
+from genbounds.networks.inputs import as_input
 from genbounds.networks.layers import Convolution, Layer
 
 MAX_ROWS = 1024
@@ -17,12 +18,12 @@ BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
 def rectifier(dropout: float) -> nn.Module:
-    """One part with or without dropout, so that the weights keep their names."""
+    """Dropout shares the ReLU's place, so that the weights' names do not depend on it."""
     return nn.Sequential(nn.ReLU(), nn.Dropout(dropout)) if dropout else nn.ReLU()
 
 
 def sequential(layers: Sequence[Layer], dropout: float = 0.0) -> nn.Sequential:
-    """The ReLU chain as a module that takes flat rows."""
+    """Build the ReLU chain as a module that takes flat rows."""
     parts: list[nn.Module] = []
     holds_maps = None
     for layer in layers:
@@ -45,7 +46,7 @@ def sequential(layers: Sequence[Layer], dropout: float = 0.0) -> nn.Sequential:
 
 
 def as_array(values: Any) -> Array:
-    """A copy in C order, with half precision widened."""
+    """Copy the values to an array in C order, and widen half precision."""
     if isinstance(values, Tensor):
         values = values.detach().cpu()
         values = (values.float() if values.dtype == torch.bfloat16 else values).numpy()
@@ -62,41 +63,14 @@ def load(module: nn.Module, weights: Weights, device: str | None) -> nn.Module:
     return module if device is None else module.to(device)
 
 
-def as_input(module: nn.Module, x: Array | Tensor, copy: bool = True) -> Tensor:
-    """A copy with the module's device and precision, as a model may change its input in place."""
-    like = next(module.parameters(), torch.zeros(()))
-    tensor = x if isinstance(x, Tensor) else torch.from_numpy(np.ascontiguousarray(x))
-    return tensor.to(like.device, like.dtype, copy=copy)
-
-
 @torch.no_grad()
 def predict(
     module: nn.Module, x: Array | Tensor, see_through: bool = True, copy: bool = True
 ) -> Array:
-    """The logits in evaluation mode, with one transfer back from the device."""
+    """Return the logits in evaluation mode, with one transfer back from the device."""
     module.eval()
     widest = max((len(p) for p in module.parameters() if p.ndim), default=1)
     parts = chunks(len(x), min(MAX_ROWS, rows_at_once(widest)))
     inputs = (as_input(module, x[part], copy) for part in parts)
     logits = [call(module, rows, None, see_through).logits for rows in inputs]
     return torch.cat(logits).cpu().numpy()
-
-
-def _as_indices(module: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
-    return inputs[0].long()
-
-
-@torch.no_grad()
-def warmed_up(module: nn.Module, input_shape: Shape) -> nn.Module:
-    """After one call, which gives lazy layers their sizes. All inputs travel as floats, so a
-    module that takes only whole numbers, as an embedding does, gets a conversion in front."""
-    x = as_input(module, torch.zeros(2, *input_shape))
-    try:
-        module.eval()(x)
-    except RuntimeError as with_floats:
-        module.register_forward_pre_hook(_as_indices, prepend=True)
-        try:
-            module(x)
-        except RuntimeError:
-            raise with_floats from None
-    return module

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from genbounds.core.arrays import Shape
 from genbounds.core.errors import GenboundsError
 from genbounds.core.usercode import UserObject, accepted
@@ -19,7 +21,7 @@ class OwnModel(UserObject, ModuleArchitecture):
     outputs: int
     args: dict[str, Any] = field(default_factory=dict)
     shape: Shape | None = None
-    """Of one input, unless it takes flat rows."""
+    """This is the shape of one input, unless the module takes flat rows."""
 
     @property
     def input_shape(self) -> Shape:
@@ -29,7 +31,7 @@ class OwnModel(UserObject, ModuleArchitecture):
         from torch import nn
 
         from genbounds.core.torch_state import ignoring_seeds, seeded_generators
-        from genbounds.networks.modules import warmed_up
+        from genbounds.networks.inputs import adapted
 
         with seeded_generators(), ignoring_seeds():
             make = self.load()
@@ -42,4 +44,4 @@ class OwnModel(UserObject, ModuleArchitecture):
                 raise GenboundsError(
                     f"{self.path}:{self.object} must give a torch.nn.Module with parameters."
                 )
-            return warmed_up(module, self.input_shape)
+            return adapted(module, np.zeros((2, *self.input_shape), np.float32))

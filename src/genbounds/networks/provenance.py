@@ -11,8 +11,10 @@ from torch.overrides import TorchFunctionMode
 
 from genbounds.core.arrays import Array, Shape
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.networks.calling import call
+from genbounds.networks.inputs import as_input
 from genbounds.networks.inspection import stochastic_names
-from genbounds.networks.modules import as_array, as_input
+from genbounds.networks.modules import as_array
 from genbounds.networks.network import Checkpoint, barely_moved
 
 COPY_FIRST = (
@@ -71,7 +73,7 @@ def check_self_contained(copied: nn.Module, original: nn.Module, shape: Shape) -
         return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else 0
 
     with torch.no_grad(), _Operands() as used:
-        copied.eval()(as_input(copied, torch.zeros(2, *shape)))
+        call(copied.eval(), as_input(copied, torch.ones(2, *shape)), see_through=False)
     own = {id(array) for _, array in _arrays_under(copied, "", set())}
     theirs = set(map(memory, [*original.parameters(), *original.buffers()])) - {0}
     for tensor in used.tensors:

@@ -16,8 +16,9 @@ from genbounds.core.arrays import Array, Shape
 from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call, operation_name
 from genbounds.networks.folding import fold_module, fold_steps
+from genbounds.networks.inputs import as_input
 from genbounds.networks.layers import Layer
-from genbounds.networks.modules import BATCH_NORMS, as_input
+from genbounds.networks.modules import BATCH_NORMS
 from genbounds.networks.operations import Operation, step_for, tensors_in
 from genbounds.networks.steps import Learned, Step, Traced, Unsupported, relu_chain
 

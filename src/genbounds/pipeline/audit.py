@@ -10,10 +10,9 @@ from typing import Any
 
 import msgspec
 
-from genbounds.certificates.pick_to_learn.network import NetworkLearner, arithmetic
-from genbounds.certificates.pick_to_learn.settings import PickSettings, with_optimizer
 from genbounds.core.text import decoded
 from genbounds.core.usercode import UserObject
+from genbounds.methods.pick_to_learn.network import arithmetic, network_learner
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.analyses.certificates import CERTIFICATES
 from genbounds.pipeline.analyses.registry import TABLES
@@ -24,8 +23,8 @@ from genbounds.report.briefs import brief_of
 from genbounds.report.latex import latex_brief
 from genbounds.report.tables import Tables
 from genbounds.store.checkpoint import InitialFile
+from genbounds.store.hdf5 import Stored
 from genbounds.store.layout import LISTINGS
-from genbounds.store.predictor import PredictorFile
 from genbounds.verify.audit import Verdict, verdicts_on_files
 from genbounds.verify.evidence import Learn, Trusted
 from genbounds.verify.find import files_of, tables_of
@@ -99,7 +98,7 @@ def _latex_fault(table: Path) -> str:
     return "" if is_same else f"the numbers in {tex.name} are not those of {table.name}"
 
 
-def _learner(plan: Plan | None, file: PredictorFile) -> Learn | str:
+def _learner(plan: Plan | None, file: Stored) -> Learn | str:
     """A user's code runs only if their config names it, and never because a stored file does."""
     import torch
 
@@ -121,8 +120,6 @@ def _learner(plan: Plan | None, file: PredictorFile) -> Learn | str:
         )
 
     own = part("optimizer", UserObject) if "optimizer" in stored else None
-    settings = with_optimizer(msgspec.convert(stored, PickSettings), own)
     architecture = part("model", ARCHITECTURES[stored["model"]["name"]])
     initial = file.input("initial", InitialFile).load(architecture)
-    assert settings.training is not None
-    return NetworkLearner(initial, settings.training, settings.rule.seed).learn
+    return network_learner(stored, initial, own).learn

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import is_dataclass
 from typing import Any
 
-from genbounds.certificates.pac_bayes.settings import MonteCarloSettings, PosteriorSettings
-from genbounds.certificates.private.settings import GibbsSettings
 from genbounds.core.usercode import UserObject
 from genbounds.data.dataset import DatasetSettings
 from genbounds.data.front_ends.features import FilterBank
@@ -26,10 +24,7 @@ WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
     Cnn: ("shape",),
     DatasetSettings: ("test_size",),
     FilterBank: ("colours",),
-    GibbsSettings: ("see_through",),
-    MonteCarloSettings: ("batch",),
     OwnModel: ("shape",),
-    PosteriorSettings: ("general",),
     Recipe: (
         *("weight_decay", "schedule", "milestones", "step_factor"),
         *("augment", "crop_padding", "image", "see_through"),
@@ -64,7 +59,9 @@ def _left_out(settings: object) -> Iterator[str]:
 
 
 def hashed_form(settings: object) -> dict[str, Any]:
-    """Of a dataclass, as JSON values."""
+    """Turn a dataclass or a dict of settings into JSON values."""
+    if isinstance(settings, dict):
+        return dict(_plain(settings))
     left_out = set(_left_out(settings))
     return {name: _plain(value) for name, value in vars(settings).items() if name not in left_out}
 

@@ -15,7 +15,7 @@ EXACT_STAGES = ("fetch", "dataset", "sample", "s_prime", "initialise", "import_c
 FITTING_STAGES = ("posterior", "pick_to_learn", "code_length")
 SCORING_STAGES = (
     *("monte_carlo", "stochastic_s_prime", "certify", "score_s_prime"),
-    *("count_bound", "disagreement"),
+    "disagreement",
 )
 NOTICE = (
     "Out of date: a later run, with other settings, files or code, has not finished. These results "

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from genbounds.core.arrays import Shape
+from genbounds.core.settings import Settings
 from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS
 from genbounds.data.sampling import GivenRows, SampleSettings
 from genbounds.networks.network import InitialisationSettings, Snapshot
@@ -16,7 +17,6 @@ from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.model_jobs import plan_model, weights_part
 from genbounds.pipeline.planner import Planner
-from genbounds.pipeline.settings.base import Settings
 from genbounds.pipeline.settings.data import DeformedMnist, Pooled, UserFile
 from genbounds.pipeline.settings.dotted import Variety
 from genbounds.pipeline.settings.manifest import Entry
@@ -172,10 +172,6 @@ class Run(JobMaker):
         if self.entry:
             message = "it needs training that genbounds does, and this study has checkpoints."
             raise self.refusal(key, f"{message} Remove it.")
-
-    def require_covered_model(self, key: str) -> None:
-        if self.facts.uncertifiable:
-            raise self.refusal(key, f"no theorem covers the model: {self.facts.uncertifiable}.")
 
     def require_independent(self, key: str) -> None:
         if self._is_deformed:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +31,7 @@ class DamagedFile(GenboundsError):
 
 
 class ForeignFile(GenboundsError):
-    """Its content may be sound, and somebody's only copy."""
+    """The file may be sound and somebody's only copy, so the user is not told to delete it."""
 
     def __init__(self, path: Path, reason: str) -> None:
         self.reason = reason
@@ -47,22 +48,33 @@ class MissingName(GenboundsError):
         )
 
 
+@dataclass(frozen=True)
+class Entries:
+    """The content of a file or a group. Attributes that are lists or mappings become JSON."""
+
+    arrays: Mapping[str, Any] = field(default_factory=dict)
+    """A mapping or further entries among these become a group."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+    def __or__(self, other: "Entries") -> "Entries":
+        return Entries({**self.arrays, **other.arrays}, {**self.attributes, **other.attributes})
+
+
 def write(path: Path, arrays: Mapping[str, Any], attributes: Mapping[str, Any]) -> None:
-    """Nested mappings become groups. Attributes that are lists or mappings become JSON."""
-    # Built in memory: HDF5 neither locks a file nor meets a full disk, which it handles badly.
+    # The file is built in memory, as HDF5 handles locks and a full disk badly.
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
-        file.attrs["format_version"] = FORMAT_VERSION
-        for name, value in attributes.items():
-            file.attrs[name] = json.dumps(value) if isinstance(value, dict | list) else value
-        _write_group(file, arrays)
+        _write_group(file, Entries(arrays, {"format_version": FORMAT_VERSION, **attributes}))
     write_bytes(path, image.getbuffer())
 
 
-def _write_group(group: h5py.Group, arrays: Mapping[str, Any]) -> None:
-    for name, value in arrays.items():
-        if isinstance(value, Mapping):
-            _write_group(group.create_group(name, track_order=True), value)
+def _write_group(group: h5py.Group, entries: Entries) -> None:
+    for name, value in entries.attributes.items():
+        group.attrs[name] = json.dumps(value) if isinstance(value, dict | list) else value
+    for name, value in entries.arrays.items():
+        if isinstance(value, Mapping | Entries):
+            inner = value if isinstance(value, Entries) else Entries(value)
+            _write_group(group.create_group(name, track_order=True), inner)
             continue
         array = np.asarray(value)
         if array.ndim and array.size:
@@ -74,7 +86,7 @@ def _write_group(group: h5py.Group, arrays: Mapping[str, Any]) -> None:
 
 
 def json_array(value: Any) -> Array:
-    """JSON as an array of bytes, which unlike an attribute gets a checksum."""
+    """Encode JSON as an array of bytes, which unlike an attribute gets a checksum."""
     return np.frombuffer(json.dumps(value, allow_nan=False).encode(), np.uint8)
 
 
@@ -85,8 +97,9 @@ REQUIRED: Any = object()
 class Stored:
     """A file in the cache. Its name is its key, and it must hold the result of that very job."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path, self._is_contained = Path(path), False
+    def __init__(self, path: str | Path, within: str = "/") -> None:
+        """``within`` names a group that stands for the whole file."""
+        self.path, self.within, self._is_contained = Path(path), within, False
 
     def write(
         self, arrays: Mapping[str, Any], attributes: Mapping[str, Any], origin: Origin
@@ -94,7 +107,7 @@ class Stored:
         write(self.path, arrays, {**attributes, **origin, "key": self.path.stem})
 
     @contextmanager
-    def _open(self) -> Iterator[h5py.File]:
+    def _open(self) -> Iterator[h5py.Group]:
         if not self.path.exists():
             raise GenboundsError(f"{self.path} is missing. Run the workflow again to remake it.")
         try:
@@ -103,9 +116,9 @@ class Stored:
                 if not self._is_contained and (fault := first_fault(file)):
                     raise ForeignFile(self.path, fault)
                 self._is_contained = True
-                yield file
+                yield file[self.within]
         except (OSError, KeyError, RuntimeError, SystemError, TypeError, ValueError) as error:
-            if isinstance(error, OSError) and error.errno:  # the system's fault, not the file's
+            if isinstance(error, OSError) and error.errno:  # The system is at fault, not the file.
                 reason = os.strerror(error.errno)
                 raise GenboundsError(f"Cannot read {self.path}: {reason}.") from error
             raise DamagedFile(self.path, error) from error
@@ -144,7 +157,7 @@ class Stored:
             raise MissingName(self.path, name)
         return value
 
-    def names(self, group: str = "/") -> list[str]:
+    def names(self, group: str = ".") -> list[str]:
         with self._entry(group) as entry:
             return list(entry)
 
@@ -160,11 +173,11 @@ class Stored:
         return json.loads(self.array(name).tobytes())
 
     def settings(self) -> dict[str, Any]:
-        """Of the job that made it."""
+        """Return the settings of the job that made the file."""
         return dict(json.loads(self.attribute("settings")))
 
     def inputs(self) -> dict[str, str]:
-        """The files that this job read, by their role, relative to the results folder."""
+        """Return the files that the job read, by their role, relative to the results folder."""
         return dict(json.loads(self.attribute("inputs")))
 
     def input(self, role: str, kind: type[File]) -> File:

@@ -1,4 +1,4 @@
-"""A verdict for each row of a table of certificates, from the auditor of its family."""
+"""A verdict for each row of a table of certificates, from the auditor of its method."""
 
 import math
 from collections import Counter
@@ -10,36 +10,17 @@ import numpy as np
 
 from genbounds.core.rounding import rounded
 from genbounds.core.text import printable
-from genbounds.verify.code_length import audit_code_length
-from genbounds.verify.disagreement import audit_disagreement
-from genbounds.verify.evidence import Auditor, Evidence, Finding, Trusted
+from genbounds.verify.evidence import Evidence, Finding, Trusted
 from genbounds.verify.find import Fault, Found, find_rows
-from genbounds.verify.formulas import FIRST_ORDER, THEOREMS
-from genbounds.verify.hold_out import audit_prior_mean, audit_test_set
-from genbounds.verify.pac_bayes import audit_pac_bayes
-from genbounds.verify.pick_to_learn import audit_pick_to_learn
-
-AUDITORS: dict[tuple[str, str], Auditor] = {
-    **{(theorem, "stochastic"): audit_pac_bayes for theorem in THEOREMS},
-    **{(theorem + FIRST_ORDER, "majority vote"): audit_pac_bayes for theorem in THEOREMS},
-    ("hold_out", "prior mean"): audit_prior_mean,
-    ("hold_out", "deterministic"): audit_test_set,
-    ("hold_out", "noisy"): audit_test_set,
-    ("pick_to_learn", "deterministic"): audit_pick_to_learn,
-    ("code_length", "deterministic"): audit_code_length,
-    ("disagreement", "deterministic"): audit_disagreement,
-}
-"""By theorem and predictor."""
-
-
-COUNTED = ("pick_to_learn", "code_length", "disagreement")
+from genbounds.verify.registry import auditor_of
+from genbounds.verify.risks import risk_of
 
 
 class Verdict(NamedTuple):
     word: Literal["ok", "skipped", "MISMATCH", "STALE"]
     text: str
     claim: str = ""
-    """What a rigorous row certifies."""
+    """This says what a rigorous row certifies."""
 
     @property
     def is_unaudited(self) -> bool:
@@ -54,10 +35,10 @@ class Verdict(NamedTuple):
 
 
 def audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    theorem, predictor = evidence.row["theorem"], evidence.row["predictor"]
-    if (auditor := AUDITORS.get((theorem, predictor))) is None:
-        return Finding([f"no theorem {theorem!r} is known for the predictor {predictor!r}"])
-    return auditor(evidence, draws, rng)
+    auditor, risk = auditor_of(evidence.row), risk_of(evidence.claim)[1]
+    if risk != "error" and not auditor.for_any_risk:
+        return Finding([f"its theorem is about the error, and not about {risk}"])
+    return auditor.audit(evidence, draws, rng)
 
 
 def verdicts_on_files(
@@ -69,7 +50,7 @@ def verdicts_on_files(
             continue
         try:
             verdict = _verdict(found, draws, trusted or Trusted())
-        except Exception as error:  # the files may hold anything
+        except Exception as error:  # The files may hold anything.
             verdict = Verdict("MISMATCH", f"{found.place}: it cannot be checked: {error}")
         yield verdict
 
@@ -100,8 +81,7 @@ def _verdict(found: Found, draws: int, trusted: Trusted) -> Verdict:
     if evidence.gaps:
         text = f"{stated}; its terms and counts hold, but {evidence.gaps[0]}"
         return Verdict("skipped", text, _claim(row))
-    source = "a recount gives" if row["theorem"] in COUNTED else "fresh draws give"
-    fresh = f"{source} {rounded(finding.fresh_certificate, up=True)}"
+    fresh = f"{auditor_of(row).fresh} {rounded(finding.fresh_certificate, up=True)}"
     return Verdict("ok", "; ".join([stated, fresh, *dict.fromkeys(evidence.remarks)]), _claim(row))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from genbounds.core.errors import GenboundsError
 from genbounds.store.layout import PROVENANCE_FILES
+from genbounds.verify.registry import method_of
 
 Flat = dict[str, Any]
 """Settings by their dotted names."""
@@ -60,7 +61,7 @@ class Choices:
         for columns, settings in self._variants:
             if all(_is_spelt(row.get(name, ""), value) for name, value in columns.items()):
                 # An analysis that another one brings along has its defaults, and no entry.
-                analysis = f"analyses.{'pac_bayes' if row['posterior'] else row['theorem']}"
+                analysis = f"analyses.{method_of(row)}"
                 candidates = int(settings.get(f"{analysis}.candidates", 1))
                 return candidates * self._grid_size(settings, f"{analysis}.grid.")
         return None

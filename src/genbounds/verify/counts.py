@@ -3,16 +3,27 @@
 import json
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Array, Weights
 from genbounds.core.errors import GenboundsError
 from genbounds.store.hdf5 import Stored
-from genbounds.store.posterior import PosteriorFile
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Evidence
-from genbounds.verify.network import Network, count_errors
+from genbounds.verify.network import Network
+
+
+class Gaussian(NamedTuple):
+    mean: Weights
+    variance: Weights
+    basis: Weights
+
+
+def stored_gaussian(file: Stored, name: str) -> Gaussian:
+    basis = file.group(f"{name}/basis") if f"{name}/basis" in file else {}
+    return Gaussian(file.group(f"{name}/mean"), file.group(f"{name}/variance"), basis)
 
 
 @dataclass(frozen=True)
@@ -20,9 +31,9 @@ class Counts:
     error: float
     draws: int
     histogram: Array | None = None
-    """Of the errors in each batch, where a batch shared its draw."""
+    """Where a batch shared its draw, this counts the batches by their number of errors."""
     filled: float = 1.0
-    """The rows that full batches would hold, over those that were scored."""
+    """Full batches would hold this many times the rows that were scored."""
 
     def upper(self, nats: float) -> float:
         if self.histogram is None:
@@ -56,14 +67,15 @@ def claimed_counts(file: Stored, n: int, is_chain: bool) -> Counts:
 
 
 def fresh_counts(
-    evidence: Evidence, file: PosteriorFile, predictions: int, rng: np.random.Generator
+    evidence: Evidence, posterior: Gaussian, predictions: int, rng: np.random.Generator
 ) -> Counts | None:
-    """None if the module could not be recorded."""
-    posterior, scored = file.gaussian("posterior"), evidence.scored
+    """Draw afresh, unless the module could not be recorded."""
+    file, scored, risk = evidence.file, evidence.scored, evidence.risk
     if file.is_chain():
-        gaussian = (posterior.mean, posterior.variance, posterior.basis)
         passes = math.ceil(predictions / evidence.n)
-        error = Network(*gaussian, file.layers(), file.convolutions()).error(scored, passes, rng)
+        error = Network(*posterior, file.prefixes(), file.convolutions()).error(
+            scored, passes, rng, risk
+        )
         return Counts(error, passes * evidence.n)
     if (program := file.program()) is None:
         return None
@@ -77,6 +89,6 @@ def fresh_counts(
             name: np.asarray(mean + deviations[name] * rng.standard_normal(mean.shape))
             for name, mean in posterior.mean.items()
         }
-        errors.append(count_errors(machine.logits(evidence.state | drawn, batch.x), batch.y))
+        errors.append(risk.count(machine.logits(evidence.state | drawn, batch.x), batch.y))
     histogram = np.bincount(errors, minlength=machine.rows + 1)
     return Counts(float(np.mean(errors)) / machine.rows, len(errors), histogram)

@@ -4,41 +4,39 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from genbounds.core.arrays import Examples, Predictor, Weights
+from genbounds.core.arrays import Array, Examples, Predictor, Weights
 from genbounds.core.errors import GenboundsError
-from genbounds.core.repeats import count_shared
-from genbounds.store.blueprint import WithBlueprint
-from genbounds.store.certificate import CertificateFile, HoldOutFile
-from genbounds.store.checkpoint import CheckpointFile, InitialFile
+from genbounds.store.certificate import CertificateFile
+from genbounds.store.checkpoint import CheckpointFile
 from genbounds.store.containment import in_cache
 from genbounds.store.examples import DatasetFile, SampleFile
+from genbounds.store.graph import WithGraph
 from genbounds.store.hdf5 import Stored
-from genbounds.store.posterior import PosteriorFile
-from genbounds.store.predictor import PredictorFile
 from genbounds.verify.features import NotAtHand, feature_faults
 from genbounds.verify.premises import Premises, of_cached, of_saved
+from genbounds.verify.risks import Risk, risk_of
 
 Learn = Callable[[Examples], Predictor]
-LearnerOf = Callable[[PredictorFile], Learn | str]
-"""Gives the learner of a network's picks for a replay, or the reason why it cannot."""
+LearnerOf = Callable[[Stored], Learn | str]
+"""It gives the learner of a network's picks for a replay, or the reason why it cannot."""
 
 
 class Trusted(NamedTuple):
-    """What the auditor's own config supplies. A stored file names no code and no other file."""
+    """The auditor's own config supplies these. A stored file names no code and no other file."""
 
     learner: LearnerOf | None = None
     backbones: Mapping[str, str] = {}
-    """The folder of each pretrained front end, by the key of its features."""
+    """These are the folders of the pretrained front ends, by the keys of their features."""
 
 
 class Finding(NamedTuple):
     faults: list[str]
     fresh_certificate: float = math.nan
-    """What the auditor's own count of errors gives; NaN if the network could not be run."""
+    """The auditor's own count of errors gives this. It is NaN if the network could not be run."""
 
 
 @dataclass
@@ -47,18 +45,28 @@ class Evidence:
     claim: Mapping[str, Any]
     scored: Examples
     state: Weights
-    """Of the network that never saw those: the prior's mean, or the one that is held out."""
-    file: WithBlueprint
+    """These are the weights of the deterministic predictor, or else of the prior's mean."""
+    file: WithGraph
     """It says what the network computes, and holds any posterior."""
     estimate: Stored
     premises: Premises
     dataset: DatasetFile | None = None
     faults: list[str] = field(default_factory=list)
-    """In how the files hang together."""
+    """These are faults in how the files hang together."""
     remarks: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
-    """What could not be checked, without which the row is not verified."""
+    """These could not be checked, and without them the row is not verified."""
     trusted: Trusted = field(default_factory=Trusted)
+    labels: Array | None = None
+    """The baseline comes from these, where the scored inputs have none."""
+
+    @property
+    def risk(self) -> Risk:
+        return risk_of(self.claim)[0]
+
+    @property
+    def is_saved(self) -> bool:
+        return isinstance(self.file, CertificateFile)
 
     @property
     def n(self) -> int:
@@ -77,6 +85,10 @@ class Evidence:
     def common_faults(self) -> Iterator[str]:
         yield from self.faults
         yield from self.premises.faults(self.row)
+        if self.row.get("risk", "error") != (declared_risk := risk_of(self.claim)[1]):
+            yield f"the declared risk is {declared_risk}"
+        if self.labels is None and self.scored.y.min() < 0:
+            yield "its examples do not have one class number each"
         try:
             yield from feature_faults(self.dataset, self.trusted.backbones) if self.dataset else ()
         except NotAtHand as reason:
@@ -90,7 +102,7 @@ class Evidence:
             yield "mc_error or candidate_nats is out of range"
 
     def delta_faults(self, delta: float, delta_mc: float) -> Iterator[str]:
-        """Given the shares that this family may spend."""
+        """Hold the row to the shares of δ that its method may spend."""
         stated = [self.number("delta"), self.number("delta_mc")]
         if not np.allclose(stated, [delta, delta_mc], rtol=1e-12, atol=0):
             yield "δ is not the declared one"
@@ -102,12 +114,14 @@ class Evidence:
             yield f"the union bound costs {owed_nats:.6f} nats, not {self.row['union_nats']}"
         if not -1e-10 <= self.number("certificate") - bound <= 1e-6:
             yield f"its terms give the certificate {bound:.9f}, not {self.row['certificate']}"
-        if "baseline" not in self.row:  # it is from an earlier release, which took classes as even
+        if "baseline" not in self.row:  # Earlier releases took the classes to be equally common.
             if "classes" not in self.claim:
                 return
             baseline = 1 - 1 / self.claim["classes"]
         else:
-            baseline = 1 - np.unique(self.scored.y, return_counts=True)[1].max() / self.n
+            labels = self.scored.y if self.labels is None else self.labels
+            counts = np.sort(np.unique(labels, return_counts=True)[1])[::-1]
+            baseline = self.risk.baseline(counts / len(labels))
             if not math.isclose(self.number("baseline"), baseline, abs_tol=1e-12):
                 yield f"the baseline is {baseline:.6f}, not {self.row['baseline']}"
         if (
@@ -117,83 +131,42 @@ class Evidence:
             yield f"vacuous should be {is_vacuous}"
 
 
-class Auditor(Protocol):
-    def __call__(self, evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding: ...
+class Auditor(NamedTuple):
+    gather: Callable[[Path, Mapping[str, str]], Evidence]
+    """It finds a row's evidence in a results folder."""
+    audit: Callable[[Evidence, int, np.random.Generator], Finding]
+    for_any_risk: bool = False
+    fresh: str = "a recount gives"
+    """This introduces the auditor's own figure."""
 
 
 def as_cells(row: Mapping[str, Any]) -> dict[str, str]:
-    """A stored row, as a table has it."""
+    """Spell a stored row as a table does."""
     cells = {name: "" if cell is None else str(cell) for name, cell in row.items()}
     return {"posterior": ""} | cells
 
 
-def cached_evidence(results_dir: Path, row: Mapping[str, str]) -> Evidence:
-    if row["theorem"] in ("pick_to_learn", "code_length"):
-        return _of_predictor(results_dir, row)
-    return (_of_posterior if row["posterior"] else _of_test_set)(results_dir, row)
-
-
-def _of_predictor(results_dir: Path, row: Mapping[str, str]) -> Evidence:
-    claimed = Stored(in_cache(results_dir, row["claim"]))
-    file = claimed.input("predictor", PredictorFile)
+def on_sample(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    """Gather the evidence for a predictor that was fitted to the examples that it is scored on."""
+    claimed = WithGraph(in_cache(results_dir, row["claim"]))
+    if row["estimate"] not in claimed.inputs().values():
+        raise GenboundsError("the claim is about another predictor")
+    file = claimed if "final" in claimed else WithGraph(in_cache(results_dir, row["estimate"]))
     dataset, drawn = file.input("dataset", DatasetFile), file.input("sample", SampleFile)
     scored, premises = drawn.load(dataset.path), of_cached(row, claimed, dataset, drawn)
     state = file.group("final")
     evidence = Evidence(row, claimed.settings(), scored, state, file, file, premises, dataset)
-    if claimed.inputs()["predictor"] != row["estimate"]:
-        evidence.faults.append("the claim is about another predictor")
     if "indices" in drawn and len(np.unique(drawn.array("indices"))) < evidence.n:
         evidence.faults.append("the sample takes a row twice")
     return evidence
 
 
-def _of_posterior(results_dir: Path, row: Mapping[str, str]) -> Evidence:
-    file, claimed = (
-        PosteriorFile(in_cache(results_dir, row["posterior"])),
-        Stored(in_cache(results_dir, row["claim"])),
-    )
-    start = file.input("start", CheckpointFile)
-    trained = start.input("checkpoint", CheckpointFile) if "checkpoint" in start.inputs() else start
-    # What the prior saw is read from its own training job, not from the posterior's claim.
-    seen: int = trained.settings().get("first", 0)
-    if seen:
-        state = trained.weights_after(start.attribute("epochs"))
-    else:
-        state = trained.input("initial", InitialFile).weights()
-    estimate, drawn = (
-        Stored(in_cache(results_dir, row["estimate"])),
-        file.input("sample", SampleFile),
-    )
-    dataset = (file if "dataset" in file.inputs() else estimate).input("dataset", DatasetFile)
-    scored = (sample := drawn.load(dataset.path)).take(slice(seen, None))
-    premises = of_cached(row, claimed, dataset, drawn, seen)
-    claim = claimed.settings()["claim"] | {"classes": claimed.settings()["classes"]}
-    evidence = Evidence(row, claim, scored, state, file, estimate, premises, dataset)
-    if row["prior"] != ("split" if seen else "initialisation"):
-        evidence.faults.append(f"the prior saw {seen} examples, and is called {row['prior']!r}")
-    if any(claimed.inputs()[name] != row[name] for name in ("posterior", "estimate")):
-        evidence.faults.append("the claim is about another posterior")
-    if trained.inputs()["sample"] != file.inputs()["sample"]:
-        evidence.faults.append("the prior and the posterior come from different samples")
-    if estimate.inputs()["posterior"] != row["posterior"]:
-        evidence.faults.append("the errors were counted for another posterior")
-    # A file's inputs may repeat by chance, and synthetic ones never do.
-    if "indices" in drawn:
-        if len(np.unique(drawn.array("indices"))) < len(sample.y):
-            evidence.faults.append("the sample takes a row twice")
-    elif seen and count_shared(scored.x, sample.x[:seen]):
-        evidence.faults.append("some scored inputs are among the prior's")
-    return evidence
-
-
-def _of_test_set(results_dir: Path, row: Mapping[str, str]) -> Evidence:
-    file = HoldOutFile(in_cache(results_dir, row["claim"]))
-    dataset, checkpoint = (
-        file.input("dataset", DatasetFile),
-        file.input("checkpoint", CheckpointFile),
-    )
+def on_test_set(results_dir: Path, row: Mapping[str, str]) -> Evidence:
+    """Gather the evidence for a trained network that is scored on the test set."""
+    file = WithGraph(in_cache(results_dir, row["claim"]))
+    dataset = file.input("dataset", DatasetFile)
     scored, premises = dataset.test_set(), of_cached(row, file, dataset, None)
-    state = checkpoint.final_weights()
+    state = file.input("checkpoint", CheckpointFile).final_weights()
     evidence = Evidence(row, file.settings(), scored, state, file, file, premises, dataset)
     if file.inputs()["checkpoint"] != row["estimate"]:
         evidence.faults.append("the claim is about another network")
@@ -205,6 +178,6 @@ def saved_evidence(file: CertificateFile, row: Mapping[str, str]) -> Evidence:
     groups = [name for name in ("final", "fixed", "prior/mean") if name in file]
     state = {name: array for group in groups for name, array in file.group(group).items()}
     scored = file.scored()
-    if scored.y.shape != scored.x.shape[:1] or scored.y.dtype.kind != "i" or scored.y.min() < 0:
+    if scored.y.shape != scored.x.shape[:1] or scored.y.dtype.kind != "i":
         raise GenboundsError("its examples do not have one class number each")
     return Evidence(row, file.settings(), scored, state, file, file, of_saved(row, file))

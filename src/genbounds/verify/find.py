@@ -14,7 +14,8 @@ from genbounds.store.certificate import CertificateFile
 from genbounds.store.hdf5 import ForeignFile
 from genbounds.store.layout import CACHE, LISTINGS, OUT_OF_DATE, PROVENANCE_FILES, STAMPS
 from genbounds.verify.choices import Choices
-from genbounds.verify.evidence import Evidence, as_cells, cached_evidence, saved_evidence
+from genbounds.verify.evidence import Evidence, as_cells, saved_evidence
+from genbounds.verify.registry import cached_evidence
 from genbounds.verify.table import StoredRows, lists_certificates
 
 
@@ -91,10 +92,10 @@ def _tables_in(folder: Path) -> list[Path]:
 
 def _saved(file: CertificateFile) -> Found | Fault:
     try:
-        row = as_cells(file.json("row"))
+        row = as_cells(file.row())
     except ForeignFile as error:
         return Fault(file.path.name, error.reason)
-    except (ValueError, AttributeError, TypeError, RecursionError) as error:
+    except (ValueError, AttributeError, TypeError, KeyError, RecursionError) as error:
         return Fault(file.path.name, f"its row cannot be read ({error})")
     return Found(file.path.name, row, partial(saved_evidence, file, row))
 
@@ -105,7 +106,7 @@ def _unpaid(choices: Choices, row: dict[str, str]) -> Iterator[str]:
             yield "the study's config has no run with these settings"
         elif not float(row["candidate_nats"]) >= math.log(owed) - 1e-9:
             yield f"the config makes {owed:,} choices, and candidate_nats pays for fewer"
-    except (KeyError, ValueError, TypeError) as error:
+    except (KeyError, ValueError, TypeError, GenboundsError) as error:
         yield f"its choices cannot be counted from the config ({error})"
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from genbounds.core.arrays import Array, Examples, Weights, chunks
-from genbounds.store.blueprint import Geometry
+from genbounds.store.graph import Geometry
+from genbounds.verify.risks import ERROR, Risk
 
 ROWS_AT_ONCE = 250
 
@@ -18,11 +19,13 @@ class Network:
     variance: Weights
     basis: Weights
     layers: Sequence[str]
-    """The prefix of each layer's names, input first."""
+    """These are the prefixes of the layers' names, input first."""
     convolutions: Mapping[str, Geometry] = field(default_factory=dict)
 
-    def error(self, data: Examples, passes: int, rng: np.random.Generator) -> float:
-        """With an independent network for each example in each pass."""
+    def error(
+        self, data: Examples, passes: int, rng: np.random.Generator, risk: Risk = ERROR
+    ) -> float:
+        """Draw an independent network for each example in each pass."""
         first, wrong = self.layers[0], 0
         for rows in chunks(len(data.y), ROWS_AT_ONCE):
             x = data.flat[rows].astype(np.float64)
@@ -31,11 +34,11 @@ class Network:
                 signal = rng.normal(*moments) if moments else self._drawn(first, x, rng)
                 for layer in self.layers[1:]:
                     signal = self._drawn(layer, np.maximum(signal, 0), rng)
-                wrong += count_errors(signal, data.y[rows])
+                wrong += risk.count(signal, data.y[rows])
         return wrong / (passes * len(data.y))
 
     def mean_logits(self, x: Array) -> Array:
-        """For a network whose variances are all zero."""
+        """Run a network whose variances are all zero."""
         rng, parts = np.random.default_rng(0), []
         for rows in chunks(len(x), ROWS_AT_ONCE):
             signal = self._drawn(self.layers[0], x[rows].astype(np.float64), rng)
@@ -73,23 +76,15 @@ class Network:
         return np.asarray(maps.reshape(len(x), -1))
 
 
-def count_errors(signal: Array, y: Array, lead: Array | float = 0.0) -> int:
-    """The rows in which the true class is not ahead of all others by more than ``lead``."""
-    logits = np.hstack([np.zeros_like(signal), signal]) if signal.shape[1] == 1 else signal
-    true = np.take_along_axis(logits, y[:, None], axis=1)
-    beaten = (logits + lead < true) | (np.arange(logits.shape[1]) == y[:, None])
-    return int((~beaten.all(axis=1)).sum())
-
-
 def lead_for_ties(logits: Array, reference: Array, share: float) -> Array:
-    """For each row, this share of its size and the usual one in ``reference``."""
+    """Return for each row this share of its size and the usual one in ``reference``."""
     own, usual = (np.where(np.isfinite(k), np.abs(k), 0).max(axis=1) for k in (logits, reference))
     return np.asarray(share * (own + np.median(usual)))[:, None]
 
 
-def counts_with_ties(logits: Array, y: Array, reference: Array) -> range:
-    """Those that a job can find which takes a lead under 1e-5 of the logits' size for a tie."""
+def counts_with_ties(logits: Array, y: Array, reference: Array, risk: Risk) -> range:
+    """List the counts that a job can find, which takes a relative lead under 1e-5 for a tie."""
     fewest, most = (
-        count_errors(logits, y, lead_for_ties(logits, reference, k)) for k in (1e-6, 1e-4)
+        risk.count(logits, y, lead_for_ties(logits, reference, k)) for k in (1e-6, 1e-4)
     )
     return range(fewest, most + 1)

@@ -19,7 +19,7 @@ DECLARED = {
 LUCK_NATS = math.log(1000)
 
 
-def _repeated(*parts: Array) -> Array:
+def repeated_rows(*parts: Array) -> Array:
     """For each row of the parts in turn, whether its input occurs twice."""
     rows = np.concatenate([part.reshape(len(part), -1) for part in parts])
     rows = np.ascontiguousarray(rows if rows.itemsize == 1 else rows.astype(np.float32) + 0)
@@ -75,7 +75,7 @@ def of_cached(
     source = dataset.input("dataset", DatasetFile) if is_features else dataset
     repeated, tested = np.empty(0, int), len(dataset.test_labels())
     if source.settings()["data"]["name"] == "file" and repeats != "draws":
-        everywhere = _repeated(source.array("train/x"), source.array("test/x"))
+        everywhere = repeated_rows(source.array("train/x"), source.array("test/x"))
         scored = everywhere[drawn.array("indices")[seen:]] if drawn else everywhere[-tested:]
         repeated = np.flatnonzero(scored)
     return Premises(repeated, repeats, tested, objections)
@@ -88,7 +88,7 @@ def of_saved(row: Mapping[str, str], file: CertificateFile) -> Premises:
     if not np.isin(repeated, np.arange(len(x))).all():
         objections += ("the positions of its repeated inputs are out of range",)
     if claim.get("repeats") != "draws":
-        repeated = np.union1d(repeated, np.flatnonzero(_repeated(x)))
+        repeated = np.union1d(repeated, np.flatnonzero(repeated_rows(x)))
     words = claim.get("words", {}).items()
     objections += tuple(f"{name} was {text!r}" for name, text in words if row[name] != text)
     return Premises(repeated, claim.get("repeats"), claim.get("tested", 0), objections)

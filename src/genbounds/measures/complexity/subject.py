@@ -20,7 +20,8 @@ from genbounds.measures.complexity.rows import Value, low_margin
 from genbounds.measures.norms import NO_INITIAL
 from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.calling import ChannelsLast, call
-from genbounds.networks.modules import as_array, as_input
+from genbounds.networks.inputs import as_input
+from genbounds.networks.modules import as_array
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.tracing import fold_batch_norms
 from genbounds.training.losses import loss_function

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+from genbounds.core.settings import Settings
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import Settings
 from genbounds.report.declarations import Figure, Route, Table
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from genbounds.core.settings import Count, Positive
 from genbounds.measures.flatness import FlatnessRow, FlatnessSettings
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import Count, Positive
 from genbounds.report.declarations import Figure, Table, columns_of
 
 

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue
 
+from genbounds.certificates.method import Rigorous
 from genbounds.core.errors import suggestion
+from genbounds.pipeline.analyses.certificates import Certifying
 from genbounds.pipeline.analyses.over_time import OverTime
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.dotted import by_dotted_name
@@ -28,7 +30,17 @@ SELECTORS = {
     for kind in kinds.values()
     for name in kind.model_fields
 }
-"""For each setting that only some kinds have, the one that picks the kind."""
+"""For each setting that only some kinds have, this names the setting that picks the kind."""
+
+
+class OnGrid(Certifying, Rigorous):
+    grid: Grid = Field(default={})
+    """The values that you allow yourself to try, by dotted name. Each row pays for all their
+    combinations and for the study's other runs, and a run that is off the grid is refused."""
+
+    def choices(self, run: Run) -> dict[str, int]:
+        """Return the claim's number of candidates, with the grid paid for."""
+        return {"candidates": self.candidates * grid_size(run, self.grid, self.key)}
 
 
 def _number(value: Any) -> Any:
@@ -47,7 +59,7 @@ def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]], place: str) -> N
                 f"{place}.{key}", f"there is no such setting. {suggestion(key, used)}"
             )
         if key not in used and key != SELECTORS[key] and SELECTORS[key] in grid:
-            continue  # it belongs to another kind on the grid
+            continue  # It belongs to another kind on the grid.
         if key == "sizes" and "all" in values and run.m == run.size.pool_size:
             continue
         if (value := used.get(key)) not in [*values, *map(_number, values)]:
@@ -59,7 +71,7 @@ def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]], place: str) -> N
 
 
 def grid_size(run: Run, grid: Mapping[str, Sequence[Any]], analysis: str) -> int:
-    """Its combinations, times those of whatever else the study varies. Refuses a run off it."""
+    """Count its combinations and whatever else the study varies. Refuse a run that is off it."""
     if not grid:
         return 1
     run.require_own_training(place := f"analyses.{analysis}.grid")

@@ -91,7 +91,7 @@ class MarginBounds(MarginOptions, Analysis):
             has_guarantee = run.independent and any(
                 getattr(MEASURES[bound], "with_constants", None) for bound in built_in
             )
-            checks = premises(run, 0, run.checkpoint) if has_guarantee else {}
+            checks = premises(run, self.key, 0, run.checkpoint) if has_guarantee else {}
             jobs.append(run.add("bounds", settings, {"measured": run.measured} | checks))
         for bound in self.bounds:
             if bound not in MEASURES:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from genbounds.core.rounding import rounded
+from genbounds.core.settings import Count
 from genbounds.measures.margin_histogram import HistogramRow, HistogramSettings
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import Count
 from genbounds.report.declarations import Figure, Table, columns_of
 from genbounds.report.wording import at_largest
 

@@ -1,12 +1,12 @@
 """Follow training over time, by repeating a run's jobs at each of its snapshots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from genbounds.certificates.row import CertificateCells
 from genbounds.measures.bounds import BoundRow
 from genbounds.measures.measurement import RunRow
 from genbounds.pipeline.analyses.base import Analysis, Routed
+from genbounds.pipeline.analyses.certificates import CERTIFICATES
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.report.declarations import Derived, Figure, Route, StudyFacts, Table, columns_of
@@ -15,13 +15,11 @@ if TYPE_CHECKING:
     from genbounds.report.tables import Tables
 
 
-def _over_time(name: str, row_type: type, position: int) -> Table:
-    return Table(
-        f"{name}_over_time", ("epoch", *columns_of(row_type)), position=position, latex=False
-    )
+def _over_time(name: str, columns: Sequence[str], position: int) -> Table:
+    return Table(f"{name}_over_time", ("epoch", *columns), position=position, latex=False)
 
 
-RUNS_OVER_TIME = _over_time("runs", RunRow, 81)
+RUNS_OVER_TIME = _over_time("runs", columns_of(RunRow), 81)
 INTO = {name: f"{name}_over_time" for name in ("bounds", "certificates")}
 OVER_TIME_FIGURE = Figure(
     "over_time",
@@ -59,8 +57,8 @@ class OverTime(FollowsTraining):
     key = "over_time"
     tables = (
         RUNS_OVER_TIME,
-        _over_time("bounds", BoundRow, 82),
-        _over_time("certificates", CertificateCells, 83),
+        _over_time("bounds", columns_of(BoundRow), 82),
+        _over_time("certificates", CERTIFICATES.columns, 83),
     )
     figures = (OVER_TIME_FIGURE,)
 

@@ -1,7 +1,7 @@
 """The job that checks a run's premises. Only what the user brings can break them."""
 
-from genbounds.certificates.premises import PremiseSettings
-from genbounds.certificates.statements import vouched
+from genbounds.certificates.premises import vouched
+from genbounds.methods.table import METHODS
 from genbounds.pipeline import costs
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
@@ -9,16 +9,18 @@ from genbounds.pipeline.settings.data import UserFile
 from genbounds.pipeline.settings.front_end import Pretrained
 from genbounds.pipeline.settings.model import Mlp, OwnModel, Trainable
 
-SCORED_ROWS = 100_000  # for resources; most of it only where the weights were trained
+SCORED_ROWS = (
+    100_000  # Resources allow for so many, though most are scored only for trained weights.
+)
 
 
 def premises(
-    run: Run, seen: int | None, trained: Job | None, front_end: object = None
+    run: Run, kind: str, seen: int | None, trained: Job | None, front_end: object = None
 ) -> dict[str, Job]:
-    """The job by its role, if there is anything to check.
+    """Return the job that checks the premises of this kind of bound, if there is any to check.
 
-    ``seen`` is as in ``PremiseSettings``. ``trained`` holds the model that is certified, if it is
-    the study's, and ``front_end`` is one that stands in for the model's.
+    The first ``seen`` examples are not scored, and with None it is the test set that is scored.
+    ``trained`` holds the model, if the study's is certified. ``front_end`` replaces the model's.
     """
     data, model, inputs = run.study.data, run.study.model, {}
     repeats = data.repeats if isinstance(data, UserFile) else None
@@ -46,6 +48,8 @@ def premises(
     reading = costs.sampling(((size.pool_size or 0) + size.test_size) * size.inputs)
     cost = run.scoring_cost(SCORED_ROWS) if runs_model else reading
     inputs |= {"dataset": run.dataset} if seen is None else run.examples
-    settings, parts = PremiseSettings(seen, repeats, words), [run.model] if runs_model else []
+    settings = {"kind": kind, "seen": seen, "repeats": repeats, "vouched": words}
+    parts = [run.model] if runs_model else []
+    modules = (METHODS[kind].__module__,) if kind in METHODS else ()
     cost = cost._replace(gpu_seconds=None, threads=1)
-    return {"premises": run.add("premises", settings, inputs, cost, parts)}
+    return {"premises": run.add("premises", settings, inputs, cost, parts, modules)}

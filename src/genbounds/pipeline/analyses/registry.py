@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import create_model, field_validator
 
+from genbounds.core.settings import Settings
+from genbounds.methods.table import METHODS
 from genbounds.pipeline import analyses
 from genbounds.pipeline.analyses.base import Analysis
+from genbounds.pipeline.analyses.certificates import analysis_of
 from genbounds.pipeline.analyses.runs import PUBLISHED, Runs
-from genbounds.pipeline.settings.base import Settings
 from genbounds.report.declarations import Figure, Table
 
 Declared = TypeVar("Declared", Table, Figure)
@@ -22,7 +24,9 @@ def _find_analyses() -> dict[str, type[Analysis]]:
     kinds = Analysis.__subclasses__()
     for kind in kinds:
         kinds += kind.__subclasses__()
-    return dict(sorted({kind.key: kind for kind in kinds if kind.key}.items()))
+    found = {kind.key: kind for kind in kinds if kind.key}
+    found |= {key: analysis_of(kind) for key, kind in METHODS.items() if key not in found}
+    return dict(sorted(found.items()))
 
 
 def by_name(declared: Iterable[Declared]) -> dict[str, Declared]:

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from genbounds.certificates.pac_bayes.settings import SPrimeSettings
+from genbounds.core.settings import Count
 from genbounds.measures.s_prime import SliceSettings, SPrimeRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.pac_bayes import PacBayes
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import Count
 from genbounds.pipeline.settings.data import Hyperspheres, Synthetic
 from genbounds.report.briefs import averaged
 from genbounds.report.declarations import Brief, Figure, Quantity, Table, Term, columns_of
@@ -167,7 +166,7 @@ class SPrime(Analysis):
             posterior, inputs["certified"] = pac_bayes.stages(run)
             inputs["stochastic"] = run.add(
                 "stochastic_s_prime",
-                SPrimeSettings(run.seed, STOCHASTIC_DRAWS),
+                {"seed": run.seed, "draws": STOCHASTIC_DRAWS},
                 {"s_prime": s_prime, "posterior": posterior},
                 run.scoring_cost(8 * max(run.m, STOCHASTIC_DRAWS)),
                 pac_bayes.sampled_parts(run),

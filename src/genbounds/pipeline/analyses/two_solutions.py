@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from genbounds.core.settings import Count
 from genbounds.measures.two_solutions import InterpolationRow, LineSettings, TwoSolutionsRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.base import Count
 from genbounds.report.declarations import Figure, Quantity, Table, columns_of
 from genbounds.report.wording import trend
 

@@ -7,9 +7,9 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from genbounds.core.settings import Settings
 from genbounds.pipeline.analyses.registry import ANALYSES
 from genbounds.pipeline.config.study import Config, Study
-from genbounds.pipeline.settings.base import Settings
 from genbounds.pipeline.settings.data import DATA_SETS
 from genbounds.pipeline.settings.front_end import FRONT_ENDS, FilterSettings
 from genbounds.pipeline.settings.model import MODELS, OwnModel

@@ -11,10 +11,7 @@ from pydantic import (
 )
 
 from genbounds.core.repeats import Repeats
-from genbounds.data import public, synthetic, user_file
-from genbounds.data.formats import Format
-from genbounds.data.names import folded
-from genbounds.pipeline.settings.base import (
+from genbounds.core.settings import (
     Count,
     OpenShare,
     Positive,
@@ -24,6 +21,9 @@ from genbounds.pipeline.settings.base import (
     by_name,
     problem,
 )
+from genbounds.data import public, synthetic, user_file
+from genbounds.data.formats import Format
+from genbounds.data.names import folded
 
 PublicName = Literal["mnist", "fashion-mnist", "cifar10"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from genbounds.pipeline.settings.base import Settings
+from genbounds.core.settings import Settings
 
 
 def _entries(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import msgspec
 from pydantic import Field
 
+from genbounds.core.settings import Count, Distinct, Positive, Settings, Share, by_name
 from genbounds.data.front_ends import features, pretrained, table
-from genbounds.pipeline.settings.base import Count, Distinct, Positive, Settings, Share, by_name
 
 Power = Annotated[Positive, Field(le=1)]
 

@@ -6,10 +6,10 @@ import msgspec
 from pydantic import Field, JsonValue, model_validator
 
 from genbounds.core.arrays import Shape
+from genbounds.core.settings import Count, Settings, Share, by_name, problem
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.mlp import Initialisation
 from genbounds.networks.network import Architecture
-from genbounds.pipeline.settings.base import Count, Settings, Share, by_name, problem
 from genbounds.pipeline.settings.front_end import FrontEnd
 
 

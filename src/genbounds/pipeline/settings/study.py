@@ -13,11 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from genbounds.pipeline.settings.base import Count, Distinct, Seed, Settings, problem
+from genbounds.core.settings import Count, Distinct, Seed, Settings, problem
 from genbounds.pipeline.settings.data import Data, Images, PublicName, Synthetic, UserFile
 from genbounds.pipeline.settings.front_end import Pretrained
 from genbounds.pipeline.settings.model import Mlp, Model, Trainable
 from genbounds.pipeline.settings.train import Sgd, Train
+from genbounds.task.risks import ERROR, AnyRisk
 
 ALL = 2**63
 """This stands for ``all`` among the sizes, until planning has counted the examples."""
@@ -47,6 +48,8 @@ class Experiment(Settings):
     """A model, by `name`."""
     train: Train = Sgd()
     """See below."""
+    risk: AnyRisk = ERROR
+    """What the certificates bound. `error` is the share of examples that are classified wrongly."""
     sizes: Annotated[list[Size], Field(min_length=1), Distinct] = Field([])
     """The training-set sizes m, which a study that trains must give. `all` takes every example."""
     seeds: Annotated[list[Seed], Field(min_length=1), Distinct] = Field([0])

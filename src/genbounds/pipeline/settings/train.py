@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from genbounds.core.errors import GenboundsError
-from genbounds.pipeline.settings.base import (
+from genbounds.core.settings import (
     Count,
     Distinct,
     OpenShare,

@@ -25,7 +25,7 @@ def _quantities(tables: Tables) -> Iterator[tuple[str, pd.DataFrame, str]]:
     yield "test error", runs.assign(value=runs["test_error"]), "mean"
     yield "generalization gap", runs.assign(value=runs["test_error"] - runs["train_error"]), "mean"
     if "certificates_over_time" in tables and len(rows := tables["certificates_over_time"]):
-        for kind, own in rows.groupby(kinds(rows), sort=False):
+        for kind, own in rows.assign(kind=kinds(rows)).groupby("kind", sort=False):
             yield f"certificate: {kind}", own.assign(value=own["certificate"]), "max"
     if "bounds_over_time" in tables:
         for names, own in tables["bounds_over_time"].groupby(["bound", "margin_rule"], sort=False):

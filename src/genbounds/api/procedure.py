@@ -1,0 +1,87 @@
+"""Run a method's four steps in turn, as a Python call does. The workflow runs them as jobs."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from genbounds.api.certificate import Certificate, Outcome
+from genbounds.api.tasks import facts_of
+from genbounds.certificates.method import Method, Refused
+from genbounds.certificates.premises import WITHHELD, concluded
+from genbounds.core.arrays import Array
+from genbounds.core.devices import use_device
+from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.runtime import Runtime
+from genbounds.core.settings import first_fault
+from genbounds.task.task import Task
+
+DEVICES = ("auto", "cpu", "cuda")
+Kind = TypeVar("Kind", bound=Method)
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def run(method: Method, task: Task, device: str = "cpu", labels: Array | None = None) -> Outcome:
+    """Raise where a study would withhold the certificate.
+
+    The baseline comes from ``labels``, by default those of the scored examples.
+    """
+    if device not in DEVICES:
+        raise GenboundsError(f"device is {device!r}. Use one of: {', '.join(DEVICES)}.")
+    scored = method.scored(task)
+    try:
+        method.require(facts_of(task), len(scored.y), task.risk)
+    except Refused as reason:
+        raise NotCovered(f"{reason.key or method.key}: {reason}") from reason
+    checked = method.check(task)
+    if checked.objections:
+        raise NotCovered(" ".join(checked.objections))
+    with use_device(device) as place:
+        runtime = Runtime(place, label=method.key)
+        fit = method.fit(method.visible_to_fit(task), runtime)
+        score = method.score(fit, task, runtime)
+    bounds = method.bound(fit, score, checked.repeated)
+    labels = scored.y if labels is None else labels
+    rows = concluded(bounds, checked, task.risk, labels, len(task.test.y))
+    if rows[0]["note"].startswith(WITHHELD):
+        raise NotCovered(rows[0]["note"].removeprefix(WITHHELD))
+    return Outcome(method, task, checked, fit, score, rows)
+
+
+def certificate_of(method: Method, task: Task, device: str = "cpu") -> Certificate:
+    return Certificate.of(run(method, task, device))
+
+
+def configured(kind: type[Kind], settings: Mapping[str, Any]) -> Kind:
+    """Check a call's keywords as a config's keys are checked."""
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        raise GenboundsError(": ".join(filter(None, first_fault(error)))) from error
+
+
+def takes(kind: type[Method]) -> Callable[[Function], Function]:
+    """Show the method's fields in place of ``**settings``, in the signature and in ``help``."""
+
+    def document(function: Function) -> Function:
+        signature = inspect.signature(function)
+        own = [k for k in signature.parameters.values() if k.kind is not k.VAR_KEYWORD]
+        fields = kind.model_fields
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+            for name, field in fields.items()
+            if name not in signature.parameters
+        ]
+        vars(function)["__signature__"] = signature.replace(parameters=[*own, *added])
+        lines = (
+            textwrap.fill(f"{name}: {field.description}", 96, subsequent_indent=" " * 4)
+            for name, field in fields.items()
+        )
+        described = textwrap.indent("\n".join(lines), " " * 4)
+        text = inspect.cleandoc(function.__doc__ or "")
+        function.__doc__ = text.replace("\n\nReturns:", f"\n{described}\n\nReturns:")
+        return function
+
+    return document

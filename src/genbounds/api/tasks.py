@@ -1,0 +1,109 @@
+"""Build a task from the arguments of a Python call."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+from torch import nn
+
+from genbounds.api.examples import as_examples, as_inputs, count_classes, has_rows
+from genbounds.certificates.premises import vouched
+from genbounds.certificates.rescoring import draws_noise
+from genbounds.core.arrays import NO_EXAMPLES, Array, Examples, as_numbers
+from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.repeats import Repeats, is_new
+from genbounds.networks.facts import ModelFacts, chain_facts
+from genbounds.networks.importing import InitialWeights, import_checkpoint, import_network
+from genbounds.networks.inspection import stochastic_names
+from genbounds.networks.layers import parameter_names
+from genbounds.networks.network import Network
+from genbounds.task.risks import ERROR, Risk
+from genbounds.task.task import Provenance, RawInputs, Task, TrainedOn
+
+SAY_PRETRAINED = "pass pretrained=True"
+
+
+def trained_on(inputs: Any, argument: str, who: str, like: Examples) -> TrainedOn | None:
+    """Read the argument that holds the inputs which a prior or a model was trained on."""
+    if inputs is None:
+        return None
+    x = as_inputs(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
+    if not has_rows(x) or as_numbers(x).shape[1] != like.flat.shape[1]:
+        raise GenboundsError(f"{argument} must hold inputs like those in x, one for each example.")
+    return TrainedOn(as_numbers(x), who, f"Split the data by position before training the {who}.")
+
+
+def task_of(
+    scored: Examples,
+    test: Any = None,
+    *,
+    is_held_out: bool = False,
+    seen: TrainedOn | None = None,
+    risk: Risk = ERROR,
+    repeats: Repeats | None = None,
+    pretrained: bool = False,
+    if_trained: str = SAY_PRETRAINED,
+    seed: int = 0,
+) -> Task:
+    """Start a task that has examples, and no network yet."""
+    if repeats not in (None, *get_args(Repeats)):
+        raise GenboundsError(f"repeats is {repeats!r}. Use draws or copies, or leave it out.")
+    if not isinstance(pretrained, bool | np.bool_):
+        raise GenboundsError(f"pretrained is {pretrained!r}. Use True or False.")
+    if not isinstance(risk, Risk):
+        raise GenboundsError(f"risk is {risk!r}. Give one from genbounds.risks, such as Error().")
+    tested = NO_EXAMPLES if test is None else as_examples(test)
+    if repeats == "copies":
+        # Dropping the twins that lie in another part would favour the rows without copies.
+        scored, tested = (k.take(is_new(k.flat)) if len(k.y) else k for k in (scored, tested))
+    remedy = "" if pretrained or seen else if_trained
+    inputs = RawInputs(scored.flat, others=[tested.flat] * bool(len(tested.y)), trained_on=seen)
+    provenance = Provenance(inputs, repeats, vouched(repeats, pretrained=pretrained), True, remedy)
+    train, tested = (NO_EXAMPLES, scored) if is_held_out else (scored, tested)
+    return Task(train=train, test=tested, risk=risk, seed=seed, provenance=provenance)
+
+
+def _inputs(task: Task) -> Array:
+    return task.train.x if len(task.train.y) else task.test.x
+
+
+def with_networks(task: Task, network: Network | None, initial: Network | None) -> Task:
+    """Add the trained network or the initial one or both, once they are seen to fit the labels."""
+    some = network or initial
+    assert some is not None
+    for examples in (part for part in (task.train, task.test) if len(part.y)):
+        count_classes(some.predictor(), examples)
+    is_random = draws_noise(some, _inputs(task))
+    return replace(task, network=network, initial=initial, is_random=is_random)
+
+
+def with_model(task: Task, model: nn.Module) -> Task:
+    return with_networks(task, import_network(model, _inputs(task)), None)
+
+
+def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tuple[Task, str]:
+    """Also name an array of the model that ``initial`` does not show to predate the training."""
+    checkpoint, undeclared = import_checkpoint(model, _inputs(task), initial)
+    network, start = checkpoint.network, checkpoint.initial
+    task = with_networks(task, network, network.with_weights(start) if start else None)
+    with suppress(NotCovered):
+        # The fast routes draw every layer, so they are not for one that is frozen at its start.
+        frozen = {*parameter_names(network.architecture.layers())}
+        frozen -= {*stochastic_names(network.architecture.module())}
+        stayed = (np.array_equal(network.weights[k], start.get(k, ())) for k in frozen)
+        task = replace(task, is_chain=not (frozen and all(stayed)))
+    return task, undeclared
+
+
+def facts_of(task: Task) -> ModelFacts | None:
+    """Describe the model as a study's planning would, for a method to refuse it."""
+    if (network := task.network or task.initial) is None:
+        return None
+    module = network.module()
+    return replace(
+        chain_facts(network.architecture, 0) if task.is_chain else ModelFacts(0, 0, 0),
+        parameters=sum(parameter.numel() for parameter in module.parameters()),
+        buffer=next((name for name, _ in module.named_buffers()), ""),
+        is_random=task.is_random,
+    )

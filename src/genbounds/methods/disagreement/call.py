@@ -1,0 +1,74 @@
+"""A certificate from a certified surrogate and unlabelled inputs, in one call."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from genbounds.api.certificate import Certificate, outcome_of
+from genbounds.api.examples import as_examples
+from genbounds.api.isolation import isolated
+from genbounds.api.procedure import configured, run, takes
+from genbounds.api.tasks import task_of, trained_on, with_model
+from genbounds.certificates.method import Counts
+from genbounds.core.errors import GenboundsError
+from genbounds.core.repeats import Repeats, is_new
+from genbounds.methods.disagreement.method import Disagreement, Surrogate
+from genbounds.task.risks import ERROR
+from genbounds.task.ties import decisions
+
+
+@takes(Disagreement)
+@isolated()
+def disagreement(
+    model: nn.Module,
+    surrogate: Certificate,
+    unlabelled: Any,
+    *,
+    train_data: Any = None,
+    repeats: Repeats | None = None,
+    **settings: Any,
+) -> Certificate:
+    """Bound a trained model's error by a surrogate's certificate and by how often the two differ.
+
+    The inputs must be independent draws from the distribution of the surrogate's examples, and
+    must have played no part in training or choosing either predictor.
+
+    Args:
+        model: The trained module, which gives logits. It is left as it is.
+        surrogate: The certificate of the error that ``pick_to_learn`` or ``code_length`` gave.
+        unlabelled: Inputs, as a tensor, an array, a Dataset or a DataLoader. Labels are ignored.
+        train_data: The inputs that ``model`` was trained on, if they are not the surrogate's.
+        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
+            one is kept. By default they count as differences, which is safe for both.
+
+    Returns:
+        A bound about ``model`` itself. Its confidence is 1 less ``delta`` and the surrogate's δ.
+
+    Raises:
+        NotCovered: If the model is random or mixes inputs, or a predictor has seen the inputs.
+        GenboundsError: If an argument is wrong, or the arguments do not belong together.
+    """
+    method = configured(Disagreement, settings)
+    other = outcome_of(surrogate) if isinstance(surrogate, Certificate) else None
+    if not (other and isinstance(other.score, Counts) and other.task.risk == ERROR):
+        raise GenboundsError(
+            "surrogate must be a certificate of the error from pick_to_learn or code_length."
+        )
+    row, train = other.rows[0], other.task.train
+    method.require_surrogate(other.method.key, row["delta"], row["candidate_nats"])
+    x = other.like_scored(unlabelled)
+    inputs = as_examples(x, np.zeros(len(x), int))
+    seen, also = (
+        trained_on(k, "train_data", "model or its surrogate", inputs) for k in (train.x, train_data)
+    )
+    assert seen is not None
+    if also:
+        further = also.inputs[is_new(also.inputs, seen.inputs)]
+        seen = seen._replace(inputs=np.vstack([seen.inputs, further]))
+    unknown = inputs._replace(y=inputs.y - 1)
+    task = with_model(task_of(unknown, is_held_out=True, seen=seen, repeats=repeats), model)
+    decided = decisions(other.fit.certified_outputs(task.test.x))
+    task = replace(task, auxiliary=Surrogate(row, decided, other.entries))
+    return Certificate.of(run(method, task, labels=train.y))

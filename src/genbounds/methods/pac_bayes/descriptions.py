@@ -1,0 +1,114 @@
+"""What is said of each kind of row that a PAC-Bayes fit gives."""
+
+from dataclasses import replace
+from typing import Any
+
+from genbounds.certificates.row import About, Parts
+from genbounds.methods.hold_out.method import HOLD_OUT
+from genbounds.methods.pac_bayes.theorems import THEOREMS
+
+STATEMENTS = {
+    "maurer": (
+        "kl(q‖L) ≤ (KL + U + ln(2√n/δ)) / n",
+        "Maurer (2004), Theorem 5, arXiv:cs/0411099.",
+    ),
+    "dziugaite_roy": (
+        "kl(q‖L) ≤ (KL + U + ln(n/δ)) / (n − 1)",
+        "Dziugaite and Roy (2017), arXiv:1703.11008.",
+    ),
+    "mcallester": (
+        "L ≤ q + √((KL + U + ln(2√n/δ)) / 2n)",
+        "Maurer (2004), Theorem 5, arXiv:cs/0411099, with Pinsker's inequality.",
+    ),
+    "catoni": (
+        "L ≤ (1 − exp(−Cq − (KL + U + ln(1/δ))/n)) / (1 − exp(−C))",
+        "Catoni (2007), Theorem 1.2.6, arXiv:0712.0248.",
+    ),
+}
+GLOSSARY = (
+    (
+        "Stochastic network",
+        "It draws new weights for each prediction, from a posterior that is fitted starting "
+        "at the trained weights. The prior is a distribution that saw no scored example.",
+    ),
+    (
+        "KL, q, n and U",
+        "KL is the distance from the prior to the posterior, in nats: what was learned. q "
+        "bounds the error on the n scored examples, which Monte Carlo draws estimate. U pays "
+        "for choices.",
+        "kl(q‖L) = q ln(q/L) + (1 − q) ln((1 − q)/(1 − L))",
+    ),
+)
+FROM_THE_SAMPLE = "From the {0.m:,} examples alone"
+
+
+def _parts(row: Any) -> Parts:
+    theorem, n, empirical = THEOREMS[row.theorem], int(row.n), row.mc_error_bound
+    repeats = f", and {row.repeated:,.0f} repeated inputs count as errors" if row.repeated else ""
+    choices = f"Choices of the prior, the theorem and the settings: {row.union_nats:,.1f} nats"
+    return [
+        (f"Observed error on the {n:,} scored examples", row.mc_error),
+        (f"Monte Carlo: that came from {row.mc_draws:,.0f} draws{repeats}", empirical),
+        (f"KL: the network holds {row.kl:,.1f} nats about the data", theorem(empirical, n, row.kl)),
+        (choices, theorem(empirical, n, row.kl + row.union_nats)),
+        (f"Confidence {row.confidence:.15g}: the certificate", row.certificate),
+    ]
+
+
+STOCHASTIC = {
+    theorem: About(
+        theorem=theorem,
+        predictor="stochastic",
+        subject="a network drawn anew for each example",
+        premises="a prior that saw none of them",
+        meaning="A PAC-Bayes theorem: with probability 1 − δ, the stochastic network's error L "
+        "obeys this.",
+        formula=formula,
+        source=source,
+        sentence=(
+            FROM_THE_SAMPLE,
+            "the stochastic network (the trained one, refitted with noisy weights)",
+        ),
+        for_any_risk=True,
+        quantities={
+            "certificate": "certificate",
+            "kl": "kl",
+            "stochastic_train_error": "mc_error",
+            "stochastic_test_error": "test_error",
+        },
+        graded_as="pac_bayes_{0.prior}",
+        size="kl",
+        glossary=GLOSSARY,
+        parts=_parts,
+    )
+    for theorem, (formula, source) in STATEMENTS.items()
+}
+VOTE = {
+    theorem: replace(
+        about,
+        theorem=f"{theorem}_first_order",
+        predictor="majority vote",
+        subject="the majority vote of the stochastic network",
+        meaning="The majority vote is the class that the stochastic network gives most often. "
+        "Where the vote errs, so do half of the draws.",
+        formula="its error ≤ 2 × the certificate",
+        source="Masegosa et al. (2020), arXiv:2007.13532.",
+        sentence=(FROM_THE_SAMPLE, "the majority vote"),
+        noun="majority vote",
+        is_implied=True,
+        for_any_risk=False,
+        quantities={},
+        parts=None,
+    )
+    for theorem, about in STOCHASTIC.items()
+}
+PRIOR_MEAN = replace(
+    HOLD_OUT,
+    predictor="prior mean",
+    subject="the network that was trained as the prior",
+    sentence=(FROM_THE_SAMPLE, "the network that was trained as the prior"),
+    label="",
+    noun="prior mean",
+    quantities={},
+)
+ALL = (*STOCHASTIC.values(), *VOTE.values(), PRIOR_MEAN)

@@ -1,0 +1,146 @@
+"""The settings and the steps of a PAC-Bayes certificate."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from genbounds.certificates.method import Fit, Refused, Result, Rigorous
+from genbounds.certificates.objectives import Objective
+from genbounds.certificates.row import Bound
+from genbounds.core.arrays import Row
+from genbounds.core.runtime import Runtime
+from genbounds.core.settings import Count, Distinct, OpenShare, Positive, problem
+from genbounds.methods.pac_bayes import bounds, descriptions
+from genbounds.methods.pac_bayes.posterior import Diverged, Posterior, Scores, read_posterior
+from genbounds.methods.pac_bayes.theorems import MIN_EXAMPLES
+from genbounds.networks.axes import MAX_PRINCIPAL_INPUTS
+from genbounds.networks.facts import ModelFacts
+from genbounds.networks.network import Architecture
+from genbounds.store.graph import WithGraph
+from genbounds.store.hdf5 import Stored
+from genbounds.task.risks import Risk
+from genbounds.task.task import Task
+
+Theorem = Literal["maurer", "dziugaite_roy", "mcallester", "catoni"]
+Sampling = Literal["per_example", "whole_network"]
+
+DEFAULT_DRAWS: dict[Sampling, int] = {"per_example": 500_000, "whole_network": 1000}
+MC_BATCH, MC_BATCHES = 32, 16_000
+"""By default a general module is drawn 16,000 times, and 32 examples share each draw."""
+SCHEDULE = (
+    *("objective", "surrogate", "tau", "epochs", "batch_size", "lr", "shared_variance", "axes"),
+)
+
+
+class PacBayes(Rigorous):
+    """Certificates for a stochastic network and its majority vote, in `certificates.csv`."""
+
+    key = "pac_bayes"
+    about = descriptions.ALL
+    stored_as: ClassVar = {
+        "theorem": "theorems",
+        "monte_carlo": "method",
+        "mc_draws": "draws",
+        "mc_batch": "batch",
+    }
+
+    delta: OpenShare = 0.025
+    """The failure probability of the PAC-Bayes theorem."""
+    delta_mc: OpenShare = 0.01
+    """The failure probability of the Monte Carlo estimate. The confidence is 1 less both."""
+    theorem: Annotated[list[Theorem], Field(min_length=1), Distinct] = Field(["maurer"])
+    """`maurer`, `dziugaite_roy`, `mcallester` or `catoni`. A list pays for its best one."""
+    shared_variance: bool = False
+    """Use one prior variance for all weights, in place of one for each array."""
+    axes: Literal["weights", "principal", "every_layer"] = "weights"
+    """The posterior's variances lie along these. The principal axes of the inputs are far tighter
+    where those are correlated: `principal` for the first layer, `every_layer` for all."""
+    objective: Objective = "kl"
+    """The kl-inverted bound; Dziugaite and Roy's loss + √(B/2), by RMSprop; or loss + KL/tau."""
+    surrogate: Literal["zero_one", "log"] | None = None
+    """The loss in the objective. By default it is `zero_one` for `kl`, and otherwise `log`."""
+    tau: Positive | None = None
+    """The inverse weight of the KL in `linear`. By default it is n, which gives the ELBO."""
+    epochs: Count = 40
+    """The number of epochs of the posterior's optimisation."""
+    batch_size: Count | None = None
+    """By default 250, or less if that gives under 32 steps an epoch."""
+    lr: Positive = 0.1
+    """The learning rate, in units of the prior's standard deviation. It warms up, then falls."""
+    monte_carlo: Sampling = "per_example"
+    """Draw a new network for each example in each pass, or one for each pass."""
+    mc_draws: Count | None = None
+    """At least this many networks are drawn. By default 500,000 for a ReLU chain, 16,000 for any
+    other module, or 1,000 whole networks."""
+    mc_batch: Count = MC_BATCH
+    """For a module that is no ReLU chain, this many examples share a draw."""
+
+    @field_validator("theorem", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.delta + self.delta_mc >= 1:
+            raise problem("delta + delta_mc must be below 1. Lower them.", "delta")
+        if self.tau is not None and self.objective != "linear":
+            raise problem("it applies to the objective linear only. Remove it.", "tau")
+        return self
+
+    def require(self, facts: ModelFacts | None, n: int, risk: Risk) -> None:
+        super().require(facts, n, risk)
+        assert facts is not None
+        if not facts.parameters:
+            raise Refused("the model has infinitely many units, and no weights to draw. Remove it.")
+        if self.axes == "every_layer" and not facts.is_chain:
+            raise Refused("every_layer is for a ReLU chain, as mlp and cnn are. Remove it.", "axes")
+        if self.axes == "principal" and not (facts.is_chain and facts.starts_dense):
+            message = "principal is for a ReLU chain with a dense first layer. Remove it."
+            raise Refused(message, "axes")
+        inputs = {"principal": facts.inputs, "every_layer": facts.widest}.get(self.axes, 0)
+        if inputs > MAX_PRINCIPAL_INPUTS:
+            message = f"{self.axes} takes at most {MAX_PRINCIPAL_INPUTS:,} inputs, not {inputs:,}."
+            raise Refused(f"{message} Remove it, or use fewer.", "axes")
+        if n < MIN_EXAMPLES:
+            raise Refused(f"the theorems need {MIN_EXAMPLES} scored examples, and there are {n}.")
+
+    def fit(self, task: Task, runtime: Runtime) -> Posterior | Diverged:
+        if task.diverged:
+            return Diverged(task.seen)
+        from genbounds.methods.pac_bayes.fitting import fit_posterior
+
+        return fit_posterior(self, task, runtime)
+
+    def score(self, fit: Posterior | Diverged, task: Task, runtime: Runtime) -> Result:
+        if isinstance(fit, Diverged):
+            return Result()
+        from genbounds.methods.pac_bayes.monte_carlo import score_posterior
+
+        return score_posterior(self, fit, task, runtime)
+
+    def bound(self, fit: Posterior | Diverged, score: Any, repeated: Sequence[int]) -> list[Bound]:
+        if isinstance(fit, Diverged):
+            kind = descriptions.STOCHASTIC[self.theorem[0]]
+            return [Bound(about=kind, prior=fit.prior_name, note="training diverged")]
+        stochastic = bounds.stochastic(self, fit, score, len(repeated))
+        found = [stochastic, bounds.majority_vote(stochastic, score)]
+        return [*found, bounds.prior_mean(self, score, len(repeated))] if fit.seen else found
+
+    def further_rows(self, fit: Posterior, rows: Sequence[Row]) -> dict[str, list[Row]]:
+        return {
+            "posterior_curves": [*bounds.curve_rows(fit, rows[0])] if rows[0]["rigorous"] else []
+        }
+
+    def read_fit(self, file: WithGraph, architecture: Architecture | None) -> Fit:
+        return read_posterior(file, architecture)
+
+    def read_score(self, file: Stored) -> Result:
+        return Scores.read(file) if "estimate" in file.attributes() else Result()
+
+    def fit_settings(self, seed: int) -> dict[str, Any]:
+        return {"schedule": self.stored(*SCHEDULE), "seed": seed}
+
+    def claim(self) -> dict[str, Any]:
+        return super().claim() | self.stored("delta_mc", "theorem")

@@ -1,0 +1,69 @@
+"""Pick-to-Learn for any learner, in one call."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from genbounds.api.certificate import Certificate
+from genbounds.api.examples import as_examples, is_from_torch
+from genbounds.api.isolation import isolated
+from genbounds.api.procedure import certificate_of, configured, takes
+from genbounds.api.tasks import task_of
+from genbounds.core.errors import GenboundsError
+from genbounds.core.repeats import Repeats
+from genbounds.methods.pick_to_learn.given import GivenLearner
+from genbounds.methods.pick_to_learn.method import PickToLearn
+
+
+@takes(PickToLearn)
+@isolated()
+def pick_to_learn(
+    fit: Callable[[Any, Any], Any],
+    x: Any,
+    y: Any = None,
+    delta: float = PickToLearn.model_fields["delta"].default,
+    *,
+    pretrained: bool = False,
+    repeats: Repeats | None = None,
+    test: Any = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Certificate:
+    """Learn from few picked examples, and certify the deterministic predictor that results.
+
+    ``x`` and ``y`` must be independent draws. Nothing that ``fit`` uses besides its arguments, such
+    as a scaling or a trained model, may depend on them, and its predictors must remember no input.
+
+    Args:
+        fit: Called in each round with the inputs and labels of all picks so far, as tensors if
+            ``x`` is from torch. It returns a module, a function, or an object with
+            ``decision_function``, ``predict_proba`` or ``predict``, as scikit-learn's ``fit`` does.
+            That gives a score for each class, one score whose sign tells two classes apart, or
+            class numbers as integers.
+        x: The inputs, or a Dataset or DataLoader.
+        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
+        pretrained: Says that whatever ``fit`` knows beforehand owes nothing to ``x``.
+        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
+            one is kept. By default they count as errors, which is safe for both.
+        test: A pair of inputs and labels, a Dataset or a DataLoader, for ``terms["test_error"]``.
+        seed: The seed of the order among ties, and of the global generators in each call of fit.
+
+    Returns:
+        Campi and Garatti's bound, about the class with the highest score and about any ``predict``.
+        Its ``sample()`` is what ``fit`` returned in the certified round.
+
+    Raises:
+        NotCovered: If a predictor mixes the examples of a batch or is random, or there is evidence
+            against a premise.
+        GenboundsError: If an argument is wrong.
+    """
+    method = configured(PickToLearn, {"delta": delta, **settings})
+    if not callable(fit):
+        raise GenboundsError("fit must be a function of the picks' inputs and labels.")
+    task = task_of(as_examples(x, y), test, repeats=repeats, pretrained=pretrained, seed=seed)
+    if not (present := np.bincount(task.train.y)).all() and len(present) > 2:
+        raise GenboundsError(f"y has no example of the class {present.argmin()}. Number them anew.")
+    learner = GivenLearner(fit, is_from_torch(x), max(2, len(present)), seed)
+    return certificate_of(method, replace(task, auxiliary=learner))

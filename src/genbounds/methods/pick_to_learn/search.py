@@ -1,0 +1,83 @@
+"""Run the rounds, and keep the best of those that may be certified."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from genbounds.certificates.method import Fit
+from genbounds.core.arrays import Array, Examples, Predictor
+from genbounds.core.errors import NotCovered
+from genbounds.core.progress import Progress
+from genbounds.core.runtime import ON_CPU, Runtime, State
+from genbounds.methods.pick_to_learn.method import PickToLearn
+from genbounds.methods.pick_to_learn.picking import Learner, rounds
+from genbounds.store.hdf5 import Entries
+
+OVERWRITTEN = "fit changed its earlier predictors, so only the last round could be certified"
+
+
+@dataclass(frozen=True)
+class Picked(Fit):
+    """These are the picks and the predictor of the round that is certified."""
+
+    picks: Array
+    number: int
+    curve: Array
+    """It has the number of picks, and of errors on the others, for each round that was run."""
+    predictor: Predictor
+    learner: Learner
+    note: str = ""
+
+    def outputs(self, x: Array) -> Array:
+        return np.asarray(getattr(self.predictor, "scores", self.predictor)(x))
+
+    def certified_outputs(self, x: Array) -> Array:
+        return self.predictor(x)
+
+    def draw(self) -> Any:
+        return getattr(self.predictor, "returned", self.predictor)
+
+    def entries(self) -> Entries:
+        own = Entries({"picks": self.picks, "curve": self.curve}, {"round": self.number})
+        return own | self.learner.entries()
+
+
+def pick(
+    rule: PickToLearn, learner: Learner, sample: Examples, seed: int = 0, runtime: Runtime = ON_CPU
+) -> Picked:
+    curve: list[list[int]] = []
+    start, picks, best, best_bound, kept = None, np.empty(0, int), 0, math.inf, {}
+    if saved := runtime.resume.load():
+        curve, picks = saved["state"]["curve"].tolist(), saved["state"]["picks"]
+        best, best_bound = int(saved["state"]["best"]), float(saved["state"]["bound"])
+        learner.weights, kept = saved["weights"], saved["best"]
+        start = (len(curve), curve[-1][0], picks)
+
+    def state() -> State:
+        numbers = {"curve": curve, "picks": picks, "best": best, "bound": best_bound}
+        arrays = {name: np.array(value) for name, value in numbers.items()}
+        return {"state": arrays, "weights": learner.weights, "best": kept}
+
+    with Progress(f"{runtime.label}, picks", len(curve), None, "round") as progress:
+        for done in rounds(learner, learner.scorer(sample.x, rule), sample, rule, seed, start):
+            curve.append([len(done.picks), done.errors])
+            picks, to_beat = done.following, sum(curve[best]) if best_bound < math.inf else math.inf
+            # A later round pays more for its choice, so it must compress better to win.
+            may_win = done.is_candidate and done.compressed < to_beat
+            if may_win and (bound := done.nominal_bound(rule, len(sample.y))) < best_bound:
+                best, best_bound, kept = done.number, bound, learner.kept(done.predictor)
+            progress.finished(done.number, f"{len(done.picks):,} picks, {done.errors:,} errors")
+            # If the best predictor may get lost, the last round has to be fit to take its place.
+            may_end = best_bound < math.inf and (done.is_candidate or not learner.is_opaque)
+            if may_end and len(picks) >= sum(curve[best]):
+                break
+            runtime.resume.save_if_due(state)
+    chosen = picks[: curve[best][0]]
+    if predictor := learner.restored(kept, sample.take(chosen)):
+        return Picked(chosen, best, np.array(curve), predictor, learner)
+    predictor = learner.restored(learner.kept(done.predictor), sample.take(done.picks))
+    if predictor is None:
+        raise NotCovered("No theorem covers the predictor: it gives other scores on a second call.")
+    return Picked(done.picks, done.number, np.array(curve), predictor, learner, OVERWRITTEN)

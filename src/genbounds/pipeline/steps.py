@@ -1,0 +1,111 @@
+"""A method's steps as jobs. Each builds its task from its input files, and stores its result."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from genbounds.certificates.method import Method, Result
+from genbounds.certificates.premises import WITHHELD, Checked, concluded
+from genbounds.core.arrays import NO_EXAMPLES, Row
+from genbounds.networks.architectures import ARCHITECTURES
+from genbounds.networks.network import Architecture
+from genbounds.networks.own import OwnModel
+from genbounds.pipeline.running import RunningJob
+from genbounds.store.checkpoint import CheckpointFile, InitialFile
+from genbounds.store.examples import DatasetFile, SampleFile
+from genbounds.store.graph import WithGraph
+from genbounds.store.hdf5 import Entries, Stored, json_array
+from genbounds.task.risks import ERROR, RISKS, Risk
+from genbounds.task.task import Provenance, Task
+
+Job = RunningJob[Any]
+
+
+def _architecture(job: Job) -> Architecture | None:
+    return job.part("model", ARCHITECTURES) if job.has("model") else None
+
+
+def _risk(job: Job) -> Risk:
+    return job.part("risk", RISKS) if job.has("risk") else ERROR
+
+
+def task_of(job: Job, trained: str = "checkpoint", **parts: Any) -> Task:
+    """``trained`` is the role of the trained network among the inputs."""
+    settings, dataset, model = job.planned.settings, job.file_if_any("dataset"), _architecture(job)
+    task = Task(
+        train=SampleFile(job.file("sample")).load(dataset) if job.reads("sample") else NO_EXAMPLES,
+        test=DatasetFile(dataset).test_set() if dataset else NO_EXAMPLES,
+        risk=_risk(job),
+        seen=settings.get("seen") or 0,
+        is_chain=not settings.get("general"),
+        is_random=settings.get("is_random", False),
+        seed=settings.get("seed", 0),
+        provenance=Provenance(own_code=isinstance(model, OwnModel)),
+    )
+    if model and job.reads(trained):
+        checkpoint = CheckpointFile(job.file(trained)).load(model)
+        network, start = checkpoint.network, checkpoint.initial
+        initial = network.with_weights(start) if start else None
+        task = replace(task, network=network, initial=initial, diverged=checkpoint.diverged)
+    if model and job.reads("initial"):
+        task = replace(task, initial=InitialFile(job.file("initial")).load(model))
+    return replace(task, **parts)
+
+
+def stored_fit(job: Job, method: Method, role: str) -> Any:
+    return method.read_fit(WithGraph(job.file(role)), _architecture(job))
+
+
+def stored_check(job: Job) -> Checked:
+    """A run that uses nothing of the user's own has no job for its premises."""
+    return Checked.read(Stored(job.file("premises"))) if job.reads("premises") else Checked()
+
+
+def store(job: Job, *results: Checked | Result | Entries) -> None:
+    entries = Entries()
+    for result in results:
+        entries |= result if isinstance(result, Entries) else result.entries()
+    Stored(job.output).write(entries.arrays, entries.attributes, job.origin())
+
+
+def fit_and_score(job: Job, method: Method, task: Task) -> None:
+    """Run both steps in one job, for a method whose score is a quick count."""
+    fit = method.fit(method.visible_to_fit(task), job.runtime)
+    store(job, fit, method.score(fit, task, job.runtime))
+
+
+def tell_withheld(job: Job, rows: Iterable[Row]) -> None:
+    job.warn(dict.fromkeys(row["note"] for row in rows if row["note"].startswith(WITHHELD)))
+
+
+def conclude(job: Job, method: Method, **parts: Any) -> None:
+    """Apply the theorem, after running the steps whose results are not among the inputs."""
+    inputs, made = job.planned.inputs, list[Result]()
+    if "score" in inputs:
+        fit, score = stored_fit(job, method, "fit"), method.read_score(Stored(job.file("score")))
+    else:
+        task = task_of(job, **parts)
+        if "fit" in inputs:
+            fit = stored_fit(job, method, "fit")
+        else:
+            made.append(fit := method.fit(method.visible_to_fit(task), job.runtime))
+        made.append(score := method.score(fit, task, job.runtime))
+    # The labels are read alone, as the inputs may be too large for so light a job.
+    labels = tested = DatasetFile(job.file("dataset")).test_labels()
+    if not method.scores_test_set:
+        labels = SampleFile(job.file("sample")).labels(job.file("dataset"))
+        labels = labels[job.planned.settings.get("seen", 0) :]
+    checked = stored_check(job)
+    bounds = method.bound(fit, score, checked.repeated)
+    rows = concluded(bounds, checked, _risk(job), labels, len(tested))
+    tell_withheld(job, rows)
+    files = _evidence(inputs, job.planned.path)
+    tables = {"certificates": [{**row, **files} for row in rows], **method.further_rows(fit, rows)}
+    store(job, *made, Entries({"rows": json_array(tables)}))
+
+
+def _evidence(inputs: Mapping[str, str], claim: str) -> dict[str, str]:
+    """Return the cells that lead an audit to the files on which a row rests."""
+    estimate = next((inputs[k] for k in ("score", "fit", "checkpoint") if k in inputs), claim)
+    posterior = {"posterior": inputs["fit"]} if inputs.get("fit", estimate) != estimate else {}
+    return {"estimate": estimate, "claim": claim, **posterior}

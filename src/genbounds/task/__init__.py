@@ -1,0 +1,1 @@
+"""What a certificate is about: the examples, the network and the risk."""

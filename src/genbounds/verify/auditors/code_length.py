@@ -1,0 +1,113 @@
+"""The auditor of code lengths: decode the stored bytes alone, and count the errors again."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from genbounds.core.arrays import Array, Weights
+from genbounds.core.errors import GenboundsError
+from genbounds.store.checkpoint import InitialFile
+from genbounds.verify import formulas
+from genbounds.verify.auditors.hold_out import network_logits
+from genbounds.verify.evidence import Auditor, Evidence, Finding, on_sample
+from genbounds.verify.network import counts_with_ties
+
+LONGEST = 2**24  # Damaged bytes get no more decisions than this.
+
+
+class _Reader:
+    def __init__(self, code: bytes) -> None:
+        self._bits = np.unpackbits(np.frombuffer(code, np.uint8)).tolist()
+        self._width, self._offset, self._read, self._decisions = 1, 0, 0, 0
+        self._counts: Counter[tuple[object, bool]] = Counter()
+        self._refill()
+
+    def _refill(self) -> None:
+        while self._width < 2**32:
+            bit = self._bits[self._read] if self._read < len(self._bits) else 0
+            self._width, self._offset = 2 * self._width, 2 * self._offset + bit
+            self._read += 1
+
+    def bit(self, context: object = None) -> bool:
+        zeros, ones = (self._counts[context, value] for value in (False, True))
+        split = self._width * (2 * zeros + 1) // (2 * (zeros + ones + 1))
+        if bit := self._offset >= split:
+            self._offset, self._width = self._offset - split, self._width - split
+        else:
+            self._width = split
+        self._counts[context, bit] += context is not None
+        self._decisions += 1
+        if self._decisions > LONGEST:
+            raise GenboundsError("the code does not end")
+        self._refill()
+        return bit
+
+    def number(self, bits: int) -> int:
+        return sum(self.bit() << place for place in reversed(range(bits)))
+
+    def signed(self, array: str) -> int:
+        size = 0
+        while self.bit((array, min(size, 4))):
+            size += 1
+        return -size if size and self.bit() else size
+
+    def is_whole(self) -> bool:
+        """Tell whether no further bytes can change the message, as Kraft's inequality needs."""
+        return bool(self._offset + 2 ** max(0, self._read - len(self._bits)) <= self._width)
+
+
+def decoded(code: bytes, initial: Weights, names: Sequence[str], seed: int) -> Weights:
+    reader, weights = _Reader(code), dict(initial)
+    dimension, roots = reader.number(17) + 1, [math.isqrt(initial[name].size) for name in names]
+    for name, root in zip(names, roots, strict=True):
+        start = initial[name]
+        count = min(start.size, (dimension * root + sum(roots) - 1) // sum(roots))
+        step = 2.0 ** (reader.number(8) / 8 - 20)
+        values = step * np.array([reader.signed(name) for _ in range(count)])
+        words = np.frombuffer(
+            hashlib.shake_256(f"{seed} {name}".encode()).digest(8 * start.size), "<u8"
+        )
+        shift = np.resize(values, start.size)[np.argsort(words, kind="stable")]
+        shift = np.where(words % 2, -shift, shift).reshape(start.shape)
+        weights[name] = np.asarray(start + shift).astype(start.dtype)
+    if not reader.is_whole():
+        raise GenboundsError("the bytes are too few for their message")
+    return weights
+
+
+def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+    if faults := [*evidence.common_faults(), *evidence.delta_faults(evidence.claim["delta"], 0)]:
+        return Finding(faults)
+    file, n, errors = evidence.file, evidence.n, round(evidence.number("errors"))
+    code, choices = file.array("code").tobytes(), evidence.number("candidate_nats")
+    if evidence.number("bits") != 8 * len(code):
+        faults.append(f"the code has {8 * len(code)} bits, not {evidence.row['bits']}")
+    nats = choices + len(code) * math.log(256) - math.log(evidence.number("delta"))
+    faults += evidence.arithmetic_faults(
+        choices, formulas.binomial_upper(evidence.with_repeats(errors), n, nats)
+    )
+    initial = (file if evidence.is_saved else file.input("initial", InitialFile)).group("initial")
+    names = json.loads(file.attribute("names"))
+    weights = decoded(code, initial, names, file.settings()["seed"])
+
+    def is_decoded(name: str, array: Array) -> bool:
+        """A tied array is in the code under one of its names."""
+        twins = [name, *(k for k in names if np.array_equal(initial[k], initial[name]))]
+        return any(np.allclose(weights[twin], array, 1e-6, 1e-12) for twin in twins)
+
+    if not all(is_decoded(*entry) for entry in evidence.state.items()):
+        faults.append("the bytes decode to other weights than the stored ones")
+    if (logits := network_logits(replace(evidence, state=weights))) is None:
+        return Finding(faults)
+    found = evidence.risk.count(logits, evidence.scored.y)
+    if errors not in counts_with_ties(logits, evidence.scored.y, logits, evidence.risk):
+        faults.append(f"the decoded network makes {found} errors, not {errors}")
+    return Finding(faults, formulas.binomial_upper(evidence.with_repeats(found), n, nats))
+
+
+AUDITORS = {("code_length", "deterministic"): Auditor(on_sample, audit_code_length, True)}
