@@ -18,7 +18,11 @@ if address := os.environ.get("GENBOUNDS_WARM"):
     warm.connect(address)
     warm.sendall(marshal.dumps((arguments, dict(os.environ))))
     warm.shutdown(SHUT_WR)
-    if (answer := warm.recv(16)) != b"declined":
+    try:
+        answer = warm.recv(16)
+    except KeyboardInterrupt:  # The job gets it too, and a traceback from here would say nothing.
+        sys.exit(1)
+    if answer != b"declined":
         sys.exit(answer != b"succeeded")
 
 # With -P, scripts/train.py cannot hide a user's own train.py. The variables are as in warm.py.

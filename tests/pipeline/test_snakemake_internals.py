@@ -55,14 +55,14 @@ def seen_with(project, flags):
 
 def test_the_command_line_of_a_dry_run_for_a_cluster_is_known(project):
     project.configure(a=1)
-    flags = f"-n --profile {SLURM} --configfile config.yaml --config b=2"
+    flags = f"-n --profile {SLURM} --configfile config.yaml --config bb=2"
     assert seen_with(project, f"{flags} --default-resources slurm_partition=main") == {
         "is_spawned": False,
         "dry_run": True,
         "on_cluster": True,
         "config_files": [repr(project.folder.resolve() / "config.yaml")],
-        "config_flags": {"b": 2},
-        "config": {"a": 1, "b": 2},
+        "config_flags": {"bb": 2},
+        "config": {"a": 1, "bb": 2},
         "limited": repr({cluster.LANE}),
         "partition": "main",
     }
@@ -87,7 +87,7 @@ def test_the_commands_flags_are_the_default_profile():
     profiled = parse_args(start)[1]
     differing = {name for name, value in vars(flagged).items() if value != getattr(profiled, name)}
     assert profiled.nolock
-    assert differing == {"workflow_profile"}
+    assert differing == {"workflow_profile", "max_jobs_per_timespan"}  # The second has no equality.
 
 
 def test_the_slurm_profile_declares_the_bundles_that_are_planned():

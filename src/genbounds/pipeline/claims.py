@@ -29,7 +29,7 @@ def live_claims(results_dir: Path) -> dict[Path, set[str]]:
 @contextmanager
 def claim(plan: Plan, on_wait: Callable[[], None]) -> Iterator[None]:
     path = plan.resolve(f"{CLAIMS}/{uuid.uuid4().hex}.json")
-    write_text(path, "[]")  # first, as it gives the clear message for a full or read-only disk
+    write_text(path, "[]")  # This gives the clear message for a full or read-only disk.
     with ExitStack() as held:
         held.callback(path.unlink, missing_ok=True)
         while True:
