@@ -6,7 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - beautifulsoup4>=4.13
-  - filelock>=3.13
+  - filelock>=3.30
   - h5py>=3.11
   - jinja2>=3.1
   - llvmlite>=0.43
@@ -24,7 +24,6 @@ dependencies:
   - scipy>=1.13
   - seaborn>=0.13
   - smart_open>=7
-  - tenacity>=9
   - tqdm>=4.66
   - typer>=0.16
   - pip

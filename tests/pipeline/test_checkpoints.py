@@ -73,7 +73,7 @@ def test_files_are_known_by_their_content(planned):
         ("path / a.pt", {}, "no column final"),
         ("final", {}, "lists no network"),
         ("final / z.pt", {}, "line 2: there is no file"),
-        ("final,lr / a.pt,1,2", {}, "line 2 has 3 cells"),
+        ("final,lr / a.pt,1,2", {}, "row 2, column 3: '2' is in a column with no name"),
         ("final,seed / a.pt,x", {}, "the seed is 'x'"),
         ("final,seed / a.pt,1 / b.pt,1", {}, "lines 2 and 3 have the same"),
         ("final,args.width / a.pt,1", {}, "line 2, key width: unknown key"),

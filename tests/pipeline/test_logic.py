@@ -80,7 +80,8 @@ def rerun(tmp_path, monkeypatch):
         return {stage: logic.file_digests(stage) for stage in ("costly", "cheap")}
 
     def rerun(old, new, module="methods/fit"):
-        assert FILES[name := f"genbounds/{module}.py"].count(old) == 1
+        name = f"genbounds/{module}.py"
+        assert FILES[name].count(old) == 1
         before, after = digests(FILES), digests({name: FILES[name].replace(old, new)})
         return [stage for stage in before if before[stage] != after[stage]]
 

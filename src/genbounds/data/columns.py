@@ -2,9 +2,11 @@
 
 import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
@@ -27,8 +29,14 @@ def is_missing(text: str) -> bool:
     return text.strip().casefold() in MISSING
 
 
+def for_each(cells: pd.Series, function: Callable[[str], Any], dtype: type) -> Array:
+    """Apply a function to the cells as text, once for each distinct one. A null counts as blank."""
+    codes, distinct = cells.factorize()
+    return np.asarray(np.array([*map(function, map(str, distinct)), function("")], dtype)[codes])
+
+
 def _word(text: str) -> str:
-    """The same for 1 and 1.0, and for Red and red."""
+    """Spell 1 and 1.0 alike, and Red and red."""
     return folded(text) if (value := number(text, ".")) is None else f"{value:.15g}"
 
 
@@ -40,53 +48,56 @@ def missing_value(place: str, name: str) -> GenboundsError:
 
 
 class Column:
-    """It holds numbers or words, as its first cell does, unless its words are ``declared``. An
-    empty declaration takes the words that there are."""
+    """A column holds only numbers or only words, unless its words are ``declared``. An empty
+    declaration takes the words that there are."""
 
     def __init__(self, name: str, declared: Sequence[str] | None) -> None:
-        self.name, self._declared = name, declared
-        self._numbers, self._codes = array("f"), array("i")
-        self._words: dict[str, int] = {}
+        self.name = name
+        self._declared = None if declared is None else [*dict.fromkeys(map(_word, declared))]
+        self._numbers, self._words = array("f"), list[str]()
         self._first_gap = self._first_word = ""
 
-    def lacks(self, text: str) -> bool:
+    def _lacks(self, text: str) -> bool:
         """A declared word, such as NA for North America, is no gap."""
-        return is_missing(text) and _word(text) not in map(_word, self._declared or ())
+        return is_missing(text) and _word(text) not in (self._declared or ())
 
-    def add(self, text: str, mark: str, path: object, line: int) -> None:
-        if self._declared is None and not self._words:
-            value = number(text, mark)
-            if value is not None and abs(value) <= LARGEST:
-                self._numbers.append(value)
+    def gaps(self, cells: pd.Series) -> Array:
+        if cells.dtype.kind in "iuf" and not self._declared:
+            return np.asarray(cells.isna())
+        return for_each(cells, self._lacks, bool)
+
+    def add(self, cells: pd.Series, mark: str, path: object) -> None:
+        has_numbers = bool(self._numbers)
+        if self._declared is None:
+            if cells.dtype.kind in "iuf":
+                values = cells.to_numpy(float, na_value=np.nan)
+            else:
+                values = for_each(cells, lambda text: number(text, mark), float)
+            if (fits := abs(values) <= LARGEST).all() and not self._words:
+                self._numbers.frombytes(values.astype(np.float32).tobytes())
                 return
-        place = f"{path}, row {line}"
-        if self.lacks(text):
-            text, self._first_gap = UNKNOWN, self._first_gap or place
-        else:
-            here = f"{place}, column {self.name!r}: {text!r}"
-            self._first_word = self._first_word or ("" if is_number(text) else here)
-            if self._declared is None and (self._numbers or is_number(text.strip(UNITS))):
-                raise self._not_a_number(self._first_word or here, mark, text)
-        if self._numbers:
-            raise missing_value(place, self.name)
-        if (code := self._words.get(text)) is None:
-            code = self._words[text] = len(self._words)
-        self._codes.append(code)
-
-    def _not_a_number(self, cell: str, mark: str, text: str) -> GenboundsError:
-        if self._first_gap and not self._first_word and number(text, mark) is not None:
-            return missing_value(self._first_gap, self.name)
-        return GenboundsError(
-            f"{cell} is not a float32 number with the decimal mark {mark!r}. Correct it, or list "
-            "the column under `ignore`, or under `categories` if its cells name kinds."
-        )
+            has_numbers |= for_each(cells, lambda text: is_number(text.strip(UNITS)), bool).any()
+            cells = cells[~fits]
+        if (gaps := self.gaps(cells)).any() and not self._first_gap:
+            self._first_gap = f"{path}, row {cells.index[gaps][0]}"
+        if not gaps.all() and not self._first_word:
+            line, cell = next(cells[~gaps].items())
+            self._first_word = f"{path}, row {line}, column {self.name!r}: {str(cell)!r}"
+        if has_numbers and not self._first_word:
+            raise missing_value(self._first_gap, self.name)
+        if has_numbers:
+            raise GenboundsError(
+                f"{self._first_word} is not a float32 number with the decimal mark {mark!r}. "
+                "Correct it, or list the column under `ignore`, or under `categories` if its cells "
+                "name kinds."
+            )
+        self._words.extend(np.where(gaps, UNKNOWN, for_each(cells, _word, object)))
 
     def _categories(self) -> tuple[list[str], Array]:
-        """In an order that no row's place decides, and each row's index; −1 for none of them."""
-        found = [_word(word) for word in self._words]
-        known = [*dict.fromkeys(map(_word, self._declared or ()))] or sorted(set(found))
-        places = {word: place for place, word in enumerate(known)}
-        return known, np.array([places.get(word, -1) for word in found])[np.asarray(self._codes)]
+        """Give the categories, in an order that no row's place decides, and each row's index among
+        them, or −1 if it has none."""
+        known = self._declared or sorted(set(self._words))
+        return known, pd.Index(known, object).get_indexer(pd.Index(self._words, object))
 
     def width(self) -> int:
         if not self._words:
@@ -123,15 +134,15 @@ class Column:
             )
 
     def has_unlisted_words(self) -> bool:
-        return not self._declared and bool({*map(_word, self._words)} - {"false", "true"})
+        return not self._declared and bool(set(self._words) - {"false", "true"})
 
     def tells_rows_apart(self) -> bool:
-        """Whether it holds whole numbers, and none twice."""
+        """Say whether it holds whole numbers, and none twice."""
         values = np.frombuffer(self._numbers, np.float32)
         return MIN_FOR_NAMES <= len(values) == len(np.unique(values[values == values.round()]))
 
     def looks_like_id(self) -> bool:
-        """By its name, or as its numbers rise, or are consecutive in some order."""
+        """Judge by its name, and by whether its numbers rise or are consecutive in some order."""
         if ID_NAME.fullmatch(folded(CAMEL_HUMP.sub(" ", self.name))):
             return True
         values = np.frombuffer(self._numbers, np.float32)

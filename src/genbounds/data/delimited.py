@@ -2,10 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
+
+import pandas as pd
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
@@ -13,58 +18,73 @@ from genbounds.data.columns import is_missing
 from genbounds.data.formats import content_of
 from genbounds.data.names import folded
 from genbounds.data.numbers import is_number
-from genbounds.data.sheet import Line, Sheet, as_position
+from genbounds.data.sheet import Sheet, as_position
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 HEADER_WITHIN = 50
+CHUNK_CELLS = 2**20  # cells take ten times as much memory as text as they do as numbers
+MIN_CHUNK_ROWS = 1000
+
+Line = tuple[int, list[str]]
+"""A row's number, and its cells."""
 
 
-def _lines(path: Path, text: bytes, delimiter: str, after: int = 0) -> Iterator[Line]:
-    file, start, ended = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), 1, False
+def _lines(text: bytes, delimiter: str) -> Iterator[str]:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8")
+    return (" ".join(line.split()) + "\n" for line in lines) if delimiter == " " else lines
 
-    def physical() -> Iterator[str]:
-        nonlocal ended
-        yield from (" ".join(line.split()) for line in file) if delimiter == " " else file
-        ended = True
 
-    reader = csv.reader(physical(), delimiter=delimiter, skipinitialspace=True)
+def _rows(text: bytes, delimiter: str) -> Iterator[list[str]]:
+    """Split rows of any width, which pandas does not. It reports a fault, once it is asked."""
+    with suppress(csv.Error):
+        yield from csv.reader(_lines(text, delimiter), delimiter=delimiter, skipinitialspace=True)
+
+
+def _chunks(path: Path, text: bytes, delimiter: str, after: int) -> Iterator[pd.DataFrame]:
+    """Read the cells as text, since one cell can settle how all others spell a number."""
+    width = max(map(len, _rows(text, delimiter)))
+    text = "".join(_lines(text, " ")).encode() if delimiter == " " else text
     try:
-        for row in reader:
-            if ended:
-                raise csv.Error("a quote is opened and never closed")
-            if reader.line_num > after and any(cell.strip() for cell in row):
-                yield reader.line_num, row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise GenboundsError(
-            f"{path}, row {start}: {error}. Look for an unclosed quote."
-        ) from error
+        for frame in pd.read_csv(
+            io.BytesIO(text),
+            sep=delimiter,
+            names=range(width),
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            chunksize=max(CHUNK_CELLS // width, MIN_CHUNK_ROWS),
+        ):
+            frame.index += 1
+            is_filled = [bool("".join(row).strip()) for row in frame.to_numpy().tolist()]
+            yield frame[(frame.index > after) & is_filled]
+    except pd.errors.ParserError as error:
+        fault = str(error).strip()
+        if start := re.search(r"EOF inside string starting at row (\d+)", fault):
+            fault = f"row {int(start[1]) + 1}: a quote is opened and never closed"
+        raise GenboundsError(f"{path}, {fault}. Look for an unclosed quote.") from error
 
 
-def _first_lines(path: Path, text: bytes, delimiter: str) -> list[Line]:
-    """A fault shows later, if this delimiter is the one."""
-    found = []
-    try:
-        for line, row in islice(_lines(path, text, delimiter), HEADER_WITHIN):
-            found.append((line, [cell.strip() for cell in row]))
-    except GenboundsError:
-        pass
-    return found
+def _first_lines(text: bytes, delimiter: str) -> list[Line]:
+    """Give the rows among which the header lies."""
+    rows = ([cell.strip() for cell in row] for row in _rows(text, delimiter))
+    return [*islice(((line, row) for line, row in enumerate(rows, 1) if any(row)), HEADER_WITHIN)]
 
 
 def _width(row: list[str]) -> int:
-    """An index that has no name counts too."""
+    """Count a row's filled cells, and the nameless index that pandas and R write."""
     return sum(map(bool, row)) + (len(row) > 2 and not row[0] and all(row[1:]))
 
 
 def _counts_up(row: list[str]) -> bool:
-    """As the header does that pandas gives to unnamed columns."""
+    """Say whether a row is the header that pandas gives to unnamed columns."""
     names = row if row[0] else row[1:]
     return any(names == [str(k + first) for k in range(len(names))] for first in (0, 1))
 
 
 def _is_data(header: Line, lines: list[Line], label: str) -> bool:
-    """Whether the row that would be the header may well be an example."""
+    """Say whether the row that would be the header may well be an example."""
     (line, names), named = header, [*map(folded, header[1])]
     above = [row for other, row in lines if other < line]
     below = [row for other, row in lines if other > line and len(row) == len(names)]
@@ -92,7 +112,7 @@ def _is_data(header: Line, lines: list[Line], label: str) -> bool:
 def _with_header(
     path: Path, firsts: dict[str, list[Line]], label: str, declared: bool
 ) -> tuple[str, Line]:
-    """The widest of the first rows that name the label; a title above it is narrower."""
+    """Choose the widest of the first rows that name the label, as a title is narrower."""
 
     def rank(found: tuple[str, Line]) -> tuple[bool, bool, int, int]:
         delimiter, (line, row) = found
@@ -131,16 +151,31 @@ def _without_header(path: Path, firsts: dict[str, list[Line]]) -> tuple[str, Lin
     return splitting[0], (0, [*map(str, range(width))])
 
 
-def read_delimited(path: Path, label: str, header: bool | None, delimiter: str | None) -> Sheet:
-    """With ``header`` None there must be one, and a row that looks like an example is refused."""
-    text = decoded(content_of(path)).encode()  # a third of the memory that StringIO takes
+def _first_with(firsts: dict[str, list[Line]], name: str) -> tuple[str, Line]:
+    """Choose the first row that has this name, which may be its only one."""
+
+    def rank(found: tuple[str, Line]) -> tuple[bool, bool, int, int]:
+        delimiter, (line, row) = found
+        return delimiter != " ", name in map(folded, row), -line, len(row)
+
+    return max(((k, line) for k in firsts for line in firsts[k]), key=rank)
+
+
+def read_delimited(
+    path: Path, label: str, header: bool | Literal["first"] | None, delimiter: str | None = None
+) -> Sheet:
+    """Read a table of data or a manifest, whose header is the ``first`` row that names the label.
+
+    If ``header`` is None, there must be one, and a row that looks like an example is refused.
+    """
+    text = decoded(content_of(path)).replace("\0", "\ufffd").encode()  # pandas ends a cell at NUL
     tried = [DELIMITERS[delimiter]] if delimiter else DELIMITERS.values()
-    firsts = {k: lines for k in tried if (lines := _first_lines(path, text, k))}
-    if not firsts:
-        next(_lines(path, text, ","), None)
-        raise GenboundsError(f"{path} is empty.")
+    if not (firsts := {k: lines for k in tried if (lines := _first_lines(text, k))}):
+        raise GenboundsError(f"{path} is empty, or is no table.")
     if header is False:
         between, (line, names) = _without_header(path, firsts)
+    elif header == "first":
+        between, (line, names) = _first_with(firsts, label)
     else:
         between, (line, names) = _with_header(path, firsts, label, bool(header))
-    return Sheet(path, names, partial(_lines, path, text, between, line), between)
+    return Sheet(path, names, partial(_chunks, path, text, between, line), between)

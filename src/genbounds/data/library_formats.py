@@ -4,16 +4,16 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
 from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.formats import content_of
-from genbounds.data.sheet import Line, Sheet
+from genbounds.data.sheet import Sheet
 
 
 @contextmanager
@@ -31,17 +31,15 @@ def _reading(paths: Sequence[Path], kind: str) -> Iterator[None]:
         ) from error
 
 
-def _sheet(path: Path, frame: Any, words: Mapping[str, Sequence[str]]) -> Sheet:
-    def lines() -> Iterator[Line]:
-        rows = zip(frame.itertuples(index=False), frame.isna().to_numpy(), strict=True)
-        for number, (row, gaps) in enumerate(rows, start=1):
-            yield number, ["" if gap else str(cell) for cell, gap in zip(row, gaps, strict=True)]
-
-    return Sheet(path, [*map(str, frame)], lines, words=words)
+def _sheet(path: Path, frame: pd.DataFrame, words: Mapping[str, Sequence[str]]) -> Sheet:
+    names = [*map(str, frame)]
+    frame.index, frame.columns = range(1, len(frame) + 1), range(len(names))
+    for column in frame.columns[frame.dtypes == "object"]:  # a list, for one, cannot be hashed
+        frame[column] = frame[column].map(str, na_action="ignore")
+    return Sheet(path, names, lambda: [frame], words=words)
 
 
 def read_arff(path: Path) -> Sheet:
-    import pandas as pd  # planning must not load it
     from scipy.io import arff
 
     with _reading([path], "ARFF"):
@@ -53,7 +51,6 @@ def read_arff(path: Path) -> Sheet:
 
 def read_parquet(path: Path) -> Sheet:
     with _reading([path], "Parquet"):
-        import pandas as pd  # planning must not load it
         from pyarrow import parquet
 
         content = io.BytesIO(content_of(path))
@@ -64,7 +61,7 @@ def read_parquet(path: Path) -> Sheet:
 
 
 def read_libsvm(paths: Sequence[Path]) -> list[tuple[Array, Array]]:
-    """Together, as one file may lack the last features."""
+    """Read the files together, as one file may lack the last features."""
     with _reading(paths, "LIBSVM"):
         from sklearn.datasets import load_svmlight_files
 

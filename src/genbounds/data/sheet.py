@@ -1,19 +1,18 @@
-"""A table's cells as text, whichever format they came from."""
+"""A table's names and cells, whichever format they came from."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import pandas as pd
 
 from genbounds.core.errors import GenboundsError
 from genbounds.data.names import folded, position
 
-Line = tuple[int, list[str]]
-"""Its number in the file, and its cells."""
-
 
 def as_position(wanted: str, width: int) -> int | None:
-    """From 0, and −1 is the last."""
+    """Read a column's name as a position, where 0 is the first and −1 the last."""
     is_within = re.fullmatch(r"-?\d{1,9}", wanted) and -width <= int(wanted) < width
     return int(wanted) % width if is_within else None
 
@@ -22,15 +21,15 @@ def as_position(wanted: str, width: int) -> int | None:
 class Sheet:
     path: Path
     names: list[str]
-    """Without a header, the positions."""
-    lines: Callable[[], Iterator[Line]]
-    """Those below the header that are not empty."""
+    """A table without a header has its positions as names."""
+    chunks: Callable[[], Iterable[pd.DataFrame]]
+    """Reads the rows below the header. Columns go by position, and rows by their number."""
     delimiter: str = ","
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The categories that the file itself declares, by column."""
+    """The categories that the file itself declares for each column."""
 
     def column(self, wanted: str) -> int:
-        """By its name or, failing that, by its position."""
+        """Find a column by its name or, failing that, by its position."""
         is_named = folded(wanted) in map(folded, self.names)
         if not is_named and (index := as_position(wanted, len(self.names))) is not None:
             return index
@@ -40,3 +39,16 @@ class Sheet:
                 f"{len(self.names) - 1}, or -1 for the last."
             )
         return position(self.path, "column", wanted, self.names)
+
+    def frames(self, blank: Sequence[int] = ()) -> Iterator[pd.DataFrame]:
+        """Yield the chunks, and refuse a cell beyond the header or in the columns ``blank``."""
+        for frame in self.chunks():
+            for column in (*blank, *frame.columns[len(self.names) :]):
+                for line, cell in frame[column].dropna().drop_duplicates().items():
+                    if str(cell).strip():
+                        remedy = "list the `features`" if column in blank else "quote its cell"
+                        raise GenboundsError(
+                            f"{self.path}, row {line}, column {column + 1}: {cell!r} is in a "
+                            f"column with no name. Name it, remove it, or {remedy}."
+                        )
+            yield frame

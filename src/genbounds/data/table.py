@@ -1,24 +1,25 @@
 """Features and labels from the cells of one or two tables, which then share their categories."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import is_repeated
-from genbounds.data.columns import Column, is_missing, missing_value
+from genbounds.data.columns import Column, for_each, is_missing, missing_value
 from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.numbers import number
-from genbounds.data.sheet import Line, Sheet
+from genbounds.data.sheet import Sheet
 
 MOST_HIDDEN = 0.02  # of the rows
 
 
 @dataclass
 class Table:
-    """The fields are the keys of a config."""
+    """Gathers the rows of the sheets. Its first five fields are keys of the config."""
 
     ignore: Sequence[str]
     categories: Mapping[str, Sequence[str]]
@@ -31,7 +32,7 @@ class Table:
     _scales: list[float] = field(default_factory=list)
 
     def add(self, sheet: Sheet, label: str, features: Sequence[str] | None) -> int:
-        """Returns the number of rows. By default a second sheet gives the first one's columns."""
+        """Add a sheet and count its rows. By default a second sheet gives the first's columns."""
         label_column, ignored = sheet.column(label), {*map(sheet.column, self.ignore)}
         listed = [sheet.column(name) for name in features or [k.name for k in self.columns]]
         others = [k for k in range(len(sheet.names)) if k != label_column and k not in ignored]
@@ -43,27 +44,16 @@ class Table:
         self._start(sheet, chosen)
         # A first column with no name is the index that pandas and R write.
         unnamed = [] if features else [k for k in others if k and not sheet.names[k]]
-        mark = self.decimal or _decimal_mark(sheet, chosen, _body(sheet, unnamed))
+        mark = self.decimal or _decimal_mark(sheet, (k[chosen] for k in sheet.frames(unnamed)))
         before, pairs = len(self.labels), list(zip(self.columns, chosen, strict=True))
-        spelt: dict[str, str] = {}  # so that equal labels share their memory
-        for line, row in _body(sheet, unnamed):
-            if self.drops_missing and (
-                is_missing(row[label_column]) or any(column.lacks(row[k]) for column, k in pairs)
-            ):
-                self.dropped += 1
-                continue
+        for frame in sheet.frames(unnamed):
+            if self.drops_missing:
+                gaps = np.any([column.gaps(frame[k]) for column, k in pairs], axis=0)
+                gaps |= for_each(frame[label_column], is_missing, bool)
+                frame, self.dropped = frame[~gaps], self.dropped + int(gaps.sum())
             for column, k in pairs:
-                column.add(row[k], mark, sheet.path, line)
-            if (text := row[label_column].strip()) not in spelt:
-                if is_missing(text):
-                    raise missing_value(f"{sheet.path}, row {line}", sheet.names[label_column])
-                if "\n" in text or "\r" in text:
-                    raise GenboundsError(
-                        f"{sheet.path}, row {line}: the label runs over several lines. Look above "
-                        "it for a stray quote."
-                    )
-                spelt[text] = text if (value := number(text, mark)) is None else repr(value)
-            self.labels.append(spelt[text])
+                column.add(frame[k], mark, sheet.path)
+            self.labels.extend(_labels(sheet, frame[label_column], mark))
         if len(self.labels) == before:
             rows = "rows without a missing value" if self.dropped else "rows"
             raise GenboundsError(f"{sheet.path} has a header and no {rows} below it.")
@@ -96,7 +86,7 @@ class Table:
         return x
 
     def ids(self, x: Array) -> list[str]:
-        """The columns that look like one, or without which many rows of the features repeat."""
+        """Name the columns that look like ids, or without which many rows would repeat."""
         apart = [column.tells_rows_apart() for column in self.columns]
         others = ~np.repeat(apart, [column.width() for column in self.columns])
         hide = any(apart) and others.any() and is_repeated(x[:, others]).mean() > MOST_HIDDEN
@@ -104,31 +94,37 @@ class Table:
         return [k.name for k, is_apart in pairs if k.looks_like_id() or (is_apart and hide)]
 
 
-def _body(sheet: Sheet, unnamed: Sequence[int]) -> Iterator[Line]:
-    width = len(sheet.names)
-    for line, row in sheet.lines():
-        for column in (*unnamed, *range(width, len(row))):
-            if column < len(row) and row[column].strip():
-                raise GenboundsError(
-                    f"{sheet.path}, row {line}, column {column + 1}: {row[column]!r} is in a "
-                    "column with no name. Remove it, or list the columns to use under `features`."
-                )
-        yield line, row + [""] * (width - len(row))
+def _labels(sheet: Sheet, cells: pd.Series, mark: str) -> Array:
+    """Spell each label as Python would, if it is a number."""
+    if (gaps := for_each(cells, is_missing, bool)).any():
+        raise missing_value(f"{sheet.path}, row {cells.index[gaps][0]}", sheet.names[cells.name])
+    if (broken := for_each(cells, lambda text: bool({*text.strip()} & {*"\r\n"}), bool)).any():
+        raise GenboundsError(
+            f"{sheet.path}, row {cells.index[broken][0]}: the label runs over several lines. Look "
+            "there for a stray quote."
+        )
+    mark = "." if cells.dtype.kind == "f" else mark
+    return for_each(
+        cells, lambda k: k.strip() if (v := number(k, mark)) is None else repr(v), object
+    )
 
 
-def _decimal_mark(sheet: Sheet, columns: list[int], body: Iterator[Line]) -> str:
-    """Settled by the first number that can be read in only one way."""
+def _decimal_mark(sheet: Sheet, frames: Iterable[pd.DataFrame]) -> str:
+    """Take the mark of the first number that can be read in only one way."""
     doubt = ""
-    for line, row in body:
-        for column in columns:
-            text = row[column]
-            if "." not in text and "," not in text:
-                continue
-            with_point, with_comma = number(text, "."), number(text, ",")
-            if (with_point is None) != (with_comma is None):
-                return "," if with_point is None else "."
-            if with_point != with_comma and ("," in text or sheet.delimiter == ";"):
-                doubt = doubt or f"row {line}, column {sheet.names[column]!r}: {text!r}"
+    for frame in frames:
+        if any(dtype.kind == "f" for dtype in frame.dtypes):
+            return "."
+        frame = frame.select_dtypes(exclude="number")
+        for line, row in zip(frame.index, frame.to_numpy(), strict=True):
+            for column, text in zip(frame.columns, map(str, row), strict=True):
+                if "." not in text and "," not in text:
+                    continue
+                with_point, with_comma = number(text, "."), number(text, ",")
+                if (with_point is None) != (with_comma is None):
+                    return "," if with_point is None else "."
+                if with_point != with_comma and ("," in text or sheet.delimiter == ";"):
+                    doubt = doubt or f"row {line}, column {sheet.names[column]!r}: {text!r}"
     if doubt:
         raise GenboundsError(
             f"{sheet.path}, {doubt} has either a decimal mark or a thousands separator. "

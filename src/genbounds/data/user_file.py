@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from genbounds.data.array_file import read_arrays
 from genbounds.data.classes import classes_of
 from genbounds.data.dataset import Dataset
 from genbounds.data.formats import Format, format_of
-from genbounds.data.sheet import Sheet
-from genbounds.data.table import Table
+
+if TYPE_CHECKING:
+    from genbounds.data.table import Table
 
 SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 TABLES = {"csv", "arff", "parquet"}
@@ -37,20 +38,20 @@ class _Read:
     x: Array
     labels: Array
     pool: int
-    """The rows before a fixed test set."""
-    table: Table | None = None
+    """The number of rows before a fixed test set."""
+    table: "Table | None" = None
     copies: int = 0
-    """The rows that were left out as such."""
+    """The number of rows that were left out as copies."""
 
 
 @dataclass(frozen=True)
 class Summary:
-    """For the user to check, before any training."""
+    """What the user is told about a file before any training."""
 
     text: str
     cautions: list[str]
     ids: list[str]
-    """The columns that look like one."""
+    """The columns that look like ids."""
     repeated: int
     has_unlisted_words: bool
 
@@ -69,7 +70,7 @@ class UserFile:
     test_label: str | None = None
     test_features: list[str] | None = None
     channels_last: int | None = None
-    """If the images are height × width × this many channels, which then move to the front."""
+    """The number of channels, if images have them last. They then move to the front."""
     format: Format | None = None
     header: bool | None = None
     delimiter: str | None = None
@@ -153,7 +154,7 @@ class UserFile:
         read = self._read_whole()
         if not self.drops_copies:
             return read
-        # Within each part only. To drop the twins of another part would favour rows without copies.
+        # Dropping the copies of another part's rows would favour the rows that have none.
         kept = np.concatenate([is_new(part) for part in np.split(read.x, [read.pool])])
         pool, copies = int(kept[: read.pool].sum()), int((~kept).sum())
         return replace(read, x=read.x[kept], labels=read.labels[kept], pool=pool, copies=copies)
@@ -195,6 +196,11 @@ class UserFile:
             raise GenboundsError(f"That `{key}` is for named columns, and {self.path} has none.")
 
     def _read_tables(self, parts: list[_Part]) -> _Read:
+        # These load pandas, which planning needs only for a file that it has not seen.
+        from genbounds.data.delimited import read_delimited
+        from genbounds.data.library_formats import read_arff, read_parquet
+        from genbounds.data.table import Table
+
         table = Table(
             ignore=self.ignore or (),
             categories=self.categories or {},
@@ -202,19 +208,17 @@ class UserFile:
             decimal=self.decimal,
             drops_missing=self.missing == "drop",
         )
-        pool, *_ = [table.add(self._sheet(part), part.label, part.features) for part in parts]
-        return _Read(table.features(), np.array(table.labels, object), pool, table)
-
-    def _sheet(self, part: _Part) -> Sheet:
-        from genbounds.data import delimited, library_formats
-
-        if part.format == "csv":
-            return delimited.read_delimited(part.path, part.label, self.header, self.delimiter)
-        read = library_formats.read_arff if part.format == "arff" else library_formats.read_parquet
-        return read(part.path)
+        counts = []
+        for path, kind, label, features in parts:
+            if kind == "csv":
+                sheet = read_delimited(path, label, self.header, self.delimiter)
+            else:
+                sheet = read_arff(path) if kind == "arff" else read_parquet(path)
+            counts.append(table.add(sheet, label, features))
+        return _Read(table.features(), np.array(table.labels, object), counts[0], table)
 
     def _checked_divisor(self, x: Array) -> float:
-        """That of all inputs. Those of single columns are applied already."""
+        """Give the divisor of all inputs. Those of single columns are applied already."""
         divisor = 1.0 if isinstance(self.divisor, dict) else self.divisor
         overflows = max(float(x.max()), -float(x.min())) > LARGEST * min(1, divisor)
         if overflows or not SMALLEST <= divisor <= LARGEST:

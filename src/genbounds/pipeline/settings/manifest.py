@@ -1,7 +1,5 @@
 """The CSV file that lists networks trained elsewhere."""
 
-import csv
-import io
 import json
 import math
 import re
@@ -12,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from genbounds.core.errors import GenboundsError
-from genbounds.core.text import decoded
 
 FILES = ("final", "initial", "rows")
 ARGUMENT = "args."
@@ -23,7 +20,7 @@ LOOSE_NUMBER = re.compile(r"[-+]?(\.\d+|\d+\.)")
 
 @dataclass(frozen=True)
 class Entry:
-    """Paths are absolute."""
+    """One network of a manifest, with absolute paths."""
 
     line: int
     final: str
@@ -35,7 +32,7 @@ class Entry:
 
 
 def _value(cell: str) -> Any:
-    """A number, a truth value or a list where it spells one, and else the text."""
+    """Read a cell as a number, a truth value or a list if it spells one, and else as text."""
     if cell == "None":
         return None
     if cell.lower() in WORDS:
@@ -49,29 +46,23 @@ def _value(cell: str) -> Any:
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    text = decoded(path.read_bytes())
-    between = max(",;\t", key=text.partition("\n")[0].count)
-    with io.StringIO(text, newline="") as file:
-        reader = csv.reader(file, delimiter=between, skipinitialspace=True, strict=True)
-        header = [name.strip() for name in next(reader, [])]
-        header = [name.lower() if name.lower() in (*FILES, "seed") else name for name in header]
-        if "final" not in header:
-            raise GenboundsError(
-                f"{path} has no column final. Its first line must name the columns, with commas "
-                "between them, as in final,initial,lr."
-            )
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise GenboundsError(f"{path} has two columns {twice[0]}. Rename one.")
-        for cells in filter(any, reader):
-            if len(cells) != len(header):
-                raise GenboundsError(
-                    f"{path}, line {reader.line_num} has {len(cells)} cells, and the first line "
-                    f"{len(header)}. Put a cell that holds a comma in double quotes."
-                )
-            if between == ";":
+    from genbounds.data.delimited import read_delimited  # it loads pandas
+
+    sheet = read_delimited(path, "final", header="first")
+    names = [name.lower() if name.lower() in (*FILES, "seed") else name for name in sheet.names]
+    if "final" not in names:
+        raise GenboundsError(
+            f"{path} has no column final. Its first line must name the columns, as in "
+            "final,initial,lr."
+        )
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise GenboundsError(f"{path} has two columns {twice[0]}. Rename one.")
+    for frame in sheet.frames():
+        for line, *cells in frame.map(str.strip).itertuples():
+            if sheet.delimiter == ";":
                 cells = [k.replace(",", ".") if DECIMAL_COMMA.fullmatch(k) else k for k in cells]
             # A column with no name is the index that pandas writes.
-            yield reader.line_num, {k: c.strip() for k, c in zip(header, cells, strict=True) if k}
+            yield line, {name: cell for name, cell in zip(names, cells, strict=False) if name}
 
 
 def _entry(path: Path, line: int, cells: dict[str, str]) -> Entry:
@@ -94,8 +85,8 @@ def _entry(path: Path, line: int, cells: dict[str, str]) -> Entry:
 def read_manifest(path: Path) -> list[Entry]:
     try:
         entries = [_entry(path, line, cells) for line, cells in _records(path)]
-    except (csv.Error, OSError) as error:
-        raise GenboundsError(f"{path} cannot be read as CSV: {error}.") from error
+    except OSError as error:
+        raise GenboundsError(f"{path} cannot be read: {error.strerror}.") from error
     if not entries:
         raise GenboundsError(f"{path} lists no network. Add a line for each.")
     return entries
