@@ -38,7 +38,7 @@ Table = dict[str, logic.Accepted]
 
 
 def differences(before: Path, after: Path, is_rounded: bool = False) -> Iterator[str]:
-    """The arrays and attributes of the first file that the second lacks or has otherwise."""
+    """Name the arrays and attributes of the first file that the second lacks or has otherwise."""
     old, new = Stored(before), Stored(after)
     names: list[str] = []
     with h5py.File(before) as file:
@@ -68,7 +68,7 @@ def _git(*arguments: str) -> str:
 
 
 def _project(studies: Path, folder: Path) -> Path:
-    """The studies, beside the data files that they name."""
+    """Copy the studies into a folder, and make the data files that they name."""
     shutil.copytree(studies, folder)
     rng = np.random.default_rng(0)
     x, y = rng.integers(256, size=(200, 6, 6), dtype=np.uint8), rng.integers(3, size=200)
@@ -98,7 +98,7 @@ def _save_backbone(folder: Path) -> None:
 
 
 def _jobs(project: Path, table: Table) -> list[Job]:
-    """Those of the table's stages, with the keys that they would have under that table."""
+    """Plan the jobs of the table's stages, with the keys that they would have under it."""
     logic.accepted_stages().update(table)
     logic.revision.cache_clear()
     with chdir(project):
@@ -119,7 +119,7 @@ def _make(checkout: Path, project: Path, jobs: Iterable[Job]) -> None:
 def _changes(
     table: Table, kept: set[tuple[str, str]], commit: str, scratch: Path, rounded: Sequence[str]
 ) -> Iterator[str]:
-    """A line for each stage and kind in ``kept`` that is not shown to compute what it did."""
+    """Yield a line for each stage and kind in ``kept`` not shown to compute what it did."""
     accepted, tree = scratch / "accepted-commit", scratch / "tree"
     _git("archive", "--output", str(scratch / "accepted.tar"), commit)
     shutil.unpack_archive(scratch / "accepted.tar", accepted, filter="data")
@@ -128,7 +128,7 @@ def _changes(
     shutil.copy(ROOT / "Snakefile", tree)
     (tree / TABLE).write_text(json.dumps(table))
 
-    # The older studies, as the accepted commit may not know a setting of the newer ones.
+    # The accepted commit may not know a setting of the newer studies, so its own are used.
     studies = accepted / STUDIES if (accepted / STUDIES).exists() else ROOT / STUDIES
     before, after = _project(studies, scratch / "before"), scratch / "after"
     jobs = [job for job in _jobs(before, table) if (job.stage, job.kind) in kept]
@@ -136,18 +136,24 @@ def _changes(
         yield f"{stage}:{kind} is in no study of {STUDIES}"
     print(f"Running the studies on {commit[:7]}.", flush=True)
     _make(accepted, before, jobs)
-    for stage in dict.fromkeys(job.stage for job in jobs):
-        of_stage = [job for job in jobs if job.stage == stage]
-        print(f"Comparing {len(of_stage)} jobs of {stage}.", flush=True)
-        # Afresh, so that a change in one stage does not count against later ones.
+
+    def differing(chosen: list[Job]) -> Iterator[tuple[Job, list[str]]]:
+        print(f"Comparing {len(chosen)} jobs.", flush=True)
         shutil.copytree(before, after, dirs_exist_ok=True)
-        for job in of_stage:
+        for job in chosen:
             (after / "results" / job.path).unlink()
-        _make(tree, after, of_stage)
-        for job in of_stage:
+        _make(tree, after, chosen)
+        for job in chosen:
             old, new = (project / "results" / job.path for project in (before, after))
-            if names := sorted(differences(old, new, f"{stage}:{job.kind}" in rounded)):
-                yield f"{stage}:{job.kind} differs in {', '.join(names[:4])}, for {job.label}"
+            if names := sorted(differences(old, new, f"{job.stage}:{job.kind}" in rounded)):
+                yield job, names
+
+    # One workflow settles the usual case, in which nothing differs. A stage that does differ runs
+    # again from the old inputs, so that a change in an earlier one does not count against it.
+    suspects = dict.fromkeys(job.stage for job, _ in differing(jobs))
+    for stage in suspects:
+        for job, names in differing([job for job in jobs if job.stage == stage]):
+            yield f"{stage}:{job.kind} differs in {', '.join(names[:4])}, for {job.label}"
 
 
 def accept(commit: str, revised: list[str], scratch: Path, rounded: Sequence[str] = ()) -> Table:
