@@ -11,7 +11,7 @@ import pytest
 from library_support import FILE_LABELS, FILE_ROWS, FILE_X, read_rows
 
 from genbounds.core.errors import GenboundsError
-from genbounds.data import formats
+from genbounds.data import delimited, formats
 from genbounds.data.user_file import UserFile
 
 FRAME = pd.DataFrame(FILE_X, columns=["a", "b"]).assign(Saison=FILE_LABELS)
@@ -225,3 +225,35 @@ def test_declared_words_win_over_gaps_and_spelling(saved):
 def test_more_that_would_be_misread_silently(saved, rows, settings, words):
     with pytest.raises(GenboundsError, match=words):
         read_rows(saved(rows), "-1", **settings)
+
+
+def test_typed_numbers_are_not_read_again_as_text(tmp_path):
+    columns = {
+        "a": [1.234, 2.5, None, 4],
+        "k": pd.array([7, 8, 9, 5], "Int64"),
+        "y": [0.125, 1] * 2,
+    }
+    pd.DataFrame(columns).to_parquet(path := tmp_path / "d.parquet")
+    with pytest.raises(GenboundsError, match="row 3, column 'a': the value is missing"):
+        read_rows(path, "y")
+    found = read_rows(path, "y", decimal=",", missing="drop")
+    assert found == [([np.float32(1.234), 7], "0.125"), ([2.5, 8], "1"), ([4, 5], "1")]
+
+
+def test_a_table_that_is_read_in_chunks_is_judged_as_a_whole(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 0)
+    monkeypatch.setattr(delimited, "MIN_CHUNK_ROWS", 2)
+    rows = "a;hue;y/1.000;red;0///2.000;red;1/3,5;blue;0"
+    assert read_rows(saved(rows), "y") == [
+        ([3.5, 1, 0], "0"),
+        ([1e3, 0, 1], "0"),
+        ([2e3, 0, 1], "1"),
+    ]
+    for last, words in {
+        "x;red;1": "row 7, column 'a': 'x' is not",
+        "4;5;1": "row 2, column 'hue': 'red' is not",
+        "4;red;1;;9": "row 7, column 5: '9' is in a column with no name",
+        "4\x005;red;1": "row 7, column 'a': '4.5' is not",
+    }.items():
+        with pytest.raises(GenboundsError, match=words):
+            read_rows(saved(f"{rows}/{last}"), "y")

@@ -135,8 +135,24 @@ def test_cells_as_spreadsheets_write_them(tmp_path):
     assert entry.settings == {"relu": False, "p": 0.5, "q": 1, "n": None, "é": "x"}
 
 
-@pytest.mark.parametrize("text", ["final;lr\nw.pt;0,01\n", "final\tlr\r\nw.pt\t0.01\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "final;lr\nw.pt;0,01\n",
+        "final\tlr\r\nw.pt\t0.01\r\n",
+        "The final runs,\n\nFinal,lr\nw.pt,0.01,\n ,\n",
+    ],
+)
 def test_a_manifest_from_a_spreadsheet_reads_as_one_with_commas(tmp_path, text):
     (tmp_path / "w.pt").touch()
     (tmp_path / "runs.csv").write_text(text)
     assert [entry.settings for entry in read_manifest(tmp_path / "runs.csv")] == [{"lr": 0.01}]
+
+
+@pytest.mark.parametrize("text", ["final\na b;c.pt\n", "\tfinal\n0\ta b;c.pt\n"])
+def test_a_manifest_may_name_one_column_only(tmp_path, text):
+    (tmp_path / "a b;c.pt").touch()
+    (tmp_path / "runs.csv").write_text(text)
+    assert [Path(entry.final).name for entry in read_manifest(tmp_path / "runs.csv")] == [
+        "a b;c.pt"
+    ]

@@ -10,7 +10,7 @@ from genbounds.core.errors import GenboundsError
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    """Afterwards ``path`` holds all of the content or is as it was, even after a kill."""
+    """Leave ``path`` with all of the content or as it was, even after a kill."""
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,7 @@ def read_arrays(
 
 
 def _npz_sizes(path: Path) -> dict[str, int]:
-    """From the headers alone, so that a small file that unpacks to a huge one is refused."""
+    """Count from the headers alone, so that a file that unpacks to a huge one is not loaded."""
     sizes = {}
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():

@@ -10,7 +10,7 @@ from genbounds.core.arrays import Array, Shape
 
 @dataclass(frozen=True)
 class ByteRows:
-    """Stands in for a float32 array, at a quarter of its size. NumPy converts it where needed."""
+    """These stand in for a float32 array at a quarter of its size. NumPy converts them."""
 
     stored: Array
     divisor: float

@@ -25,7 +25,7 @@ SHA256 = {
     "data_batch_5": "755304fc0b379caeae8c14f0dac912fbc7d6cd469eb67a1029a08a39453a9add",
     "test_batch": "8e2eb146ae340b09e24670f29cabc6326dba54da8789dab6768acf480273f65b",
 }
-"""Of the binary files. A Python batch must give the same records."""
+"""The checksums of the binary files. A Python batch must give the same records."""
 RECORD = 1 + 3 * 32 * 32  # a label, then the red, green and blue planes
 MAX_BATCH_BYTES = 2**26
 
@@ -34,7 +34,7 @@ Batches = dict[str, bytes]
 
 
 class _Inert:
-    """Stands for whatever a pickle names, and only keeps what it is given."""
+    """This stands for whatever a pickle names, so that none of its code runs."""
 
     def __init__(self, *arguments: Any) -> None:
         self.given = arguments
@@ -99,7 +99,7 @@ def _from_disk(path: Path) -> dict[str, Array]:
 def fetch(
     data_dir: Path, mirrors: Sequence[str] | None = None, pause: float = 1.0
 ) -> dict[str, Array]:
-    """``train/x``, ``train/y``, ``test/x`` and ``test/y``. ``mirrors`` replace the official one."""
+    """Give x and y of ``train`` and ``test``. Any ``mirrors`` replace the official one."""
     search, folder = Search(pause), data_dir / "cifar10"
     paths = [parent / name for parent in (folder, data_dir) for name in PLACES]
     urls = [

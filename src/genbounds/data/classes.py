@@ -21,7 +21,7 @@ def _as_number(label: str) -> float | None:
 
 
 def classes_of(path: Path, labels: Array) -> tuple[list[str], Array]:
-    """Classes in numerical order if all labels are numbers, or else in alphabetical order."""
+    """Order the classes by value if all labels are numbers, or else alphabetically."""
     written, codes = np.unique(labels, return_inverse=True)
     if len(written) > MAX_CLASSES:
         raise GenboundsError(

@@ -16,7 +16,7 @@ BORDER = (SHIFT + WARP) // UNIT + 1
 
 @compiled
 def _uniform(key: int, counter: int, most: int) -> int:
-    """From −most to most, by the mixing function of SplitMix64."""
+    """Draw a number from −most to most, by the mixing function of SplitMix64."""
     z = np.uint64(key) + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -25,7 +25,7 @@ def _uniform(key: int, counter: int, most: int) -> int:
 
 @compiled
 def displacements(key: int, position: int) -> Array:
-    """Down and across, at each node."""
+    """Draw how far each node moves down and across."""
     nodes, counter = np.empty((2, NODES * NODES), np.int64), position * 64
     for axis in range(2):
         shift = _uniform(key, counter + 32 * axis, SHIFT)

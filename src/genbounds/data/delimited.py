@@ -35,7 +35,7 @@ def _lines(text: bytes, delimiter: str) -> Iterator[str]:
 
 
 def _rows(text: bytes, delimiter: str) -> Iterator[list[str]]:
-    """Split rows of any width, which pandas does not. It reports a fault, once it is asked."""
+    """Split rows of any width, which pandas must be told. Faults are left for it to report."""
     with suppress(csv.Error):
         yield from csv.reader(_lines(text, delimiter), delimiter=delimiter, skipinitialspace=True)
 

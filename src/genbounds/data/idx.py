@@ -27,7 +27,7 @@ class Release:
     torchvision_folder: str
     mirrors: tuple[str, ...]
     sha256: tuple[str, ...]
-    """Of the decompressed bytes, in the order of ``FILES``."""
+    """The checksums of the decompressed bytes, in the order of ``FILES``."""
 
 
 MNIST = Release(
@@ -62,7 +62,7 @@ FASHION_MNIST = Release(
 
 
 def candidates(release: Release, data_dir: Path, file: str) -> list[Path]:
-    """The copies of a file, under the names that it goes by. Its checksum makes that safe."""
+    """Find the copies of a file under all its usual names, which its checksum makes safe."""
     theirs = data_dir / release.torchvision_folder
     folders = [data_dir / release.name, theirs / "raw", theirs, data_dir]
     folders += [data_dir / release.name / "raw"]
@@ -72,7 +72,7 @@ def candidates(release: Release, data_dir: Path, file: str) -> list[Path]:
 
 
 def verified(content: bytes, sha256: str) -> bytes:
-    """The decompressed bytes. Raises ValueError unless they are the expected ones."""
+    """Give the decompressed bytes, or raise ValueError unless they are the expected ones."""
     if content.startswith(b"\x1f\x8b"):
         try:
             content = gzip.decompress(content)
@@ -84,7 +84,7 @@ def verified(content: bytes, sha256: str) -> bytes:
 
 
 def parse(content: bytes) -> Array:
-    """Labels as a vector, or images as one flat row each."""
+    """Read labels as a vector, or images as one flat row each."""
     axes = content[3]
     count = int.from_bytes(content[4:8], "big")
     values = np.frombuffer(content, np.uint8, offset=4 + 4 * axes)
@@ -98,7 +98,7 @@ def _read(path: Path, sha256: str) -> bytes:
 def fetch(
     release: Release, data_dir: Path, mirrors: Sequence[str] | None = None, pause: float = 1.0
 ) -> dict[str, Array]:
-    """The four arrays, under the keys of ``FILES``. ``mirrors`` replace the release's own."""
+    """Give the arrays under the keys of ``FILES``. Any ``mirrors`` replace the release's own."""
     mirrors, folder = release.mirrors if mirrors is None else mirrors, data_dir / release.name
     arrays = {}
     for (part, file), sha256 in zip(FILES.items(), release.sha256, strict=True):

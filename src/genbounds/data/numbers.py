@@ -13,7 +13,7 @@ _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u201
 
 
 def number(text: str, mark: str) -> float | None:
-    """The value of ``text`` if ``mark`` is the decimal mark, or None if it then has none.
+    """Give the value of ``text`` if ``mark`` is the decimal mark, or None if it then has none.
 
     >>> number("1.234,5", ","), number("1,234", "."), number("0,5", ".")
     (1234.5, 1234.0, None)
@@ -28,5 +28,5 @@ def number(text: str, mark: str) -> float | None:
 
 
 def is_number(text: str) -> bool:
-    """With either decimal mark."""
+    """Say whether the text is a number with either decimal mark."""
     return any(number(text, mark) is not None for mark in ".,")

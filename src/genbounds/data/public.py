@@ -34,7 +34,7 @@ class FetchSettings:
 
 
 def fetch_dataset(name: str, data_dir: Path, mirrors: Sequence[str] | None) -> Dataset:
-    """A public data set as its files have it."""
+    """Get a public data set as its files have it."""
     arrays = PUBLIC[name].fetch(data_dir, mirrors)
     train, test = (Examples(arrays[f"{part}/x"], arrays[f"{part}/y"]) for part in ("train", "test"))
     return Dataset(train, test, class_names=[])
@@ -45,7 +45,7 @@ class PublicImages:
     name: str
     label_noise: float = 0.0
     binary: bool = False
-    """Classes 0 to 4 against 5 to 9."""
+    """Whether classes 0 to 4 stand against 5 to 9."""
 
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
         assert downloaded is not None

@@ -40,7 +40,7 @@ class GivenRows:
 
     pool_size: int
     path: str | None = None
-    """An ``.npy`` file. Without one, the whole pool."""
+    """The path of an ``.npy`` file. Without one, the whole pool is the training set."""
     name: str = "rows"
 
     def indices(self) -> Array:

@@ -23,7 +23,7 @@ class Sheet:
     names: list[str]
     """A table without a header has its positions as names."""
     chunks: Callable[[], Iterable[pd.DataFrame]]
-    """Reads the rows below the header. Columns go by position, and rows by their number."""
+    """This reads the rows below the header. Columns go by position, and rows by their number."""
     delimiter: str = ","
     words: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The categories that the file itself declares for each column."""

@@ -23,11 +23,11 @@ class Distribution(ABC):
 
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
-        """With clean labels."""
+        """Draw examples whose labels have no noise."""
 
     @abstractmethod
     def mirror(self, sample: Examples) -> Examples:
-        """S′: a transformed sample that is distributed exactly like one."""
+        """Transform a sample into S′, which is distributed exactly like one."""
 
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
         assert test_size is not None
@@ -67,7 +67,7 @@ class Hyperspheres(Distribution):
 
 @dataclass(frozen=True, kw_only=True)
 class LinearExample(Distribution):
-    """x = (2yu, noise), with ‖u‖ = 1/√m for the size m of the training set."""
+    """An input is (2yu, noise), with ‖u‖ = 1/√m for the size m of the training set."""
 
     name: str = "linear-example"
     signal_dim: int
@@ -94,7 +94,7 @@ class LinearExample(Distribution):
 
 @dataclass(frozen=True, kw_only=True)
 class ExponentialExample(Distribution):
-    """x = (yu, noise), with ‖u‖ = √dim/2."""
+    """An input is (yu, noise), with ‖u‖ = √dim/2."""
 
     name: str = "exponential-example"
     dim: int

@@ -19,7 +19,7 @@ MOST_HIDDEN = 0.02  # of the rows
 
 @dataclass
 class Table:
-    """Gathers the rows of the sheets. Its first five fields are keys of the config."""
+    """A table gathers the rows of sheets. Its first five fields are keys of the config."""
 
     ignore: Sequence[str]
     categories: Mapping[str, Sequence[str]]

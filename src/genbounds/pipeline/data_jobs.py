@@ -43,7 +43,7 @@ def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
 def plan_features(
     maker: JobMaker, study: Experiment, m: int, front_end: FrontEnd, key: str
 ) -> PlannedData:
-    """The same examples through another front end than the model's, which ``key`` names."""
+    """Pass the same examples through the front end that ``key`` names, and not the model's."""
     return _with_features(maker, plan_source(maker, study, m, True), front_end, key)
 
 
@@ -65,7 +65,7 @@ def _with_features(
 
 
 def images_of(maker: JobMaker, size: DataSize, key: str) -> tuple[int, int, int]:
-    """Channels, height and width, for the setting ``key``, which needs images."""
+    """Give the channels, height and width for the setting ``key``, which needs images."""
     if size.pool_size is None:
         raise maker.refusal(key, "it is for images, and synthetic data has none. Use a plain mlp.")
     with maker.about(key):

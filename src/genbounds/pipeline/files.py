@@ -43,7 +43,7 @@ def content_hash(path: Path) -> str:
 
 
 def fingerprint(name: str) -> str:
-    """Of an entry of ``Contents``, as it now is."""
+    """Hash an entry of ``Contents`` as it now is."""
     if not name.startswith(VARIABLE):
         return content_hash(Path(name))
     return hashlib.sha256(os.fsencode(f"{name}={os.environ.get(name[1:])!r}")).hexdigest()
@@ -65,7 +65,7 @@ def _parse(path: Path) -> ast.Module:
 
 
 def code_contents(path: Path, name: str) -> Contents:
-    """Checks, without running anything, that the file can define ``name``."""
+    """Hash a file and its imports, and check without running it that it can define ``name``."""
     defined = set()
     for node in ast.walk(_parse(path)):
         defined |= {getattr(node, field, None) for field in ("name", "asname", "id")}
@@ -83,7 +83,7 @@ def code_contents(path: Path, name: str) -> Contents:
 
 
 def _texts(node: ast.AST) -> Iterator[str]:
-    """Its strings, but for those that it writes to or uses only as a script."""
+    """Yield the code's strings, but for paths that it writes to or uses only as a script."""
     if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test):
         return
     if isinstance(node, ast.Call) and WRITING.search(ast.unparse(node)):
@@ -97,8 +97,8 @@ def _texts(node: ast.AST) -> Iterator[str]:
 def paths_named(
     files: Sequence[str], arguments: Mapping[str, Any], is_tried: bool
 ) -> Iterator[tuple[str, bool]]:
-    """Each that the code or its arguments spell out, and whether it may be read unnoticed: by a
-    compiled library or, in code that no trial calls, only once it exists."""
+    """Yield each path that the code or its arguments spell out, and whether it may be read
+    unnoticed: by a compiled library or, in code that no trial calls, only once it exists."""
     for file in (Path(file) for file in files if file.endswith(".py")):
         source = ast.unparse(tree := _parse(file))
         unseen = NATIVELY_READ + (TORCHSCRIPT if "jit.load" in source else ())

@@ -45,16 +45,16 @@ class FilterBank(ABC):
     kernel_features: int = 0
     bandwidth: float = 1.0
     colours: int = 1
-    """Each plane gets its own features."""
+    """The number of colour planes, each of which gets its own features."""
 
     @abstractmethod
     def groups(self, images: Array) -> Iterator[tuple[Array, float]]:
-        """Groups of maps (images × maps × height × width), each with its weight."""
+        """Yield groups of maps (images × maps × height × width), each with its weight."""
 
     @property
     @abstractmethod
     def maps(self) -> int:
-        """How many there are in all groups."""
+        """The number of maps in all groups."""
 
     @property
     def size(self) -> int:

@@ -15,13 +15,13 @@ def gaussian(side: int, width: float, places: Array | None = None, slope: bool =
 
 
 def filtered(maps: Array, down: Array, across: Array) -> Array:
-    """Filters the last two axes."""
+    """Filter the last two axes."""
     rows = maps.reshape(-1, maps.shape[-1]) @ across.T
     return np.asarray(down @ rows.reshape(*maps.shape[:-1], -1))
 
 
 def pooled(maps: Array, cells: int, overlap: float) -> Array:
-    """Local means at the centres of cells × cells squares, over ``overlap`` times their side."""
+    """Average around the centres of cells × cells squares, over ``overlap`` times their side."""
     side = maps.shape[-1]
     spacing = side / cells
     pool = gaussian(side, overlap * spacing, (np.arange(cells) + 0.5) * spacing - 0.5)

@@ -8,7 +8,7 @@ from genbounds.data.dataset import Dataset
 
 
 class FrontEnd(Protocol):
-    """It treats each image alone, so no statistic of the data enters."""
+    """A front end treats each image alone, so no statistic of the data enters."""
 
     @property
     def name(self) -> str: ...
@@ -17,4 +17,4 @@ class FrontEnd(Protocol):
         """Each row of the result has the length 1, or is 0."""
 
     def apply(self, dataset: Dataset, runtime: Runtime = ON_CPU) -> Dataset:
-        """A data set like any other, so that what follows need not tell."""
+        """Give the features as a data set like any other, so that later stages need not know."""

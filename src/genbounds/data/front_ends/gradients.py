@@ -23,7 +23,7 @@ class Gradients(FilterBank):
         return len(self.scales) * self.orientations
 
     def groups(self, images: Array) -> Iterator[tuple[Array, float]]:
-        """For each scale, the maps ‖∇‖·max(0, cos(angle to the direction))^sharpness."""
+        """For each scale, yield the maps ‖∇‖·max(0, cos(angle to the direction))^sharpness."""
         side = images.shape[-1]
         angles = np.linspace(0, 2 * np.pi, self.orientations, endpoint=False)
         directions = np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)

@@ -22,14 +22,14 @@ log = logging.getLogger(__name__)
 
 CONFIG, PREPROCESSOR = "config.json", "preprocessor_config.json"
 PATTERNS = (CONFIG, PREPROCESSOR, "model*.safetensors", "model.safetensors.index.json")
-"""All that is ever downloaded or read: no code and no pickle."""
+"""Nothing else is ever downloaded or read, so no code and no pickle is."""
 IMAGES_AT_ONCE = 64
 
 Token = Literal["first", "mean"]
 
 
 def backbone_files(model: str, folder: Path | None, revision: str | None) -> list[Path]:
-    """``config.json`` first. Without a ``folder``, they come from the hub or from its cache."""
+    """List its files, the config first. Without a ``folder``, they come from the hub."""
     if not find_spec("transformers"):
         raise GenboundsError("it needs transformers: pip install 'genbounds[pretrained]'.")
     if folder is None:
@@ -56,9 +56,9 @@ def backbone_files(model: str, folder: Path | None, revision: str | None) -> lis
 class Pretrained:
     name: str = "pretrained"
     path: str
-    """Of its ``config.json``."""
+    """The path of the backbone's ``config.json``."""
     shape: tuple[int, int, int]
-    """Of an image."""
+    """The channels, height and width of an image."""
     size: int
     token: Token = "first"
 

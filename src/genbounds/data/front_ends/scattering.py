@@ -17,7 +17,7 @@ BORDER = 4  # zeros that keep opposite edges apart
 
 @cache
 def morlet_spectra(side: int, octave: int, orientations: int) -> Array:
-    """Gaussian bumps in frequency, less the multiple of a central one that gives a mean of 0."""
+    """Give Gaussian bumps in frequency, less enough of a central one to make the mean 0."""
     down, across = np.meshgrid(*[2 * np.pi * np.fft.fftfreq(side) * 2**octave] * 2, indexing="ij")
     angles = np.linspace(0, np.pi, orientations, endpoint=False)[:, None, None]
     along = across * np.cos(angles) + down * np.sin(angles)
@@ -50,7 +50,7 @@ class Scattering(FilterBank):
         return (self.octaves + pairs * self.orientations) * self.orientations
 
     def groups(self, images: Array) -> Iterator[tuple[Array, float]]:
-        """A group of maps for each octave, and one for each pair of them."""
+        """Yield a group of maps for each octave, and one for each pair of them."""
         side = images.shape[-1]
         padded = np.pad(images[:, None], [(0, 0), (0, 0), (0, BORDER), (0, BORDER)])
         for octave in range(self.octaves):

@@ -15,7 +15,7 @@ from genbounds.pipeline.settings.study import Options
 class Changes:
     studies: list[str]
     settings: list[str]
-    """Each as KEY=VALUE."""
+    """Each setting is written as KEY=VALUE."""
 
     def applied_to(self, raw: Mapping[str, Any]) -> dict[str, Any]:
         for name in self.studies:
@@ -44,7 +44,7 @@ class Changes:
 
 
 def _set_everywhere(name: str, study: Any, key: str, value: Any) -> None:
-    """It replaces a sweep over the key. Cases that set the key would become one run."""
+    """Replace any sweep over the key, and refuse cases that set it, as they would merge."""
     if not isinstance(study, dict):
         return
     assign(name, study, key, value)

@@ -27,7 +27,11 @@ def _fault(problem: str, mark: Any) -> yaml.MarkedYAMLError:
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads 064 as 52, 1:5 as 65, 1e-2 as text, and 2026-01-02 as a date."""
+    """Read numbers as YAML 1.2 does, since 1.1 takes 064 for 52, 1:5 for 65 and 1e-2 for text.
+
+    ruamel.yaml would do so too, but it refuses ``{hidden:[8]}``, and gives a user's code the
+    text "no" in place of False.
+    """
 
     def resolve(self, kind: type, value: Any, implicit: Any) -> str:
         tag = str(super().resolve(kind, value, implicit))  # type: ignore[no-untyped-call]
@@ -47,7 +51,7 @@ _Loader.add_constructor(f"{TAG}int", _whole)
 
 
 def _check_depth(text: str) -> None:
-    """On the stream of events, before anything recurses."""
+    """Check the depth on the stream of events, before anything recurses."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
@@ -81,7 +85,7 @@ def _check_thousands(node: yaml.SequenceNode) -> None:
 
 
 def _as_meant(node: yaml.Node, keys: tuple[str, ...], sizes: dict[int, int]) -> int:
-    """Marks the names under it as text, and counts its values with all aliases written out."""
+    """Mark the names under a node as text, and count its values with all aliases written out."""
     # The first two keys are ``studies`` and a study's own name; a case has one as well.
     named = keys[2:] if keys[:1] == ("studies",) else keys
     named = named[2:] if named[:1] == ("cases",) else named
@@ -118,7 +122,7 @@ def _parsed(text: str) -> Any:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """YAML or JSON."""
+    """Read a file of YAML or JSON."""
     try:
         text = decoded(path.read_bytes())
         content = _parsed(text.replace("\t", " ") if path.suffix.lower() == ".json" else text)
@@ -142,7 +146,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def read_value(key: str, text: str) -> Any:
-    """As it would be read after that key in a config."""
+    """Read a value as it would be read after that key in a config."""
     try:
         return next(iter(_parsed(f"{json.dumps(key)}: {text}").values()))
     except (yaml.YAMLError, ValueError) as error:

@@ -30,7 +30,7 @@ class Variant:
     listed: dict[str, Any] = field(default_factory=dict)
     """The settings in a manifest of checkpoints, by their columns in the tables."""
     entries: list[Entry] = field(default_factory=list)
-    """Its networks with those settings."""
+    """The manifest's networks that have those settings."""
 
     def cells(self) -> dict[str, Any]:
         return {key: _cell(value) for key, value in (self.swept | self.listed).items()}
@@ -40,7 +40,7 @@ class Variant:
 
 
 def variants(name: str, raw: Any) -> list[Variant]:
-    """In an order that does not depend on how the config lists them."""
+    """Expand a study, in an order that does not depend on how the config lists its values."""
     if not isinstance(raw, Mapping):
         raise ConfigError(name, "", "expected its settings: data, model, train, sizes and so on.")
     grid, cases = _grid(name, raw.get("sweep") or {}), _cases(name, raw.get("cases") or {})
@@ -70,7 +70,7 @@ def variants(name: str, raw: Any) -> list[Variant]:
 
 
 def resolved_study(expanded: list[Variant]) -> dict[str, Any]:
-    """The study with its defaults filled in; as a config, it gives the same variants."""
+    """Fill in the study's defaults. As a config, the result gives the same variants."""
     first = expanded[0]
     grid = {key: {_cell(v.swept[key]): v.swept[key] for v in expanded} for key in first.swept}
     sweep = {key: list(values.values()) for key, values in grid.items() if key != CASE}
@@ -83,7 +83,7 @@ def resolved_study(expanded: list[Variant]) -> dict[str, Any]:
 
 
 def _shared(settings: list[dict[str, Any]]) -> dict[str, Any]:
-    """What all of them have in common."""
+    """Keep the settings that all have in common."""
     common = {}
     for key, value in settings[0].items():
         values: list[Any] = [other.get(key) for other in settings]
@@ -161,7 +161,7 @@ def _cell(value: Any) -> Any:
 
 
 def _rank(key: str, cell: Any) -> tuple[float, int, str]:
-    """Cases by name, numbers by value, and other texts by length, which puts [64] before [128]."""
+    """Sort cases by name, numbers by value, and other texts by length: [64] before [128]."""
     if isinstance(cell, str):
         return math.inf, 0 if key == CASE else len(cell), cell
     return cell, 0, ""

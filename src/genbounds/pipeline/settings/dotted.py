@@ -14,12 +14,12 @@ def _entries(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, An
 
 
 def by_dotted_name(settings: Settings) -> dict[str, Any]:
-    """Sections as well as the settings in them."""
+    """List the sections as well as the settings in them."""
     return dict(_entries(settings.model_dump(mode="json"), ""))
 
 
 class Variety:
-    """In how many ways the variants of a study differ."""
+    """This counts the variants of a study that still differ once some keys are left out."""
 
     def __init__(self, variants: Sequence[Settings]) -> None:
         self._variants = variants
