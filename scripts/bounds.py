@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from genbounds.certificates.premises import guaranteed
 from genbounds.core.arrays import Row
-from genbounds.measures.bounds import BoundSettings, bound_rows
+from genbounds.measures.bounds import bound_rows
+from genbounds.measures.settings import BoundSettings
 from genbounds.measures.terms import MEASURES
 from genbounds.pipeline.concluding import checked_for, tell_withheld
 from genbounds.pipeline.running import running

@@ -1,7 +1,7 @@
 """Read a network that was trained elsewhere, without running any pickled code."""
 
 from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.networks.elsewhere import WeightsFile
+from genbounds.networks.saved_weights import WeightsFile
 from genbounds.pipeline.running import NoSettings, running
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
 

@@ -1,8 +1,8 @@
 """Draw the initial weights from the seed, or read them from a file. They depend on no data."""
 
 from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.networks.elsewhere import WeightsFile
 from genbounds.networks.network import InitialisationSettings, Network
+from genbounds.networks.saved_weights import WeightsFile
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import InitialFile
 

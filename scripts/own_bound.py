@@ -3,8 +3,9 @@
 from functools import cache, partial
 
 from genbounds.core.usercode import UserObject
-from genbounds.measures.bounds import BoundSettings
-from genbounds.measures.own import own_bound_rows
+from genbounds.measures.bounds import bound_rows
+from genbounds.measures.own import OwnMeasure
+from genbounds.measures.settings import BoundSettings
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import CheckpointFile
@@ -16,7 +17,8 @@ with running(BoundSettings) as job:
     checkpoint = CheckpointFile(job.file("checkpoint")).load(job.part("model", ARCHITECTURES))
     measurement = MeasurementFile(job.file("measured")).load()
     sample = cache(partial(SampleFile(job.file("sample")).load, job.file_if_any("dataset")))
-    rows = own_bound_rows(
-        job.part_as("bound", UserObject), checkpoint, sample, measurement, job.settings
-    )
+    code = job.part_as("bound", UserObject)
+    with code.reporting_errors():
+        own = OwnMeasure(code.object, code.load(), checkpoint, sample, job.settings)
+        rows = bound_rows({own.name: own}, measurement, job.settings)
     RowsFile(job.output).save({"bounds": rows}, job.origin())

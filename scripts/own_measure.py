@@ -3,8 +3,8 @@
 from functools import cache, partial
 
 from genbounds.core.usercode import UserObject
-from genbounds.measures.complexity.rows import MeasureSettings
-from genbounds.measures.own import own_measure_rows
+from genbounds.measures.own import OwnMeasure
+from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.pipeline.running import running
 from genbounds.store.checkpoint import CheckpointFile
@@ -18,7 +18,6 @@ with running(MeasureSettings) as job:
     sample = cache(partial(SampleFile(job.file("sample")).load, job.file_if_any("dataset")))
     code = job.part_as("bound", UserObject)
     with code.reporting_errors():
-        rows = own_measure_rows(
-            code.object, code.load(), checkpoint, sample, measurement, job.settings
-        )
+        own = OwnMeasure(code.object, code.load(), checkpoint, sample, job.settings)
+        rows = own.measure_rows(measurement, job.settings.seed)
     RowsFile(job.output).save({"measures": rows}, job.origin())

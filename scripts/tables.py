@@ -17,7 +17,7 @@ with publishing(TablesSettings) as job:
     declared = [TABLES[name] for name in settings.tables]
     folder = job.plan.resolve(job.planned.outputs[0]).parent
     write_tables(folder, declared, results, settings.sweep, settings.facts, settings.listed)
-    # What `verify` holds each table of certificates to.
+    # `verify` compares each table of certificates with the files that are listed here.
     for table, file in LISTINGS.items():
         listing = [
             (run, job.planned.inputs[str(n)])

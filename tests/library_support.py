@@ -94,9 +94,9 @@ def measured_mlp(hidden, inputs=5, outputs=3, bias=True, m=9):
     return final, initial, x, norms_of(model, final, initial, x)
 
 
-def bound_row(bound, norms, rule="target", found=MARGINS, target=2.0, delta=0.05):
+def bound_row(bound, norms, rule="target", found=MARGINS, target=2.0, **settings):
     measurement = Measurement(norms, found, np.empty(0))
-    settings = BoundSettings(margin_rules=[rule], gamma=target, delta=delta)
+    settings = BoundSettings(margin_rules=[rule], gamma=target, **settings)
     (row,) = bound_rows({bound: MEASURES[bound]}, measurement, settings)
     return row
 

@@ -52,7 +52,7 @@ def test_fault_1_a_prior_that_saw_the_examples_is_refused():
 def test_bad_arguments_are_named():
     model, initial, x, y = trained(chain(nn.ReLU()), 50)
     for arguments, options, words in [
-        ((initial, x, y), {"delta": 0}, "between 0 and 1"),
+        ((initial, x, y), {"delta": 0}, "between 0 and 1|delta has 0.*greater than 0"),
         ((initial, x, y[1:]), {}, "one label for each"),
         ((initial, x, 2 * y - 1), {}, "class numbers"),
         ((initial, x, y + 1), {}, "class 2"),

@@ -32,4 +32,4 @@ def test_the_guarantee_is_the_fixed_norm_lemma_plus_the_price_of_the_grid():
     lemma = 0.1 + 8 / 500 + 72 * math.log(14) * math.log(500) * complexity / (2 * 500)
     lemma += 3 * math.sqrt(math.log(2 / 0.05) / 1000)
     assert lemma < bartlett_guarantee(norms, 2, 0.1, 0.05) < 1.1**3 * lemma + 1
-    assert bound_row("bartlett17", norms, "median", target=None, delta=None)["guarantee"] is None
+    assert bound_row("bartlett17", norms, "median", with_guarantee=False)["guarantee"] is None

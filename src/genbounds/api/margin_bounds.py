@@ -72,8 +72,8 @@ def margin_bounds(
     """
     rules = margin_rules or (["median"] if gamma is None else ["target", "median"])
     settings = from_keywords(BoundSettings, margin_rules=rules, gamma=gamma, delta=delta)
-    for bound in (k for k in bounds if not callable(k) and k not in MEASURES):
-        raise GenboundsError(f"{bound!r} is unknown. Use a list of: {', '.join(MEASURES)}.")
+    if unknown := [k for k in bounds if not callable(k) and k not in MEASURES]:
+        raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(MEASURES)}.")
     sample, on_test, checked, _ = given(x, y, test, repeats, pretrained)
     checkpoint, undeclared = import_checkpoint(model, sample.shape, initial)
     check_moved(checkpoint)

@@ -1,8 +1,8 @@
 """Make the rows of ``bounds.csv``: each bound at the margin γ that each rule gives."""
 
 import math
-from collections.abc import Mapping
-from typing import Protocol, TypedDict
+from collections.abc import Callable, Mapping
+from typing import TypedDict, cast
 
 import numpy as np
 
@@ -16,26 +16,20 @@ GRID_POINTS = 64
 NOT_FINITE = "the value is not a finite number"
 
 
-class Measure(Protocol):
-    @property
-    def takes_margin(self) -> bool:
-        """Tell whether it depends on γ. If not, it gets one row, under the rule ``none``."""
+class Measure:
+    """This is the base of all bounds, built in or a user's own."""
 
-    @property
-    def scales_with_inputs(self) -> bool:
-        """Tell whether its term leaves out the factor B = max ‖x‖."""
-
-    @property
-    def note(self) -> str:
-        """Return a remark for each row that has a value."""
+    takes_margin = False
+    """If it does not depend on γ, it gets one row, under the rule ``none``."""
+    scales_with_inputs = False
+    """If so, its term leaves out the factor B = max ‖x‖."""
+    with_constants: Callable[[Norms, float, float, float], float] | None = None
+    """If a theorem bounds the error, this does so from the norms, γ, the margin error and δ."""
+    note = ""
 
     def term(self, measurement: Measurement, gamma: float) -> float:
         """Return its value, or raise NotCovered with the reason why it has none."""
-
-    def guarantee(
-        self, norms: Norms, gamma: float, margin_error: float, delta: float
-    ) -> float | None:
-        """Bound the error with confidence 1 − δ, or return None if no theorem does."""
+        raise NotImplementedError
 
 
 class BoundRow(TypedDict):
@@ -62,7 +56,8 @@ def bound_rows(
     rows = []
     for name, measure in measures.items():
         for rule in settings.margin_rules if measure.takes_margin else ["none"]:
-            row = _blank_row(name, rule)
+            blank = dict.fromkeys(BoundRow.__annotations__)
+            row = cast(BoundRow, blank | {"bound": name, "margin_rule": rule, "note": ""})
             try:
                 if measurement is None:
                     raise NotCovered("training diverged")
@@ -73,20 +68,6 @@ def bound_rows(
                 row["note"] = NOT_FINITE
             rows.append(row)
     return rows
-
-
-def _blank_row(name: str, rule: str) -> BoundRow:
-    return BoundRow(
-        bound=name,
-        margin_rule=rule,
-        gamma=None,
-        margin_error=None,
-        value=None,
-        value_times_b=None,
-        guarantee=None,
-        delta=None,
-        note="",
-    )
 
 
 def _fill(
@@ -105,9 +86,9 @@ def _fill(
     row["value"], row["note"] = value, measure.note
     if measure.scales_with_inputs:
         row["value_times_b"] = value * measurement.norms.largest_input
-    if settings.with_guarantee:
-        row["guarantee"] = measure.guarantee(measurement.norms, gamma, margin_error, settings.delta)
-        row["delta"] = None if row["guarantee"] is None else settings.delta
+    if settings.with_guarantee and (guarantee := measure.with_constants):
+        row["guarantee"] = guarantee(measurement.norms, gamma, margin_error, settings.delta)
+        row["delta"] = settings.delta
 
 
 def _choose_gamma(

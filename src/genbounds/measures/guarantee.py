@@ -1,5 +1,5 @@
-"""The bound of Bartlett, Foster and Telgarsky (2017) with all its constants: Lemma A.8 of
-arXiv:1706.08498.
+"""Evaluate the bound of Bartlett, Foster and Telgarsky (2017) with all its constants, as in Lemma
+A.8 of arXiv:1706.08498.
 
 For γ, sₖ and bₖ fixed before the data is seen, with probability 1 − δ every bias-free chain
 with ‖Wₖ‖₂ ≤ sₖ and ‖Wₖ − Zₖ‖₂,₁ ≤ bₖ has an error of at most

@@ -68,6 +68,13 @@ def applied(layer: Dense | Convolution | Diagonal, weight: Array, signal: Array)
             return np.asarray(weight @ signal)
 
 
+def operator_norm(layer: Dense | Convolution | Diagonal, weight: Array) -> float:
+    """Return the spectral norm of the layer's map, or for a convolution an upper bound on it."""
+    if isinstance(layer, Convolution):
+        return operator_norm_bound(layer, weight)
+    return spectral_norm(weight) if isinstance(layer, Dense) else float(np.abs(weight).max())
+
+
 def _shared_weight_norms(now: Learned, before: Learned) -> tuple[LayerNorms, LayerNorms]:
     """Find a convolution's or a diagonal's norms, without and with its bias. Its matrix repeats
     each weight at many positions, and is too large to write out."""
@@ -76,16 +83,12 @@ def _shared_weight_norms(now: Learned, before: Learned) -> tuple[LayerNorms, Lay
     def row_squares(weight: Array) -> Array:
         return applied(layer, np.square(weight, dtype=np.float64), np.ones(layer.inputs))
 
-    def spectral(step: Learned) -> float:
-        if isinstance(layer, Convolution):
-            return operator_norm_bound(layer, step.weight)
-        return float(np.abs(step.weight).max())
-
     def bias_column(step: Learned) -> Array:
         bias = np.zeros(len(step.weight)) if step.bias is None else step.bias.astype(np.float64)
         return np.repeat(bias, layer.positions)
 
-    squares, operator_norms = row_squares(now.weight).sum(), (spectral(now), spectral(before))
+    squares = row_squares(now.weight).sum()
+    operator_norms = [operator_norm(layer, step.weight) for step in (now, before)]
     moved = row_squares(np.subtract(now.weight, before.weight, dtype=np.float64))
 
     def norms(bias: Array, initial_bias: Array, constant: int) -> LayerNorms:

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cached_property
 from inspect import Parameter
 from typing import Any
 
@@ -11,9 +10,10 @@ import numpy as np
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError, NotCovered, suggestion
 from genbounds.core.streams import torch_seed
+from genbounds.measures.bounds import Measure
 from genbounds.measures.complexity.rows import MeasureRow, Value, low_margin, measure_rows
 from genbounds.measures.measurement import Measurement
-from genbounds.measures.norms import NO_INITIAL, Norms
+from genbounds.measures.norms import NO_INITIAL
 from genbounds.measures.settings import TrainingLoss
 from genbounds.networks.network import Checkpoint, Network
 
@@ -48,10 +48,8 @@ def _read_only(array: Array) -> Array:
     return copy
 
 
-class OwnMeasure:
-    """A user's function on one trained network."""
-
-    scales_with_inputs = False
+class OwnMeasure(Measure):
+    """This applies a user's function to one trained network."""
 
     def __init__(
         self,
@@ -66,21 +64,15 @@ class OwnMeasure:
         self._sample, self._loss = sample, loss
         self._names = named_arguments(function, name)
         self.takes_margin = "gamma" in self._names
-
-    @cached_property
-    def _parameters(self) -> list[str]:
-        return self._checkpoint.network.architecture.parameter_names()
-
-    @property
-    def note(self) -> str:
-        """Say so if the function got less than the ``state_dict``, as its author may expect all."""
-        asks = not {"weights", "initial"}.isdisjoint(self._names)
-        omits = asks and 0 < len(self._parameters) < len(self._checkpoint.network.weights)
-        return ONLY_PARAMETERS if omits else ""
+        if not {"weights", "initial"}.isdisjoint(self._names):
+            state = checkpoint.network.weights
+            # A closed-form model may have weights and no parameters.
+            self._keys = checkpoint.network.architecture.parameter_names() or list(state)
+            self.note = ONLY_PARAMETERS if len(self._keys) < len(state) else ""
 
     def _network(self, is_initial: bool) -> Network:
         network, initial = self._checkpoint.network, self._checkpoint.initial
-        if is_initial and not initial and self._parameters:
+        if is_initial and not initial and network.architecture.parameter_names():
             raise NotCovered(NO_INITIAL)
         return network.with_weights(initial) if is_initial else network
 
@@ -89,8 +81,7 @@ class OwnMeasure:
         match name:
             case "weights" | "initial":
                 weights = self._network(name == "initial").weights
-                # A closed-form model may have weights and no parameters.
-                return {key: _read_only(weights[key]) for key in self._parameters or weights}
+                return {key: _read_only(weights[key]) for key in self._keys if key in weights}
             case "model" | "initial_model":
                 return self._network(name == "initial_model").module().eval()
             case "x" | "y":
@@ -114,9 +105,6 @@ class OwnMeasure:
         except (TypeError, ValueError, RuntimeError) as error:
             message = f"The bound {self.name} must return one number, not {type(value).__name__}."
             raise GenboundsError(message) from error
-
-    def guarantee(self, norms: Norms, gamma: float, margin_error: float, delta: float) -> None:
-        return None
 
     def measure_rows(self, measurement: Measurement | None, seed: int) -> list[MeasureRow]:
         """Evaluate it as a complexity measure, at the margin that the built-in ones use."""

@@ -15,7 +15,9 @@ Kind = TypeVar("Kind", bound=Settings)
 class MarginOptions(Settings):
     """A user chooses these for the margin bounds."""
 
-    margin_rules: Annotated[list[MarginRule], Field(min_length=1)] = Field(["median", "target"])
+    margin_rules: Annotated[list[MarginRule], Field(min_length=1)] = Field(
+        default=["median", "target"]
+    )
     """γ is the target margin, the median training margin, or the best on a grid."""
     gamma: Positive | None = None
     """The target margin. By default, `train.stop.margin`."""
@@ -38,7 +40,7 @@ class TrainingLoss(Settings):
 
 
 class BoundSettings(MarginOptions, TrainingLoss):
-    bounds: list[str] = Field([])
+    bounds: list[str] = Field(default=[])
     """A job evaluates these built-in bounds."""
     with_guarantee: bool = True
     """This is false where a premise of the theorem is known to fail."""

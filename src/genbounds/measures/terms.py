@@ -17,41 +17,26 @@ from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import Norms, other_layers, spectral_complexity
 
 
-@dataclass(frozen=True)
-class MarginTerm:
+@dataclass
+class MarginTerm(Measure):
     """The term is C / (γ√m), for a complexity C."""
 
-    complexity: Callable[[Norms], float]
+    formula: Callable[[Norms], float]
     with_constants: Callable[[Norms, float, float, float], float] | None = None
-    takes_margin = True
-    scales_with_inputs = True
-    note = ""
+    takes_margin = scales_with_inputs = True
 
     def term(self, measurement: Measurement, gamma: float) -> float:
-        return self.complexity(measurement.norms) / (gamma * math.sqrt(measurement.norms.m))
-
-    def guarantee(
-        self, norms: Norms, gamma: float, margin_error: float, delta: float
-    ) -> float | None:
-        if self.with_constants is None:
-            return None
-        return self.with_constants(norms, gamma, margin_error, delta)
+        return self.formula(measurement.norms) / (gamma * math.sqrt(measurement.norms.m))
 
 
-@dataclass(frozen=True)
-class CountingTerm:
+@dataclass
+class CountingTerm(Measure):
     """The term is √(N/m), for a capacity N."""
 
-    capacity: Callable[[Norms], float]
-    takes_margin = False
-    scales_with_inputs = False
-    note = ""
+    formula: Callable[[Norms], float]
 
     def term(self, measurement: Measurement, gamma: float) -> float:
-        return math.sqrt(self.capacity(measurement.norms) / measurement.norms.m)
-
-    def guarantee(self, norms: Norms, gamma: float, margin_error: float, delta: float) -> None:
-        return None
+        return math.sqrt(self.formula(measurement.norms) / measurement.norms.m)
 
 
 def _homogeneous_chain(norms: Norms, from_initial: bool = False) -> Levels:

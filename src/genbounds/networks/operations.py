@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -46,14 +46,6 @@ def tensors_in(value: Any) -> list[Tensor]:
     return [value] if isinstance(value, Tensor) else []
 
 
-class _Common(TypedDict):
-    name: str
-    sources: tuple[int, ...]
-    size: int
-    operation: str
-    module: str
-
-
 @dataclass(frozen=True)
 class Operation:
     function: Callable[..., Any]
@@ -86,15 +78,10 @@ class Operation:
         return [t for t in tensors_in([self.args, self.kwargs]) if t is not self.signal]
 
     @property
-    def common(self) -> _Common:
-        size = math.prod(self.result.shape[1:])
-        return _Common(
-            name=self.label,
-            sources=self.sources,
-            size=size,
-            operation=self.name,
-            module=self.module,
-        )
+    def common(self) -> dict[str, Any]:
+        """Return the fields that every kind of step has."""
+        place = {"name": self.label, "operation": self.name, "module": self.module}
+        return {**place, "sources": self.sources, "size": math.prod(self.result.shape[1:])}
 
     def argument(self, position: int, name: str, default: Any = None) -> Any:
         return self.args[position] if position < len(self.args) else self.kwargs.get(name, default)

@@ -17,7 +17,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call, operation_name
 from genbounds.networks.folding import fold_module, fold_steps
 from genbounds.networks.layers import Layer
-from genbounds.networks.modules import BATCH_NORMS, as_input
+from genbounds.networks.modules import BATCH_NORMS, as_array, as_input
 from genbounds.networks.operations import Operation, step_for, tensors_in
 from genbounds.networks.steps import Learned, Step, Traced, Unsupported, relu_chain
 
@@ -123,9 +123,8 @@ def _trace(module: nn.Module, inputs: Array) -> tuple[_Recorder, Tensor]:
             raise NotCovered(f"it cannot be applied to a batch of inputs ({error})") from error
 
 
-def _record(module: nn.Module, inputs: Array) -> list[Step]:
+def _logit_steps(recorder: _Recorder, logits: Tensor) -> list[Step]:
     """Return the steps that lead to the logits, with batch norm folded."""
-    recorder, logits = _trace(module, inputs)
     if (last := recorder.signals.get(id(logits))) is None:
         raise NotCovered("its output comes from code that cannot be followed, as TorchScript")
     steps = _leading_to(recorder.steps, last.number)
@@ -166,7 +165,7 @@ def _same_weights(first: Step, second: Step) -> bool:
 def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
     """Trace the module in evaluation mode on the CPU. NotCovered names an unsupported layer."""
     probes = (np.random.default_rng(rows).random((rows, *input_shape)) for rows in PROBE_ROWS)
-    steps, again = (_record(module.cpu(), x) for x in probes)
+    steps, again = (_logit_steps(*_trace(module.cpu(), x)) for x in probes)
     if steps != again or not all(map(_same_weights, steps, again)):
         raise NotCovered("what it computes differs from one batch to the next")
     if not any(isinstance(step, Learned) for step in steps):
@@ -182,10 +181,9 @@ def describe(module: nn.Module, input_shape: Shape) -> list[Layer]:
 def check_described(module: nn.Module, x: Array, logits: Array, steps: Sequence[Step]) -> None:
     """Raise NotCovered unless the module takes these steps and gives these logits on real inputs
     too. It may act otherwise on a large batch, or while it is traced."""
-    found = _record(module.cpu(), x)
+    recorder, traced = _trace(module.cpu(), x)
+    found, seen = _logit_steps(recorder, traced), as_array(traced)
     if found != list(steps) or not all(map(_same_weights, found, steps)):
         raise NotCovered("on the data it takes other steps than on trial inputs")
-    with torch.no_grad(), _Recorder(module, watched := as_input(module, x)):
-        seen = call(module, watched).logits.numpy()
     if not np.allclose(seen, logits, rtol=1e-3, atol=1e-3 * np.abs(seen).max()):
         raise NotCovered("its traced layers do not reproduce its logits on the data")

@@ -17,8 +17,8 @@ from genbounds.data.sampling import GivenRows, SampleSettings
 from genbounds.data.user_file import UserFile
 from genbounds.networks.chain import Chain
 from genbounds.networks.cnn import Cnn
-from genbounds.networks.elsewhere import WeightsFile
 from genbounds.networks.own import OwnModel
+from genbounds.networks.saved_weights import WeightsFile
 from genbounds.training.recipe import Recipe, TrainingSettings
 
 WHILE_DEFAULT: dict[type, tuple[str, ...]] = {

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from genbounds.core.arrays import Shape
 from genbounds.core.errors import GenboundsError
 from genbounds.networks import own
-from genbounds.networks.elsewhere import WeightsFile
 from genbounds.networks.facts import ModelFacts, chain_facts
 from genbounds.networks.module_architecture import ModuleArchitecture
 from genbounds.networks.network import Architecture
+from genbounds.networks.saved_weights import WeightsFile
 from genbounds.pipeline.job_maker import JobMaker, Part
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import DataSize

@@ -149,12 +149,10 @@ def terms(tables: "Tables") -> Iterator[Term]:
     measures = {name: MEASURES.get(name) for name in tables["bounds"]["bound"].unique()}
     for name, measure in measures.items():
         if isinstance(measure, MarginTerm | CountingTerm):
-            is_margin = isinstance(measure, MarginTerm)
-            function = measure.complexity if isinstance(measure, MarginTerm) else measure.capacity
-            formula, _, source = (inspect.getdoc(function) or "").partition("\n\n")
+            formula, _, source = (inspect.getdoc(measure.formula) or "").partition("\n\n")
             claim, whole = (
                 ("the share of training margins up to γ, plus C/(γ√m)", "C")
-                if is_margin
+                if measure.takes_margin
                 else ("the training error plus √(N/m)", "N")
             )
             claim = f"Up to constants and logarithms, the test error is at most {claim}."

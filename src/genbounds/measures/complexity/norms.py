@@ -14,10 +14,9 @@ from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.subject import Subject, once, squared_norm
-from genbounds.measures.convolution import operator_norm_bound
-from genbounds.measures.layer_norms import spectral_norm
+from genbounds.measures.layer_norms import operator_norm
 from genbounds.networks.calling import call
-from genbounds.networks.layers import Convolution, Dense
+from genbounds.networks.layers import Convolution
 from genbounds.networks.modules import BATCH_NORMS
 from genbounds.networks.operations import AVERAGES
 from genbounds.networks.steps import Diagonal, Fixed, Learned, Merge, Step
@@ -57,20 +56,10 @@ def _changes(subject: Subject) -> list[Array]:
     return [np.subtract(now.weight, start, dtype=np.float64) for now, start in pairs]
 
 
-def _operator_norm(step: Learned, weight: Array) -> float:
-    match step.layer:
-        case Dense():
-            return spectral_norm(weight)
-        case Convolution():
-            return operator_norm_bound(step.layer, weight)
-        case Diagonal():
-            return float(np.abs(weight).max())
-
-
 def _spectral_of(subject: Subject, weights: list[Array]) -> Squares:
-    layers = _layers(subject)
-    is_exact = not any(isinstance(step.layer, Convolution) for step in layers)
-    return Squares(np.square([*map(_operator_norm, layers, weights)]), "" if is_exact else INEXACT)
+    layers = [step.layer for step in _layers(subject)]
+    is_exact = not any(isinstance(layer, Convolution) for layer in layers)
+    return Squares(np.square([*map(operator_norm, layers, weights)]), "" if is_exact else INEXACT)
 
 
 def _frobenius_of(weights: list[Array]) -> Squares:

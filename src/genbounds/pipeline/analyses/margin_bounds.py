@@ -88,9 +88,7 @@ class MarginBounds(MarginOptions, Analysis):
             settings = BoundSettings(
                 **shared, delta=self.delta, bounds=built_in, with_guarantee=run.independent
             )
-            has_guarantee = run.independent and any(
-                getattr(MEASURES[bound], "with_constants", None) for bound in built_in
-            )
+            has_guarantee = run.independent and any(MEASURES[k].with_constants for k in built_in)
             checks = premises(run, 0, run.checkpoint) if has_guarantee else {}
             jobs.append(run.add("bounds", settings, {"measured": run.measured} | checks))
         for bound in self.bounds:

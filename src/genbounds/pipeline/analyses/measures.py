@@ -93,7 +93,7 @@ class Measures(MeasureOptions, FollowsTraining):
     def _jobs_at(self, run: Run, epoch: int | None) -> Iterator[Routed]:
         """A job evaluates its whole group, so that asking for one more of it reruns nothing."""
         inputs = run.training_data | {"checkpoint": run.checkpoint}
-        shared = training_loss(run) | {"seed": run.seed}
+        shared: dict[str, Any] = {**training_loss(run), "seed": run.seed}
         settings = MeasureSettings(**shared, delta=self.delta, examples=min(self.examples, run.m))
         for group, members in GROUPS.items():
             if self.names is None or not members.keys().isdisjoint(self.names):

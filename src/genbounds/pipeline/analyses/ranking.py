@@ -1,39 +1,21 @@
 """Declare the ranking's tables and figure, which the measures and the scorecard share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table, Term
+from genbounds.report.declarations import Figure, Table, Term
 from genbounds.report.ranking import columns
 
 if TYPE_CHECKING:
     from genbounds.report.tables import Tables
 
-# Each function imports the ranking when it is called, as planning must not load pandas.
 
-
-def _ranking(tables: "Tables", facts: StudyFacts) -> Derived:
+def _studies() -> ModuleType:
+    """Import the ranking only when it is used, as planning must not load pandas."""
     from genbounds.report.ranking import studies
 
-    return studies.ranking(tables, facts)
-
-
-def _environments(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report.ranking import studies
-
-    return studies.environments(tables, facts)
-
-
-def _summary(tables: "Tables") -> Iterable[tuple[str, list[str]]]:
-    from genbounds.report.ranking import studies
-
-    return studies.summary(tables)
-
-
-def _brief(tables: "Tables") -> Brief:
-    from genbounds.report.ranking import studies
-
-    return studies.brief(tables)
+    return studies
 
 
 def _terms(tables: "Tables") -> Iterator[Term]:
@@ -64,12 +46,18 @@ RANKING_TABLES = (
         "ranking",
         columns.RANKING,
         position=986,
-        derive=_ranking,
-        summary=_summary,
-        brief=_brief,
+        derive=lambda tables, facts: _studies().ranking(tables, facts),
+        summary=lambda tables: _studies().summary(tables),
+        brief=lambda tables: _studies().brief(tables),
         terms=_terms,
     ),
-    Table("environments", columns.ENVIRONMENTS, position=987, latex=False, derive=_environments),
+    Table(
+        "environments",
+        columns.ENVIRONMENTS,
+        position=987,
+        latex=False,
+        derive=lambda tables, facts: _studies().environments(tables, facts),
+    ),
 )
 RANKING_FIGURE = Figure(
     "ranking", "The ranking", "ranking", position=15, drawn_by="ranking:ranking", main=True

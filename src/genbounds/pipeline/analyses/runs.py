@@ -163,7 +163,7 @@ CURVES = Figure(
 
 
 class Runs(Analysis):
-    """It has no key, as no config can leave it out."""
+    """Every study has this analysis, so it has no key in a config."""
 
     tables = (
         Table(

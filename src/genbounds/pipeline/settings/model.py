@@ -33,8 +33,8 @@ class Trainable(ModelSettings):
     """A `.pt`, `.ckpt` or `.safetensors` file from which training starts. It is the prior's mean,
     so it must not have seen the data. The seed draws what it lacks, such as a new head."""
     pretrained: bool = False
-    """Says that the initial weights were trained, on other examples than this data set's. Without
-    it, weights that look trained get no certificate."""
+    """Whether the initial weights were trained, on other examples than this data set's. Without it,
+    weights that look trained get no certificate."""
 
 
 class BuiltIn(Trainable):
