@@ -12,14 +12,13 @@ from torch.distributions import Normal, kl_divergence
 from torch.func import functional_call
 from torch.nn import functional
 
-from genbounds.methods.pac_bayes.fitter import ChainFitter
+from genbounds.core.arrays import Examples
+from genbounds.core.runtime import Runtime
+from genbounds.methods.pac_bayes.chain_fitter import ChainFitter
+from genbounds.methods.pac_bayes.method import MC_BATCH, PacBayes
 from genbounds.methods.pac_bayes.module_fitter import ModuleFitter
 from genbounds.methods.pac_bayes.monte_carlo import estimate_error
 from genbounds.methods.pac_bayes.posterior import StochasticModule, StochasticNetwork
-from genbounds.methods.pac_bayes.rotated_fitter import RotatedFitter
-from genbounds.methods.pac_bayes.settings import MC_BATCH, Schedule
-from genbounds.core.arrays import Examples
-from genbounds.core.runtime import Runtime
 from genbounds.networks.image_models import LeNet
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Network
@@ -29,7 +28,7 @@ N, STEPS = 5000, 20
 INK = np.pad(np.full((20, 20), 0.375), 4).ravel()  # as in MNIST: 19% of the pixels, in the middle
 DENSE = Mlp(inputs=784, hidden=(600,), outputs=1, init="truncated_normal")
 LENET = LeNet(inputs=784, outputs=10)
-SCHEDULE = Schedule(lr=1e-3)
+SCHEDULE = PacBayes(lr=1e-3)
 
 
 class WeightSampling:
@@ -90,7 +89,7 @@ def main():
     chain = ChainFitter(*ends, examples, SCHEDULE, device)
     digits = Examples(examples.x * (rng.random((N, 784)) < INK), examples.y)
     skipping = ChainFitter(*ends, digits, SCHEDULE, device)
-    rotated = RotatedFitter(*ends, examples, SCHEDULE, device, {})
+    rotated = ChainFitter(*ends, examples, PacBayes(lr=1e-3, axes="every_layer"), device)
     prior = Network(LENET, LENET.initial_weights(0))
     module = ModuleFitter(LENET.initial_weights(1), prior, examples, SCHEDULE, device)
     usual_dense, usual_lenet = (WeightSampling(model, examples, device) for model in (DENSE, LENET))

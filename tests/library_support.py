@@ -1,4 +1,4 @@
-"""What the library's tests share. It needs neither the pipeline, pydantic nor Snakemake."""
+"""What the library's tests share. It needs neither the pipeline nor Snakemake."""
 
 import copy
 import math
@@ -10,17 +10,20 @@ import torch
 from scipy import integrate
 from torch import nn
 
-from genbounds.methods.pac_bayes.gaussian import Gaussian, grid_variance
 from genbounds.core.arrays import Examples
+from genbounds.core.runtime import ON_CPU
 from genbounds.data.user_file import UserFile
 from genbounds.measures.bounds import bound_rows
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import measure_norms
 from genbounds.measures.settings import BoundSettings
 from genbounds.measures.terms import MEASURES
+from genbounds.methods.pac_bayes.gaussian import Gaussian, grid_variance
+from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Checkpoint, Network
+from genbounds.task.task import Task
 from genbounds.verify.audit import verdicts_on_files
 
 
@@ -175,6 +178,14 @@ def posterior_problem(outputs=1, n=400):
     model = Mlp(inputs=4, hidden=(12,), outputs=outputs)
     start, centre = model.initial_weights(1), model.initial_weights(0)
     return Checkpoint(Network(model, start), centre), Examples(x, y)
+
+
+def posterior_of(checkpoint, examples, runtime=ON_CPU, **settings):
+    """Fit a posterior for a ReLU chain."""
+    network = checkpoint.network
+    initial = network.with_weights(checkpoint.initial)
+    task = Task(train=examples, network=network, initial=initial, is_chain=True)
+    return PacBayes(**settings).fit(task, runtime)
 
 
 # Entropy-SGD and the Langevin chain. On L(w) = ½ Σ hᵢ(wᵢ − aᵢ)², the Gibbs posterior around w is

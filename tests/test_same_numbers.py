@@ -1,74 +1,186 @@
-"""The Python calls and the workflow are one implementation, so they give the same numbers."""
+"""A Python call and the workflow run one procedure, so they give the same numbers and files."""
 
 import numpy as np
 import pytest
 import torch
+from library_support import audited
 from support import Project
 from torch import nn
 
 import genbounds
+from genbounds.core.arrays import Examples
 from genbounds.measures.terms import MEASURES
+from genbounds.methods.pick_to_learn.network import NetworkLearner
+from genbounds.methods.table import METHODS
+from genbounds.networks.importing import import_network
+from genbounds.optim import EntropySGLD
+from genbounds.store.certificate import CertificateFile
 from genbounds.store.examples import DatasetFile, SampleFile
-from genbounds.store.posterior import PosteriorFile
+from genbounds.training.recipe import Recipe
 
-BOUNDS = {"bounds": list(MEASURES), "margin_rules": ["target", "median", "best"], "gamma": 0.5}
-CERTIFICATE = {"epochs": 3, "mc_draws": 2000, "theorem": ["maurer", "catoni"], "candidates": 2}
+pytestmark = pytest.mark.workflow
+
 SEED = 3
+BOUNDS = {"bounds": list(MEASURES), "margin_rules": ["target", "median", "best"], "gamma": 0.5}
+SETTINGS = {
+    "pac_bayes": {"epochs": 3, "mc_draws": 400, "theorem": ["maurer", "catoni"], "candidates": 2},
+    "hold_out": {"delta": 0.02},
+    "pick_to_learn": {"growth": 0.5, "max_picks": 40},
+    "code_length": {"dimension": 30, "epochs": 2},
+    "disagreement": {"delta": 0.02},
+    "private_pac_bayes": {"samples": 4, "prior_draws": 4, "thinning": 2},
+}
+TRAIN = {"optimizer": "adam", "loss": "softmax_ce", "lr": 0.02, "batch_size": 8}
+NORMED = """
+from torch import nn
+
+def make():
+    return nn.Sequential(nn.Linear(81, 12), nn.BatchNorm1d(12), nn.Tanh(), nn.Linear(12, 2))
+"""
 MODELS = {
     "mlp": {"name": "mlp", "hidden": [12]},
     "cnn": {"name": "cnn", "channels": [2, 3], "kernel": 3, "stride": 2},
+    "normed": {"name": "normed.py:make"},
 }
+FILES = ["m", "seed", "posterior", "estimate", "claim"]
 
 
 def users_module(name):
     """The cnn takes images, so an Identity holds the place of the workflow's Unflatten."""
-    if name == "mlp":
+    if name == "normed":
+        exec(NORMED, found := {})
+        return found["make"]()
+    if name != "cnn":
         return nn.Sequential(nn.Linear(81, 12), nn.ReLU(), nn.Linear(12, 2))
-    return nn.Sequential(
-        nn.Identity(),
-        nn.Conv2d(1, 2, 3, 2),
-        nn.ReLU(),
-        nn.Conv2d(2, 3, 3, 2),
-        nn.ReLU(),
-        nn.Flatten(),
-        nn.Linear(3, 2),
-    )
+    convolutions = [nn.Conv2d(1, 2, 3, 2), nn.ReLU(), nn.Conv2d(2, 3, 3, 2), nn.ReLU()]
+    return nn.Sequential(nn.Identity(), *convolutions, nn.Flatten(), nn.Linear(3, 2))
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    """A study for each model, on images of which the left or the right is the brighter."""
+    """Each model has a study, on images of which the left or the right half is the brighter."""
     project, rng = Project(tmp_path_factory.mktemp("same_numbers")), np.random.default_rng(0)
-    y = rng.integers(2, size=250)
-    x = rng.random((250, 9, 9)) + (2 * y - 1)[:, None, None] * np.linspace(-0.3, 0.3, 9)
+    y = rng.integers(2, size=400)
+    x = rng.random((400, 9, 9)) - 0.5 + (2 * y - 1)[:, None, None] * np.linspace(-0.1, 0.1, 9)
     np.savez(project.folder / "images.npz", x=x.astype(np.float32), y=y)
+    (project.folder / "normed.py").write_text(NORMED)
+    analyses = {key: SETTINGS[key] for key in METHODS if key != "private_pac_bayes"}
+    analyses["pick_to_learn"] = SETTINGS["pick_to_learn"] | {"epochs": 2}
+    analyses["disagreement"] = SETTINGS["disagreement"] | {"surrogate": "code_length"}
     study = {
         "data": {"name": "file", "path": "images.npz", "label": "y"},
-        "train": {"lr": 0.1, "batch_size": 8, "stop": {"epochs": 10}},
+        "train": TRAIN | {"stop": {"epochs": 5}},
         "sizes": [160],
         "seeds": [SEED],
-        "analyses": {"margin_bounds": BOUNDS, "pac_bayes": CERTIFICATE},
+        "analyses": analyses | {"margin_bounds": BOUNDS},
     }
     studies = {name: study | {"model": model} for name, model in MODELS.items()}
+    studies["private"] = studies["mlp"] | {
+        "train": {"optimizer": "entropy_sgld", "batch_size": 8, "tau": 50, "stop": {"epochs": 2}},
+        "analyses": {"private_pac_bayes": SETTINGS["private_pac_bayes"]},
+    }
     project.configure(studies=studies, device="cpu")
-    project.run("--until", *(f"tables_{name}" for name in MODELS))
+    project.run("--until", *(f"tables_{name}" for name in studies))
     return project
 
 
 def arguments(project, name):
-    """The stored model, its initial weights and its sample."""
+    """Return the stored model, its initial copy, its sample and the test set."""
     checkpoint = project.stored(project.table("runs", name)["checkpoint"][0])
-    model = users_module(name)
-    model.load_state_dict({k: torch.tensor(v) for k, v in checkpoint.group("final").items()})
+    model, initial = users_module(name), users_module(name)
+    for module, group in ((model, "final"), (initial, "initial")):
+        module.load_state_dict({k: torch.tensor(v) for k, v in checkpoint.group(group).items()})
     dataset = checkpoint.input("dataset", DatasetFile)
-    x, y = checkpoint.input("sample", SampleFile).load(dataset.path)
-    x = x.reshape(-1, 1, 9, 9) if name == "cnn" else x.reshape(-1, 81)
-    return model, checkpoint.group("initial"), x, y
+    parts = checkpoint.input("sample", SampleFile).load(dataset.path), dataset.test_set()
+    shape = (1, 9, 9) if name == "cnn" else (81,)
+    return model, initial, *((x.reshape(-1, *shape), y) for x, y in parts)
+
+
+def by_pac_bayes(model, initial, train, test):
+    return genbounds.certify(model, initial, *train, test=test, seed=SEED, **SETTINGS["pac_bayes"])
+
+
+def by_hold_out(model, initial, train, test):
+    return genbounds.hold_out_bound(model, *test, train_data=train, **SETTINGS["hold_out"])
+
+
+def by_pick_to_learn(model, initial, train, test):
+    """The user's ``fit`` trains as a study does. It is spared the trials on shuffled labels."""
+    learner = NetworkLearner(import_network(initial, train[0]), Recipe(**TRAIN), 2, SEED)
+    options = SETTINGS["pick_to_learn"] | {"test": test, "seed": SEED, "pretrained": True}
+    return genbounds.pick_to_learn(
+        lambda *picks: learner.learn(Examples(*picks)), *train, **options
+    )
+
+
+def by_code_length(model, initial, train, test):
+    return genbounds.code_length(initial, *train, test=test, seed=SEED, **SETTINGS["code_length"])
+
+
+def by_disagreement(model, initial, train, test):
+    surrogate = by_code_length(model, initial, train, test)
+    return genbounds.disagreement(model, surrogate, test[0], **SETTINGS["disagreement"])
+
+
+def assert_same(terms, row, apart_from=()):
+    expected = row.dropna().drop([*FILES, *apart_from], errors="ignore").to_dict()
+    found = {k: v for k, v in terms.items() if v not in (None, "") and k not in apart_from}
+    assert found == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("key", [key for key in METHODS if METHODS[key].about[0].is_rigorous])
+def test_a_call_gives_the_row_and_the_arrays_of_the_workflow(finished, name, key, tmp_path):
+    table, kinds = finished.table("certificates", name), METHODS[key].about
+    row = table[table["theorem"].isin([about.theorem for about in kinds])].iloc[0]
+    found = globals()[f"by_{key}"](*arguments(finished, name))
+    assert 0 < row["mc_error"] < row["certificate"] < 1
+    # Inputs without labels have no test error, and take the surrogate's baseline.
+    differing = {
+        "disagreement": ["test_error", "baseline", "vacuous"],
+        "pick_to_learn": ["premises"],
+    }
+    assert_same(found.terms, row, differing.get(key, ()))
+
+    # A saved certificate does not hold a user's learner, so that one cannot be replayed.
+    assert audited(found, tmp_path).word == ("skipped" if key == "pick_to_learn" else "ok")
+    saved, compared = CertificateFile(tmp_path / "certificate.h5"), 0
+    for cached in map(finished.stored, row[FILES[2:]].dropna()):
+        for group in ("posterior/mean", "posterior/variance", "prior/variance", "final"):
+            if group in cached and group in saved:
+                np.testing.assert_equal(saved.group(group), cached.group(group))
+                compared += 1
+        for array in ("picks", "code", "test_decisions"):
+            if array in cached:
+                np.testing.assert_equal(saved.array(array), cached.array(array))
+                compared += 1
+    assert compared
+
+
+def test_the_private_estimates_are_those_of_the_workflow(finished):
+    model, _, train, test = arguments(finished, "private")
+    options = {"trained_loss_bound": 4, "test": test, "passes": 2, "batch_size": 8, "seed": SEED}
+    optimizer = EntropySGLD(model.parameters(), tau=50)
+    found = genbounds.private_pac_bayes(
+        model, optimizer, *train, **options, **SETTINGS["private_pac_bayes"]
+    )
+    table = finished.table("certificates", "private")
+    assert len(found) == len(table) == 2
+    for number, terms in enumerate(found.to_dict("records")):
+        assert_same(terms, table.iloc[number])
+
+
+def test_a_private_prior_with_batch_norm_is_refused_by_the_call_as_by_a_study(finished):
+    model, _, train, test = arguments(finished, "normed")
+    optimizer = EntropySGLD(model.parameters(), tau=50)
+    with pytest.raises(genbounds.NotCovered, match="running_mean, and such statistics are not"):
+        genbounds.private_pac_bayes(model, optimizer, *train, trained_loss_bound=4, test=test)
+
+
+@pytest.mark.parametrize("name", ["mlp", "cnn"])
 def test_margin_bounds_gives_the_rows_of_the_table(finished, name):
-    found = genbounds.margin_bounds(*arguments(finished, name), **BOUNDS)
+    model, initial, train, _ = arguments(finished, name)
+    found = genbounds.margin_bounds(model, initial, *train, **BOUNDS)
     found, table = (
         rows.set_index(["bound", "margin_rule"]).sort_index()
         for rows in (found, finished.table("bounds", name))
@@ -80,26 +192,3 @@ def test_margin_bounds_gives_the_rows_of_the_table(finished, name):
     # The workflow scores an mlp in NumPy, whose float32 margins round otherwise than torch's.
     rtol = 1e-5 if name == "mlp" else 1e-12
     np.testing.assert_allclose(found[numbers].astype(float), table[numbers], rtol=rtol)
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_certify_gives_the_row_and_the_posterior_of_the_workflow(finished, name):
-    table = finished.table("certificates", name).set_index("predictor", drop=False)
-    row = table.loc["stochastic"]
-    mc_seed = finished.stored(row["estimate"]).attribute("seed")
-    found = genbounds.certify(
-        *arguments(finished, name), **CERTIFICATE, seed=SEED, mc_seed=mc_seed, device="cpu"
-    )
-    assert 0 < row["mc_error"] < row["certificate"] < 1
-    assert found.value == pytest.approx(row["certificate"], rel=1e-12)
-    of_the_workflow_alone = ["m", "seed", "test_error", "posterior", "estimate", "claim"]
-    expected = row.dropna().drop(of_the_workflow_alone).to_dict()
-    terms = {column: value for column, value in found.terms.items() if value not in (None, "")}
-    assert terms.keys() == expected.keys()
-    for column, value in expected.items():
-        assert terms[column] == (
-            pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
-        )
-    stored = PosteriorFile(finished.results / row["posterior"])
-    np.testing.assert_equal(vars(found.posterior), vars(stored.gaussian("posterior")))
-    np.testing.assert_equal(vars(found.prior), vars(stored.gaussian("prior")))

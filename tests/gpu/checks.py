@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from genbounds.methods.pac_bayes.fitting import fit_posterior
-from genbounds.methods.pac_bayes.monte_carlo import estimate_error
-from genbounds.methods.pac_bayes.settings import PosteriorSettings, Schedule
 from genbounds.core.arrays import Examples
 from genbounds.core.runtime import Runtime
 from genbounds.measures.complexity import cheap, curvature, noise, sharpness
 from genbounds.measures.complexity.rows import measure_rows
 from genbounds.measures.complexity.subject import subject_of
 from genbounds.measures.settings import MeasureSettings
+from genbounds.methods.pac_bayes.method import PacBayes
+from genbounds.methods.pac_bayes.monte_carlo import estimate_error
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.image_models import ResNet
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Network
+from genbounds.task.task import Task
 from genbounds.training.recipe import Recipe, StopRule, TrainingSettings
 from genbounds.training.train import train
 
@@ -68,13 +68,18 @@ def training_resumes_bit_for_bit(device):
             np.testing.assert_array_equal(resumed.network.weights[name], weight, err_msg=name)
 
 
+def _posterior(start, device, **settings):
+    network, is_chain = start.network, start.network.architecture is not RESNET
+    initial = network.with_weights(start.initial)
+    task = Task(train=_sample(), network=network, initial=initial, is_chain=is_chain)
+    return PacBayes(**settings).fit(task, Runtime(device))
+
+
 def posteriors_learn_and_are_scored_as_on_the_cpu(device):
     cases = [(MLP, "weights"), (MLP, "principal"), (CNN, "every_layer"), (RESNET, "weights")]
     for model, axes in cases:
-        schedule = Schedule(epochs=2, batch_size=32, axes=axes)
-        settings = PosteriorSettings(schedule, 0, 0, general=model is RESNET)
         start = _trained(model, epochs=15)
-        posterior = fit_posterior(start, _sample(), settings, Runtime(device))
+        posterior = _posterior(start, device, epochs=2, batch_size=32, axes=axes)
         draws = 150 if model is RESNET else 10_000
         there, here = (
             estimate_error(posterior.network, _sample(), draws=draws, runtime=Runtime(place)).error

@@ -42,12 +42,11 @@ LAUNCHES = """
 import checks
 from genbounds.pipeline import costs
 start = checks._trained(checks.MLP)
-settings = checks.PosteriorSettings(checks.Schedule(epochs=1, batch_size=4), 0, 0)
 with standing_in() as device:
     checks._trained(checks.MLP, checks.replace(checks.ADAM, batch_size=4), device, epochs=1)
     print(Held.operations / 24 / 6 / costs.TRAINING_LAUNCHES)
     Held.operations = 0
-    checks.fit_posterior(start, checks._sample(), settings, checks.Runtime(device))
+    checks._posterior(start, device, epochs=1, batch_size=4)
     print(Held.operations / 24 / 6 / costs.POSTERIOR_LAUNCHES)
 """
 

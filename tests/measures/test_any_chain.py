@@ -54,7 +54,7 @@ def test_no_pooling_stretches_by_more_than_its_constant(pool):
 )
 def test_the_product_of_the_norms_bounds_the_networks_slope(architecture):
     model, initial, x, y = trained(architecture.module(), 30, (1, 8, 8))
-    checkpoint, _ = import_checkpoint(model, (1, 8, 8), initial)
+    checkpoint, _ = import_checkpoint(model, np.zeros((1, 1, 8, 8)), initial)
     levels = measure_norms(checkpoint, Examples(x.numpy(), y.numpy())).levels
     product = levels.lipschitz * math.prod(matrix.spectral for matrix in levels.matrices)
     for image in x:

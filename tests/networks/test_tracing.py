@@ -6,12 +6,12 @@ import torch
 from library_support import Functional, chain, matrix_of
 from torch import nn
 
-from genbounds.methods.pac_bayes.gaussian import Gaussian
-from genbounds.methods.pac_bayes.posterior import StochasticNetwork
-from genbounds.methods.pac_bayes.sampler import Sampler
 from genbounds.core.arrays import Examples
 from genbounds.core.errors import NotCovered
 from genbounds.measures.norms import measure_norms
+from genbounds.methods.pac_bayes.gaussian import Gaussian
+from genbounds.methods.pac_bayes.posterior import StochasticNetwork
+from genbounds.methods.pac_bayes.sampler import Sampler
 from genbounds.networks.dense import Affine, forward
 from genbounds.networks.importing import import_checkpoint
 from genbounds.networks.layers import Convolution, Dense
@@ -95,7 +95,7 @@ def test_a_chain_with_convolutions_is_described_as_its_module_computes(make, sha
 @chains
 def test_the_norms_of_such_a_chain_are_those_of_its_matrices(make, shape, layers):
     module, initial = make(), make()
-    checkpoint, _ = import_checkpoint(module, shape, initial)
+    checkpoint, _ = import_checkpoint(module, np.zeros((1, *shape)), initial)
     norms = measure_norms(checkpoint, Examples(np.ones((9, *shape)), np.zeros(9)))
     now, before = (
         [weight for weight, _ in explicit_maps(layers, weights_of(m))] for m in (module, initial)

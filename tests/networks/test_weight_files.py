@@ -25,7 +25,7 @@ class MakesAFolder:
 
 
 def read(path, model, **options):
-    return weights_from(path, import_network(model, (4,)), **options)
+    return weights_from(path, import_network(model, np.zeros((1, 4))), **options)
 
 
 @pytest.mark.parametrize(

@@ -129,9 +129,7 @@ def test_a_grid_pays_for_the_epochs_too():
     def choices(**more):
         analyses = {"pac_bayes": {"grid": {"train.lr": [0.1, 0.2]}}, **more}
         plan = plan_of(tiny(train__snapshots=[1, 2], analyses=analyses))
-        return {
-            j.settings["claim"]["candidates"] for j in plan.jobs.values() if j.stage == "certify"
-        }
+        return {j.settings["candidates"] for j in plan.jobs.values() if j.stage == "certify"}
 
     assert (choices(), choices(over_time={})) == ({2}, {6})
 

@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 from support import RELEASES
 
+from genbounds.methods.pac_bayes.posterior import Scores, read_posterior
+from genbounds.methods.private_pac_bayes.draws import GibbsRun
 from genbounds.networks.layers import Convolution, parameter_count
 from genbounds.networks.mlp import Mlp
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
-from genbounds.store.gibbs import GibbsFile
+from genbounds.store.graph import WithGraph
+from genbounds.store.hdf5 import Stored
 from genbounds.store.measurement import MeasurementFile
-from genbounds.store.posterior import ErrorFile, PosteriorFile, ScoresFile
 from genbounds.store.resume import ResumeFile
 from genbounds.store.rows import RowsFile
 from genbounds.store.slices import SlicesFile
@@ -85,9 +87,9 @@ def test_measurements_give_the_median_margin_of_their_rows(files):
 
 def test_posteriors_get_the_geometry_that_they_did_not_store(files):
     convolutions = []
-    for file in files("posterior", PosteriorFile):
+    for file in files("posterior", WithGraph):
         assert "convolutions" not in file.attributes()
-        network = file.load().network
+        network = read_posterior(file, None).network
         assert parameter_count(network.layers) == sum(w.size for w in network.weights.mean.values())
         convolutions += [layer for layer in network.layers if isinstance(layer, Convolution)]
     with np.load(RELEASES["6de2454"] / "images.npz") as images:
@@ -99,18 +101,24 @@ def test_posteriors_get_the_geometry_that_they_did_not_store(files):
 
 
 def test_estimates_load_without_their_seed(files):
-    for file in files("monte_carlo", ScoresFile):
-        scores = file.load()
+    for file in files("monte_carlo", Stored):
+        scores = Scores.read(file)
         assert scores.seed is None
         assert scores.estimate.draws >= 4000
-        assert (scores.prior_error is None) == (file.input("posterior", PosteriorFile).seen() == 0)
-    assert all(0 < file.load() < 1 for file in files("stochastic_s_prime", ErrorFile))
+        assert (scores.prior_error is None) == (
+            file.input("posterior", Stored).attribute("seen") == 0
+        )
+    assert all(0 < file.attribute("error") < 1 for file in files("stochastic_s_prime", Stored))
 
 
 def test_draws_slices_and_saved_states_load(files):
-    (gibbs,), (slices,) = files("gibbs", GibbsFile), files("slices", SlicesFile)
-    assert gibbs.load().passes == 2
-    assert gibbs.load().draws.error.shape == gibbs.load().draws.prior_loss.shape == (4,)
+    (gibbs,), (slices,) = files("gibbs", Stored), files("slices", SlicesFile)
+    assert GibbsRun.read(gibbs).passes == 2
+    assert (
+        GibbsRun.read(gibbs).draws.error.shape
+        == GibbsRun.read(gibbs).draws.prior_loss.shape
+        == (4,)
+    )
     assert slices.load().axis.shape == (8,)
     assert slices.load().planes
     assert all(file.load() for file in files("resume", ResumeFile))

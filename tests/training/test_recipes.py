@@ -81,7 +81,7 @@ def test_a_lazy_layer_and_batch_norm_with_one_row_left_over_train(own):
 
 def test_a_channels_last_model_resumes_as_if_it_had_never_stopped():
     module = nn.Sequential(nn.Conv2d(3, 4, 2), nn.Flatten(), nn.Linear(36, 2))
-    network = import_network(module.to(memory_format=torch.channels_last), (3, 4, 4))
+    network = import_network(module.to(memory_format=torch.channels_last), np.zeros((1, 3, 4, 4)))
     sample = Examples(torch.randn(20, 3, 4, 4).numpy(), np.arange(20) % 2)
     whole, resumed = (ReferenceTrainer(network, sample, Recipe("adam"), "cpu") for _ in range(2))
     whole.run_epoch(np.arange(20), 0)

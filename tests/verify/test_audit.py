@@ -10,8 +10,8 @@ from support import Project, tiny
 
 from genbounds.verify.audit import audit
 from genbounds.verify.choices import Choices
-from genbounds.verify.evidence import cached_evidence
 from genbounds.verify.find import Fault, find_rows
+from genbounds.verify.registry import cached_evidence
 
 QUICK = {"epochs": 5, "mc_draws": 20_000}
 ENTROPY = {"optimizer": "entropy_sgld", "batch_size": 16, "stop": {"epochs": 6}, "snapshots": [3]}

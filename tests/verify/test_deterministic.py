@@ -11,7 +11,7 @@ from support import Project, plan_of, tiny
 from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.audit import verdicts_on_results
 from genbounds.verify.audit import audit
-from genbounds.verify.evidence import cached_evidence
+from genbounds.verify.registry import cached_evidence
 
 NET = """
 from torch import nn
@@ -150,7 +150,7 @@ def test_a_new_delta_searches_nothing_again():
 
     first, second = searches(0.01), searches(0.02)
     assert {first[k] for k in first.keys() - second} == {
-        "count_bound",
+        "certify",
         "tables",
         "figures",
         "report",

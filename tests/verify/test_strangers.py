@@ -62,6 +62,10 @@ def replace(file, name, array):
     file[name] = array
 
 
+def in_row(change):
+    return in_json("rows", lambda tables: change(tables["certificates"][0]))
+
+
 def in_json(name, change):
     def edit(file):
         change(value := json.loads(file[name][()].tobytes()))
@@ -104,11 +108,11 @@ def test_the_list_names_only_operators_that_torch_has():
         (calling("aten.mul.left_t", [1], 10**11), "cannot be checked"),
         (calling("getitem", {"variable": "x"}, 0), "takes an item"),
         (in_json("program", lambda k: k.update(batch_shape=[10**11, 4])), "batches of"),
-        (in_json("row", lambda row: row.update(note="")), "note was"),
-        (in_json("row", lambda row: row.update(premises="none")), "premises was"),
-        (in_json("row", lambda row: row.update(baseline=0.9)), "the baseline is"),
+        (in_row(lambda row: row.update(note="")), "note was"),
+        (in_row(lambda row: row.update(premises="none")), "premises was"),
+        (in_row(lambda row: row.update(baseline=0.9)), "the baseline is"),
         (lambda file: replace(file, "x", file["x"][()][np.arange(62) % 9]), "are repeated"),
-        (lambda file: replace(file, "row", np.zeros(3)), "cannot be read"),
+        (lambda file: replace(file, "rows", np.zeros(3)), "cannot be read"),
     ],
 )
 def test_an_edit_is_a_mismatch(edited, change, words):
@@ -152,7 +156,7 @@ def test_a_shape_that_the_file_does_not_hold_is_a_mismatch(edited):
 
 
 def test_escape_codes_are_shown_as_text(edited, project):
-    path = edited(in_json("row", lambda row: row.update(rigorous=False, note="\x1b[2J\nok  \x9b")))
+    path = edited(in_row(lambda row: row.update(rigorous=False, note="\x1b[2J\nok  \x9b")))
     printed = project.genbounds("verify", str(path), ok=False)
     assert r"no certificate (\x1b[2J\nok  \x9b)" in printed
 
@@ -178,7 +182,7 @@ def _mutate(value, rng):
 def _damage(file, rng):
     names = []
     file.visititems(lambda k, item: names.append(k) if isinstance(item, h5py.Dataset) else None)
-    texts = [name for name in ("row", "program", "program") if name in file]
+    texts = [name for name in ("rows", "program", "program") if name in file]
     if (kind := rng.integers(4)) < 2:
         in_json(rng.choice(texts), lambda value: _mutate(value, rng))(file)
     elif kind == 2:

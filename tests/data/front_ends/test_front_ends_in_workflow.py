@@ -34,7 +34,7 @@ GRID = {
 def test_fault_7_the_whole_grid_is_paid_for_though_one_point_runs():
     plan = plan_of(study(analyses={"pac_bayes": {"grid": GRID, "candidates": 5}}))
     (job,) = [job for job in plan.jobs.values() if job.stage == "certify"]
-    assert job.settings["claim"]["candidates"] == 5 * 2 * 3 * 2 * 2 * 2
+    assert job.settings["candidates"] == 5 * 2 * 3 * 2 * 2 * 2
 
 
 def test_fault_7_what_the_study_varies_beside_the_grid_is_paid_for_too():

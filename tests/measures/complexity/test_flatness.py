@@ -20,7 +20,7 @@ from genbounds.networks.importing import import_checkpoint
 
 
 def subject_for(model, initial, x, y):
-    checkpoint, _ = import_checkpoint(model, x.shape[1:], initial)
+    checkpoint, _ = import_checkpoint(model, np.asarray(x), initial)
     return Subject(checkpoint, Examples(x.numpy(), y.numpy()), MeasureSettings())
 
 

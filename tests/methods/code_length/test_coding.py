@@ -4,9 +4,9 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
+from genbounds.core.errors import GenboundsError
 from genbounds.methods.code_length.coding import encoded
 from genbounds.methods.code_length.subspace import Quantised, blocks, weights_at
-from genbounds.core.errors import GenboundsError
 from genbounds.verify.auditors.code_length import decoded
 
 

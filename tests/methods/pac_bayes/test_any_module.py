@@ -84,7 +84,7 @@ def test_frozen_weights_are_not_drawn_and_must_not_have_moved():
 
 
 def test_a_tied_weight_has_one_draw():
-    network = import_network(Tied(), (4,))
+    network = import_network(Tied(), np.zeros((1, 4)))
     mean = {"first.weight": network.weights["first.weight"]}
     gaussian = Gaussian(mean, {"first.weight": np.ones((4, 4))})
     x = torch.randn(5, 4)

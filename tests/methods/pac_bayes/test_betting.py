@@ -5,8 +5,8 @@ import pytest
 
 from genbounds.certificates.binary_kl import upper_mean
 from genbounds.methods.pac_bayes.betting import betting_bound
+from genbounds.methods.pac_bayes.bounds import error_bound
 from genbounds.methods.pac_bayes.posterior import BatchEstimate
-from genbounds.methods.pac_bayes.rows import error_bound
 from genbounds.verify.formulas import betting_upper
 
 

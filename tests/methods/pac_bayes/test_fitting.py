@@ -1,21 +1,19 @@
 import numpy as np
 import pytest
-from library_support import posterior_problem
+from library_support import posterior_of, posterior_problem
 
 from genbounds.certificates.binary_kl import kl_inverse
-from genbounds.methods.pac_bayes.fitting import fit_posterior
-from genbounds.methods.pac_bayes.gaussian import kl_divergence
-from genbounds.methods.pac_bayes.monte_carlo import estimate_error
-from genbounds.methods.pac_bayes.settings import PosteriorSettings, Schedule
 from genbounds.core.arrays import Examples
 from genbounds.core.runtime import NoResume, Runtime
+from genbounds.methods.pac_bayes.gaussian import kl_divergence
+from genbounds.methods.pac_bayes.monte_carlo import estimate_error
 from genbounds.networks.closed_form import Linear
 from genbounds.networks.network import Checkpoint, Network
 from genbounds.store.resume import ResumeFile
 
 
-def bound(checkpoint, examples, schedule):
-    posterior = fit_posterior(checkpoint, examples, PosteriorSettings(schedule))
+def bound(checkpoint, examples, **settings):
+    posterior = posterior_of(checkpoint, examples, **settings)
     error = estimate_error(posterior.network, examples, draws=20_000).error
     kl = kl_divergence(posterior.network.weights, posterior.prior)
     return kl_inverse(error, kl / len(examples.y))
@@ -23,7 +21,7 @@ def bound(checkpoint, examples, schedule):
 
 @pytest.mark.parametrize("objective", ["kl", "sqrt", "linear"])
 def test_each_objective_learns_a_good_posterior(objective):
-    assert bound(*posterior_problem(n=2000), Schedule(objective, epochs=8)) < 0.25
+    assert bound(*posterior_problem(n=2000), objective=objective, epochs=8) < 0.25
 
 
 def test_principal_axes_tighten_the_bound_on_correlated_inputs():
@@ -35,8 +33,7 @@ def test_principal_axes_tighten_the_bound_on_correlated_inputs():
     start, centre = {"weight": np.full((1, 60), 0.01)}, {"weight": np.zeros((1, 60))}
     checkpoint = Checkpoint(Network(Linear(inputs=60), start), centre)
     principal, plain = (
-        bound(checkpoint, examples, Schedule(epochs=15, axes=axes))
-        for axes in ("principal", "weights")
+        bound(checkpoint, examples, epochs=15, axes=axes) for axes in ("principal", "weights")
     )
     assert principal < plain / 2
 
@@ -44,13 +41,12 @@ def test_principal_axes_tighten_the_bound_on_correlated_inputs():
 @pytest.mark.parametrize("axes", ["weights", "principal"])
 def test_fitting_and_sampling_resume_bit_for_bit(tmp_path, monkeypatch, axes):
     checkpoint, examples = posterior_problem()
-    settings = PosteriorSettings(Schedule(epochs=4, axes=axes))
 
     def both(folder=None):
         fitting, sampling = (
             Runtime(resume=ResumeFile(folder / name, 0) if folder else NoResume()) for name in "ab"
         )
-        fitted = fit_posterior(checkpoint, examples, settings, fitting).network
+        fitted = posterior_of(checkpoint, examples, fitting, epochs=4, axes=axes).network
         return fitted.weights, estimate_error(fitted, examples, draws=1600, runtime=sampling)
 
     calm, save, saves = both(), ResumeFile.save_if_due, []

@@ -5,6 +5,7 @@ import pytest
 import torch
 from library_support import COVARIANCE, ROTATED, ROTATION, gaussians
 
+from genbounds.core.errors import GenboundsError
 from genbounds.methods.pac_bayes.gaussian import (
     Gaussian,
     best_prior,
@@ -13,7 +14,6 @@ from genbounds.methods.pac_bayes.gaussian import (
     grid_variance,
     kl_divergence,
 )
-from genbounds.core.errors import GenboundsError
 from genbounds.verify.formulas import gaussian_kl
 
 

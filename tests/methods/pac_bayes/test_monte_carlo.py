@@ -4,19 +4,25 @@ import math
 
 import numpy as np
 import pytest
-from library_support import CNN, CNN_INPUTS, COVARIANCE, ROTATED, posterior_problem, shaken
+from library_support import (
+    CNN,
+    CNN_INPUTS,
+    COVARIANCE,
+    ROTATED,
+    posterior_of,
+    posterior_problem,
+    shaken,
+)
 from scipy import stats
 
-from genbounds.methods.pac_bayes.fitting import fit_posterior
+from genbounds.core.arrays import Examples
 from genbounds.methods.pac_bayes.gaussian import Gaussian
 from genbounds.methods.pac_bayes.monte_carlo import estimate_error, vote_errors
 from genbounds.methods.pac_bayes.posterior import StochasticNetwork
 from genbounds.methods.pac_bayes.sampler import ROWS_AT_ONCE, Sampler
-from genbounds.methods.pac_bayes.settings import PosteriorSettings, Schedule
-from genbounds.core.arrays import Examples
 from genbounds.networks.closed_form import Linear
 from genbounds.networks.layers import Convolution, Dense
-from genbounds.store.posterior import Geometry
+from genbounds.store.graph import Geometry
 from genbounds.verify.network import Network as AuditedNetwork
 
 
@@ -37,8 +43,7 @@ def test_fault_9_the_error_of_a_linear_model_has_its_closed_form(method, scale):
 @pytest.mark.parametrize(("outputs", "axes"), [(1, "weights"), (3, "weights"), (3, "principal")])
 def test_both_methods_and_the_audit_agree_on_a_hidden_layer(outputs, axes):
     checkpoint, examples = posterior_problem(outputs)
-    settings = PosteriorSettings(Schedule(epochs=4, axes=axes))
-    network = fit_posterior(checkpoint, examples, settings).network
+    network = posterior_of(checkpoint, examples, epochs=4, axes=axes).network
     cheap = estimate_error(network, examples, draws=100_000).error
     whole = estimate_error(network, examples, "whole_network", 1500).error
     audited = AuditedNetwork(**vars(network.weights), layers=["0.", "2."])

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from genbounds.methods.pac_bayes.stochastic import error_probability
+from genbounds.task.surrogates import error_probability
 
 
 @pytest.mark.parametrize("outputs", [1, 2, 4])

@@ -20,8 +20,7 @@ from scipy import optimize
 
 from genbounds.methods.pac_bayes.gaussian import Gaussian, kl_divergence
 from genbounds.methods.private_pac_bayes.bounds import annealed_kl, gibbs_kl
-from genbounds.methods.private_pac_bayes.langevin import GibbsSampler
-from genbounds.methods.private_pac_bayes.settings import Chain
+from genbounds.methods.private_pac_bayes.langevin import Chain, GibbsSampler
 
 MEAN, VARIANCE = (H * A + GAMMA * W) / (H + GAMMA), 1 / (TAU * (H + GAMMA))
 DEVIATION = 1 / math.sqrt(TAU * GAMMA)

@@ -2,28 +2,25 @@ import shutil
 
 import numpy as np
 import pytest
-from library_support import sparse_problem
+from library_support import posterior_of, sparse_problem
 
-from genbounds.methods.pac_bayes import fitter
-from genbounds.methods.pac_bayes.fast import sparse_inputs
-from genbounds.methods.pac_bayes.fitting import fit_posterior
-from genbounds.methods.pac_bayes.settings import PosteriorSettings, Schedule
 from genbounds.core.runtime import Runtime
+from genbounds.methods.pac_bayes import chain_fitter
+from genbounds.methods.pac_bayes.fast import sparse_inputs
 from genbounds.networks.network import Checkpoint
 from genbounds.store.resume import ResumeFile
 
 
 @pytest.fixture(autouse=True)
 def on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(fitter, "MAX_THREADS_TO_SKIP_ZEROS", np.inf)
+    monkeypatch.setattr(chain_fitter, "MAX_THREADS_TO_SKIP_ZEROS", np.inf)
 
 
 def fitted(resume=None, **options):
     network, sample = sparse_problem(**options)
     checkpoint = Checkpoint(network, network.architecture.initial_weights(7))
-    settings = PosteriorSettings(Schedule(epochs=2, batch_size=64))
     runtime = Runtime(resume=resume) if resume else Runtime()
-    return vars(fit_posterior(checkpoint, sample, settings, runtime).network.weights)
+    return vars(posterior_of(checkpoint, sample, runtime, epochs=2, batch_size=64).posterior)
 
 
 def assert_near(first, second):
@@ -38,7 +35,7 @@ def test_skipping_zeros_fits_the_same_posterior(options, monkeypatch):
     monkeypatch.setattr(sparse_inputs, "product", lambda *both: calls.append(1) or product(*both))
     skipping = fitted(**options)
     assert calls
-    monkeypatch.setattr(fitter, "MAX_THREADS_TO_SKIP_ZEROS", 0)
+    monkeypatch.setattr(chain_fitter, "MAX_THREADS_TO_SKIP_ZEROS", 0)
     assert_near(skipping, fitted(**options))
 
 
@@ -56,5 +53,5 @@ def test_it_resumes_bit_for_bit_and_the_plain_route_resumes_it_too(tmp_path, mon
     shutil.copy(tmp_path / "state", tmp_path / "copy")
     calm = fitted()
     np.testing.assert_equal(fitted(resume=ResumeFile(tmp_path / "state", 0)), calm)
-    monkeypatch.setattr(fitter, "MAX_THREADS_TO_SKIP_ZEROS", 0)
+    monkeypatch.setattr(chain_fitter, "MAX_THREADS_TO_SKIP_ZEROS", 0)
     assert_near(fitted(resume=ResumeFile(tmp_path / "copy", 0)), calm)

@@ -1,21 +1,32 @@
 import math
-from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from library_support import noisy_halves
 from scipy.stats import binom
 
+from genbounds.certificates.method import Counts
+from genbounds.core.arrays import Examples
 from genbounds.methods.code_length.coding import encoded
+from genbounds.methods.code_length.method import CodeLength
 from genbounds.methods.code_length.subspace import Quantised
-from genbounds.certificates.deterministic import (
-    CountClaim,
-    Counts,
-    counted_row,
-    disagreement_row,
-)
+from genbounds.methods.disagreement.method import Disagreement, Surrogate
+from genbounds.task.task import Task
 from genbounds.task.ties import decisions
 from genbounds.verify.formulas import binomial_upper
+
+
+def by_code(n, errors, bits, delta):
+    return CodeLength(delta=delta).bound(None, Counts(n, errors, bits=bits), [])[0].cells()
+
+
+def by_disagreement(own, other, surrogate, delta):
+    """The decision −1 is a tie."""
+    logits = np.column_stack([own == 0, own == 1]).astype(float)
+    fit, method = SimpleNamespace(outputs_alone=lambda x, seed: logits), Disagreement(delta=delta)
+    task = Task(test=Examples(logits, np.full(len(own), -1)), auxiliary=Surrogate(surrogate, other))
+    return method.bound(fit, method.score(fit, task, None), [])[0].cells()
 
 
 @pytest.mark.parametrize(
@@ -27,8 +38,8 @@ from genbounds.verify.formulas import binomial_upper
     ],
 )
 def test_occams_bound_has_the_values_that_scipy_gives(errors, n, bits, delta, expected):
-    row = counted_row(Counts(n, errors, bits=bits), CountClaim(delta, 1, 10))
-    assert row.certificate == pytest.approx(expected, abs=1e-10)
+    row = by_code(n, errors, bits, delta)
+    assert row["certificate"] == pytest.approx(expected, abs=1e-10)
     assert binomial_upper(errors, n, bits * math.log(2) - math.log(delta)) == pytest.approx(
         expected
     )
@@ -46,14 +57,12 @@ def test_a_tie_or_a_nan_decides_nothing():
 
 
 def test_disagreement_adds_the_bounds_and_the_deltas_and_two_ties_differ():
-    surrogate = counted_row(Counts(60000, 0, picks=838), CountClaim(0.025, 1, 10))
+    surrogate = {"certificate": 0.0180286837, "delta": 0.025, "rigorous": True}
     own, other = np.zeros((2, 10000), int)
     own[:70], other[60:70] = -1, -1
-    row = disagreement_row(
-        own, other, replace(surrogate, certificate=0.0180286837), CountClaim(0.01, 1, 10)
-    )
-    assert (row.errors, row.cells()["confidence"]) == (70, 0.965)
-    assert row.certificate == pytest.approx(0.0272244016, abs=2e-10)
+    row = by_disagreement(own, other, surrogate, 0.01)
+    assert (row["errors"], row["confidence"]) == (70, 0.965)
+    assert row["certificate"] == pytest.approx(0.0272244016, abs=2e-10)
 
 
 @pytest.mark.parametrize("noise", [0, 0.15])
@@ -71,10 +80,10 @@ def test_codes_and_disagreement_hold_at_their_rate_where_the_true_error_is_known
             encoded(1, [Quantised(136, multiples[[best]])]),
             multiples[best] / 8 + 0.05,
         )
-        coded = counted_row(Counts(400, errors[best], bits=8 * len(code)), CountClaim(0.1, 1, 2))
+        coded = by_code(400, errors[best], 8 * len(code), 0.1)
         predictions = ((unlabelled > t).astype(int) for t in (0.6, threshold))
-        own = disagreement_row(*predictions, coded, CountClaim(0.1, 1, 2))
+        own = by_disagreement(*predictions, coded, 0.1)
         true = [noise + (1 - 2 * noise) * abs(t) / 2 for t in (threshold, 0.6)]
-        slack.append([coded.certificate - true[0], own.certificate - true[1]])
+        slack.append([coded["certificate"] - true[0], own["certificate"] - true[1]])
     assert ((np.array(slack) < 0).sum(axis=0) <= binom.isf(1e-3, 300, [0.1, 0.2])).all()
     assert np.median(slack) < 0.3

@@ -1,13 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
-from library_support import Interrupting, audited, noisy_halves, trained
+from library_support import Interrupting, audited, noisy_halves, posterior_of, trained
 from torch import nn
 from torch.distributions import MultivariateNormal, kl_divergence
 
 import genbounds
-from genbounds.methods.pac_bayes.fitting import fit_posterior
-from genbounds.methods.pac_bayes.settings import PosteriorSettings, Schedule
 from genbounds.core.runtime import Runtime
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.network import Checkpoint, Network
@@ -52,14 +52,10 @@ def test_whole_networks_and_the_audit_give_its_error(certified, tmp_path):
 def test_an_interrupted_fit_goes_on_to_the_same_posterior():
     model = Cnn(inputs=4, outputs=2, channels=(3,), kernel=1, hidden=(4,))
     start = Checkpoint(Network(model, model.initial_weights(1)), model.initial_weights(0))
-    problem = (
-        start,
-        noisy_halves(200, 0, 0, 4),
-        PosteriorSettings(Schedule(epochs=4, axes="every_layer")),
-    )
-    whole = fit_posterior(*problem).network.weights
-    resumed = (
-        Interrupting(2).run(lambda k: fit_posterior(*problem, Runtime("cpu", k))).network.weights
+    fit = partial(posterior_of, start, noisy_halves(200, 0, 0, 4), epochs=4, axes="every_layer")
+    whole, resumed = (
+        fit().posterior,
+        Interrupting(2).run(lambda k: fit(Runtime("cpu", k))).posterior,
     )
     for part in ("mean", "variance", "basis"):
         np.testing.assert_equal(getattr(resumed, part), getattr(whole, part))

@@ -5,11 +5,15 @@ from library_support import exact_inverse
 from scipy import stats
 from scipy.stats import beta
 
-from genbounds.certificates.hold_out import clopper_pearson, hold_out_row
+from genbounds.certificates.binomial import clopper_pearson
+from genbounds.methods.pac_bayes.bounds import prior_mean
+from genbounds.methods.pac_bayes.method import PacBayes
+from genbounds.methods.pac_bayes.posterior import Estimate, Scores
 
 
 def test_the_hold_out_bound_is_no_smaller_than_the_exact_binomial_one():
-    bound = hold_out_row(0.02, 1000, 0.035, 1, 2, predictor="prior mean", prior="split").certificate
+    scores = Scores(Estimate("per_example", 1000, 1, 0), prior_error=0.02)
+    bound = prior_mean(PacBayes(), scores, 0).value
     assert (
         stats.beta.ppf(1 - 0.035, 21, 980)
         < bound

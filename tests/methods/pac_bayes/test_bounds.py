@@ -11,27 +11,32 @@ import pytest
 from library_support import exact_inverse, gaussians
 from scipy import stats
 
+from genbounds.certificates.premises import Checked, concluded
 from genbounds.methods.pac_bayes import theorems
 from genbounds.methods.pac_bayes.gaussian import Gaussian, best_prior
-from genbounds.methods.pac_bayes.posterior import Estimate, Posterior, StochasticNetwork
-from genbounds.methods.pac_bayes.rows import stochastic_row
-from genbounds.methods.pac_bayes.settings import Claim
+from genbounds.methods.pac_bayes.method import PacBayes
+from genbounds.methods.pac_bayes.posterior import Estimate, Posterior, Scores, StochasticNetwork
+from genbounds.task.risks import ERROR
 
 
-def certificate_row(gaussian, prior, estimate, claim):
+def certificate_row(gaussian, prior, estimate, method):
     """For two classes. A row needs the weights alone, and no layers."""
     posterior = Posterior(
         StochasticNetwork([], gaussian), prior, shared_variance=False, seen=0, curve={}
     )
-    return stochastic_row(posterior, estimate, claim, 2).cells()
+    bounds = method.bound(posterior, Scores(estimate), [])
+    return concluded(bounds, Checked(), ERROR, np.arange(2), 0)[0]
 
 
 @pytest.mark.parametrize("theorem", theorems.THEOREMS)
 @pytest.mark.parametrize(("method", "draws"), [("per_example", 4000), ("whole_network", 4)])
 def test_faults_2_and_7_every_share_of_delta_is_counted(theorem, method, draws):
     posterior, prior = gaussians()
-    estimate, claim = Estimate(method, 1000, 4, 200), Claim(0.02, 0.005, [theorem], candidates=7)
-    row = certificate_row(posterior, prior, estimate, claim)
+    estimate, claimed = (
+        Estimate(method, 1000, 4, 200),
+        PacBayes(delta=0.02, delta_mc=0.005, theorem=theorem, candidates=7),
+    )
+    row = certificate_row(posterior, prior, estimate, claimed)
     union = math.log(7 * 300**2 * math.pi**2 / 6 * (64 if theorem == "catoni" else 1))
     q = float(exact_inverse(0.05, math.log(7 / 0.005) / draws))
     nats = row["kl"] + union + math.log(1 / 0.02)
@@ -50,8 +55,8 @@ def test_faults_2_and_7_every_share_of_delta_is_counted(theorem, method, draws):
 
 def test_fault_7_a_choice_of_theorem_is_paid_for():
     arguments = (*gaussians(), Estimate("per_example", 1000, 4, 200))
-    alone = certificate_row(*arguments, Claim())
-    chosen = certificate_row(*arguments, Claim(theorems=["mcallester", "maurer"]))
+    alone = certificate_row(*arguments, PacBayes())
+    chosen = certificate_row(*arguments, PacBayes(theorem=["mcallester", "maurer"]))
     assert chosen["theorem"] == "maurer"
     assert chosen["union_nats"] == pytest.approx(alone["union_nats"] + math.log(2))
     assert chosen["certificate"] > alone["certificate"]
@@ -61,7 +66,12 @@ def test_fault_7_a_choice_of_theorem_is_paid_for():
 def test_violations_are_no_more_frequent_than_delta(theorem):
     """Inputs are one of 40 unit vectors, with labels flipped a fifth of the time. Weight i is
     N(μᵢ, s), so the true risk is the mean of 0.8·Φ(−μᵢ/√s) + 0.2·Φ(μᵢ/√s)."""
-    rng, n, trials, claim = np.random.default_rng(0), 200, 300, Claim(0.05, 0.05, [theorem])
+    rng, n, trials, claimed = (
+        np.random.default_rng(0),
+        200,
+        300,
+        PacBayes(delta=0.05, delta_mc=0.05, theorem=theorem),
+    )
     violations = optimistic = 0
     for _ in range(trials):
         inputs, signs = rng.integers(40, size=n), np.where(rng.random(n) < 0.2, -1, 1)
@@ -69,7 +79,7 @@ def test_violations_are_no_more_frequent_than_delta(theorem):
         posterior = Gaussian({"w": mean}, {"w": np.full(40, 0.04)})
         prior = best_prior(posterior, {"w": np.zeros(40)}, False)
         errors = int((rng.normal(mean[inputs], 0.2, (5, n)) * signs <= 0).sum())
-        row = certificate_row(posterior, prior, Estimate("per_example", n, 5, errors), claim)
+        row = certificate_row(posterior, prior, Estimate("per_example", n, 5, errors), claimed)
         risk = (0.2 + 0.6 * stats.norm.cdf(-mean / 0.2)).mean()
         violations += row["certificate"] < risk
         optimistic += row["mc_error"] < risk
