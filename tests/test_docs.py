@@ -6,7 +6,10 @@ import sys
 import numpy as np
 import pytest
 import yaml
+from sklearn.metrics import top_k_accuracy_score
 from support import ROOT, tiny
+
+from genbounds.store.examples import DatasetFile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -57,9 +60,56 @@ def test_the_tutorial(project):
     assert (project.folder / "bounds.pdf").read_bytes().startswith(b"%PDF")
 
 
+def changed_files(diff):
+    """List the files that were there before."""
+    return re.findall(r"^--- a/src/genbounds/(\S+)", diff, re.MULTILINE)
+
+
+@pytest.mark.workflow
+def test_the_diffs_that_add_a_risk_and_a_kind_of_certificate(project):
+    project.own_code()
+    risk, kind, *_ = blocks("adding.md")
+    assert changed_files(risk) == ["task/risks.py", "verify/risks.py"]
+    assert risk.count("\n+++ ") == 2
+    assert changed_files(kind) == ["methods/table.py"]
+    for diff in (risk, kind):
+        subprocess.run(["git", "apply"], input=diff.encode(), cwd=project.folder / "code", check=True)
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=900)
+    np.savez(project.folder / "four.npz", x=np.eye(4)[y] + 0.7 * rng.normal(size=(900, 4)), y=y)
+    study = {
+        "data": {"name": "file", "path": "four.npz", "label": "y"},
+        "model": {"name": "mlp", "hidden": []},
+        "train": {"optimizer": "adam", "lr": 0.05, "loss": "softmax_ce", "batch_size": 20}
+        | {"stop": {"epochs": 5}},
+        "sizes": [600],
+        "risk": {"name": "top_k", "k": 2},
+    }
+    analyses = {"hold_out": {}, "hoeffding": {}, "code_length": {"dimension": 20, "epochs": 3}}
+    analyses["pac_bayes"] = {"epochs": 3, "mc_draws": 3000, "prior": "split"}
+    project.run_study(study | {"analyses": analyses})
+    table = project.table("certificates").set_index(["theorem", "predictor"])
+    assert set(table["risk"]) == {"top_k(k=2)"}
+    assert len(table) == 5  # The vote's theorem is about the error alone.
+    assert "5 verified, 0 failed" in project.genbounds("verify", "config.yaml", "--draws", "20000")
+
+    checkpoint = project.stored(project.table("runs")["checkpoint"][0])
+    test, weights = checkpoint.input("dataset", DatasetFile).test_set(), checkpoint.group("final")
+    logits = test.x @ weights["0.weight"].T + weights["0.bias"]
+    expected, row = 1 - top_k_accuracy_score(test.y, logits, k=2), table.loc["hoeffding"].iloc[0]
+    assert 0 < expected < project.table("runs")["test_error"][0]
+    root = np.sqrt(np.log(1 / 0.035) / (2 * len(test.y)))
+    assert row["certificate"] == pytest.approx(expected + root)
+    assert "Hoeffding (1963), Theorem 1" in (project.results / "index.html").read_text()
+
+    project.configure(studies={"s": study | {"analyses": {"pick_to_learn": {}}}})
+    project.run("--dry-run", ok=False)
+    assert "its theorem is about the error, and the risk is top_k(k=2)" in project.output
+
+
 def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     project.own_code()
-    measure, analysis = blocks("adding.md")
+    *_, measure, analysis = blocks("adding.md")
     assert [diff.count("\n+++ ") for diff in (measure, analysis)] == [1, 4]
     for diff in (measure, analysis):
         subprocess.run(

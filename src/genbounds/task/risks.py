@@ -21,7 +21,7 @@ class Risk(Settings):
     range: ClassVar[tuple[float, float]] = (0.0, 1.0)
 
     def __call__(self, outputs: Array, y: Array) -> Array:
-        """Return the loss of each example. A tie or a NaN must get the worse loss."""
+        """Return each example's loss from its classes' scores. A tie or a NaN gets the worse one."""
         raise NotImplementedError
 
     def baseline(self, y: Array) -> float:
@@ -39,7 +39,8 @@ class Risk(Settings):
 
     def errors(self, outputs: Array, y: Array) -> Array:
         """Say for each example whether its loss is 1. The methods' exact tails count these."""
-        losses = self(outputs, y)
+        # A single logit f stands for the scores (0, f) of two classes.
+        losses = self(np.pad(outputs, [(0, 0), (1, 0)]) if outputs.shape[1] == 1 else outputs, y)
         if self.range != (0, 1) or not ((losses == 0) | (losses == 1)).all():
             raise NotCovered(f"The theorems here count errors, and {self} is not always 0 or 1.")
         return np.asarray(losses == 1)

@@ -30,8 +30,8 @@ def trained(activation):
 def certificates():
     chain, module = trained(nn.ReLU()), trained(nn.Tanh())
     return {
-        "chain": genbounds.certify(*chain, *TRAIN, epochs=4, mc_draws=20_000, test=TEST),
-        "module": genbounds.certify(*module, *TRAIN, epochs=4, mc_draws=200, test=TEST),
+        "chain": genbounds.certify(*chain, *TRAIN, epochs=4, mc_draws=20_000, mc_seed=0, test=TEST),
+        "module": genbounds.certify(*module, *TRAIN, epochs=4, mc_draws=200, mc_seed=0, test=TEST),
         "held_out_chain": genbounds.hold_out_bound(chain[0], *TEST, train_data=TRAIN[0]),
         "held_out_module": genbounds.hold_out_bound(module[0], *TEST),
         "held_out_function": genbounds.hold_out_bound(lambda x: x[:, 0] > 0.1, *TEST),

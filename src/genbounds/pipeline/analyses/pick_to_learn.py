@@ -28,7 +28,7 @@ class PickToLearn(method.PickToLearn, Searched):
     front_end: FrontEnd | None = None
     """The kernel's front end, with the keys of `model.front_end`. By default the model's."""
     bandwidth: Positive | None = None
-    """The Gaussian kernel's bandwidth. By default it is the median distance among the first picks."""
+    """The Gaussian kernel's bandwidth. By default the median distance among the first picks."""
     ridge: Positive = 0.01
     """This is added to the kernel matrix's diagonal."""
     epochs: Count = 10
