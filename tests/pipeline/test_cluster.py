@@ -29,7 +29,8 @@ def test_a_long_job_or_one_that_was_tried_is_submitted_alone_and_a_few_light_one
         (k for k in plan.pending() if k.stage == "train"), key=lambda k: k.cost
     )
     plan.log(tried).parent.mkdir(parents=True)
-    plan.log(tried).touch()
+    plan.log(tried).write_text("train: s")
+    plan.log(short[0]).touch()  # Snakemake does this for the rest of a bundle that failed.
     placed = cluster.placement(plan, None, None, has_lanes=True)
     assert set(placed.bundles) == {job.key for job in short}
     assert {"sample", "bounds"} <= placed.local

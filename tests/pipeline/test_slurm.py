@@ -113,7 +113,8 @@ def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure(project):
             slurm("scontrol", "update", "PartitionName=main", "State=UP")
             assert process.wait(300) == 1
             first = {path: path.stat().st_mtime_ns for path in project.results.glob(TRAINED)}
-            assert len(first) == len(list(project.results.glob("logs/train/*.log"))) - 1
+            started = [k for k in project.results.glob("logs/train/*.log") if k.read_text()]
+            assert len(first) == len(started) - 1
             process = project.start_command(command, "again.log")
             assert process.wait(300) == 1
         finally:

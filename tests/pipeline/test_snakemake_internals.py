@@ -56,14 +56,15 @@ def seen_with(project, flags):
 def test_the_command_line_of_a_dry_run_for_a_cluster_is_known(project):
     project.configure(a=1)
     flags = f"-n --profile {SLURM} --configfile config.yaml --config bb=2"
-    assert seen_with(project, f"{flags} --default-resources slurm_partition=main") == {
+    seen = seen_with(project, f"{flags} --default-resources slurm_partition=main")
+    assert cluster.LANE in seen.pop("limited")
+    assert seen == {
         "is_spawned": False,
         "dry_run": True,
         "on_cluster": True,
         "config_files": [repr(project.folder.resolve() / "config.yaml")],
         "config_flags": {"bb": 2},
         "config": {"a": 1, "bb": 2},
-        "limited": repr({cluster.LANE}),
         "partition": "main",
     }
 

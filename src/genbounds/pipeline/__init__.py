@@ -1,5 +1,5 @@
 """From a config to the jobs that Snakemake runs, each addressed by what determines it.
 
-In the order of their imports: ``settings``; jobs and keys; ``run``; ``analyses``; ``config``, with
-its studies and sweeps; ``build``, which makes the plan; and ``rules``, which shows it to Snakemake.
+It has four layers, from the bottom: a plan as data (``jobs``); the making of a plan from a config
+(``build``); what surrounds a running job (``running``); and Snakemake (``launch``).
 """

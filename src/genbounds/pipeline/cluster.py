@@ -50,7 +50,7 @@ def placement(
         if stage not in LONG_STAGES and len(short) == len(jobs) and is_little:
             placed.local.add(stage)
         # A failure ends its bundle, so a job that has been tried before goes alone.
-        elif has_lanes and len(untried := [k for k in short if not plan.log(k).exists()]) > 1:
+        elif has_lanes and len(untried := [k for k in short if not plan.was_started(k)]) > 1:
             bundles += _bundles(untried)
     for number, bundle in enumerate(bundles[:BUNDLES]):
         placed.bundles |= {job.key: f"bundle{number}" for job in bundle}

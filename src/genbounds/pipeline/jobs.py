@@ -15,11 +15,11 @@ class Cost(NamedTuple):
     """An estimate, from which resources are requested. It never changes a result's address."""
 
     seconds: float = 1.0
-    """On one CPU core."""
+    """The time on one CPU core."""
     memory_mb: float = 500.0
     threads: int = 1
     gpu_seconds: float | None = None
-    """None if the stage has no GPU path."""
+    """It is None if the stage has no GPU path."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,19 @@ class Job:
     """A hash of the settings, the inputs' keys, the users' files and the code."""
     label: str
     settings: dict[str, Any]
-    """In their hashed form."""
+    """The settings in their hashed form."""
     inputs: dict[str, str]
     """The paths of other jobs, by their role in this one."""
     path: str
     """Its cached file or, for a job with readable outputs, a stamp that holds its key."""
     outputs: list[str]
-    """The readable ones. All paths are relative to the results folder."""
+    """The outputs with readable names. All paths are relative to the results folder."""
     files: dict[str, dict[str, str]]
     """For each role, the user's file and then those that it imports, each with its SHA-256."""
     kind: str
     """The name of its data, front end or model."""
     modules: tuple[str, ...]
-    """Those that its script imports by name."""
+    """The modules that its script imports by name."""
     code: str
     """The revision of its logic."""
     cost: Cost
@@ -84,7 +84,7 @@ class Plan:
     results_dir: str
     options: JobOptions
     jobs: dict[str, Job] = field(default_factory=dict)
-    """By path, inputs before the jobs that use them."""
+    """The jobs by their paths. Each comes after its inputs."""
     studies: dict[str, StudyJobs] = field(default_factory=dict)
     report: str = ""
     notices: dict[str, dict[str, bool]] = field(default_factory=dict)
@@ -101,6 +101,10 @@ class Plan:
     def log(self, job: Job) -> Path:
         return self.resolve(f"{LOGS}/{job.stage}/{job.key}.log")
 
+    def was_started(self, job: Job) -> bool:
+        """Whether the job wrote to its log. Snakemake leaves empty logs for a failed group."""
+        return self.log(job).exists() and self.log(job).stat().st_size > 0
+
     def cause_of_failure(self, job: Job) -> Path:
         """The file in which a job that failed leaves its message, as a JSON string."""
         return self.log(job).with_suffix(".json")
@@ -110,7 +114,7 @@ class Plan:
         return job.device == "cuda" or (job.device == "auto" and self.options.auto_gpus)
 
     def pending(self) -> list[Job]:
-        """The jobs that a run would start."""
+        """List the jobs that a run would start."""
         waiting, found = [self.report], {}
         for study in self.studies.values():
             waiting += [study.tables, study.figures, *self.kept(study)]
@@ -122,7 +126,7 @@ class Plan:
         return list(found.values())
 
     def kept(self, study: StudyJobs) -> list[str]:
-        """The cached files that its tables rest on. A download is needed only to make others."""
+        """List the cached files behind a study's tables. A download only serves to make others."""
         return [path for path in study.cached if self.jobs[path].stage != "fetch"]
 
     def finished(self, job: Job) -> bool:

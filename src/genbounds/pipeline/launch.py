@@ -162,7 +162,7 @@ class Launch:
                 _warn(f"Some jobs failed. The results of the others: {rest.page()}")
 
     def _failures(self) -> list[Job]:
-        """List the jobs that were started in this run and did not finish."""
+        """List the jobs that Snakemake took up in this run and that did not finish."""
         logs = ((job, self._plan.log(job)) for job in self._pending if not self._plan.finished(job))
         return [
             job for job, log in logs if log.exists() and log.stat().st_mtime >= self._started - 1

@@ -134,5 +134,7 @@ class Display:
 
 
 def _cause(plan: Plan, job: Job) -> str:
+    if not plan.was_started(job):
+        return "It did not start. Run again with --verbose to see why."
     file = plan.cause_of_failure(job)
     return " ".join(json.loads(file.read_bytes()).split()) if file.exists() else SILENT_END
