@@ -73,7 +73,9 @@ def test_the_diffs_that_add_a_risk_and_a_kind_of_certificate(project):
     assert risk.count("\n+++ ") == 2
     assert changed_files(kind) == ["methods/table.py"]
     for diff in (risk, kind):
-        subprocess.run(["git", "apply"], input=diff.encode(), cwd=project.folder / "code", check=True)
+        subprocess.run(
+            ["git", "apply"], input=diff.encode(), cwd=project.folder / "code", check=True
+        )
     rng = np.random.default_rng(0)
     y = rng.integers(4, size=900)
     np.savez(project.folder / "four.npz", x=np.eye(4)[y] + 0.7 * rng.normal(size=(900, 4)), y=y)

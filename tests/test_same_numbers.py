@@ -133,7 +133,8 @@ def assert_same(terms, row, apart_from=()):
 @pytest.mark.parametrize("key", [key for key in METHODS if METHODS[key].about[0].is_rigorous])
 def test_a_call_gives_the_row_and_the_arrays_of_the_workflow(finished, name, key, tmp_path):
     table, kinds = finished.table("certificates", name), METHODS[key].about
-    row = table[table["theorem"].isin([about.theorem for about in kinds])].iloc[0]
+    theorems = [about.theorem for about in kinds if about.predictor == kinds[0].predictor]
+    row = table[table["theorem"].isin(theorems)].iloc[0]
     found = globals()[f"by_{key}"](*arguments(finished, name))
     assert row["mc_error"] < row["certificate"] < 1
     # Inputs without labels have no test error, and take the surrogate's baseline.

@@ -12,7 +12,7 @@ from genbounds.task.task import TrainedOn
 
 PROBES, PAIRS, CLIP = 256, 8, 4
 FEWEST_ROWS, DISTINCT = 20, 0.8
-EXACT = 1e-3  # of the distance to the next row
+EXACT = 1e-3  # This is a share of the distance to the next row.
 
 
 def _standardised(x: Array) -> Array:
@@ -21,8 +21,10 @@ def _standardised(x: Array) -> Array:
 
 
 def shares_more_than_by_chance(scored: Array, seen: Array) -> bool:
-    """Than if all the rows had been split at random, as separate draws are; by Hoeffding's bound
-    over the sets of equal rows."""
+    """Compare the shared rows with those of a random split, which separate draws would give.
+
+    The room for chance is Hoeffding's bound over the sets of equal rows.
+    """
     first = first_occurrences(seen, scored)
     sizes, share = np.bincount(first), len(scored) / len(first)
     sizes = sizes[sizes > 1].astype(float)
@@ -32,7 +34,7 @@ def shares_more_than_by_chance(scored: Array, seen: Array) -> bool:
 
 
 def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
-    """Up to a shift and a scale of each feature.
+    """Tell whether the sets share rows up to a shift and a scale of each feature.
 
     Standardising each set undoes those roughly, which makes a row's twin its nearest neighbour.
     The surest pairs are twins if standardising them alone makes them equal.
@@ -41,9 +43,9 @@ def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
     # Where many rows repeat they lie on a lattice, which matches itself when it is shifted.
     if len(few) < PAIRS or len(few) + len(many) < DISTINCT * (len(scored) + len(seen)):
         return False
-    # Clipped, so that a feature that is seldom on does not decide the distances.
+    # Clipping keeps a feature that is seldom on from deciding the distances.
     near, far = (_standardised(x.astype(np.float32)).clip(-CLIP, CLIP) for x in (few, many))
-    probes = np.argsort(np.linalg.norm(near, axis=1))[-PROBES:]  # outliers have few neighbours
+    probes = np.argsort(np.linalg.norm(near, axis=1))[-PROBES:]  # Outliers have few neighbours.
     two = np.argpartition((far**2).sum(axis=1) - 2 * near[probes] @ far.T, 1, axis=1)[:, :2]
     nearest, second = np.linalg.norm(near[probes, None] - far[two], axis=2).T
     for sureness in (second - nearest, second / (nearest + 1e-12)):

@@ -23,20 +23,22 @@ from genbounds.networks.network import Network
 from genbounds.task.ties import UNDECIDED, decisions
 
 MOST_ROWS, FIRST_ROWS = 20_000, 250
-SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # the last counts weights
+SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # The last one counts weights.
 SIGN_FLIPS = 20
 PROBED_ROWS, MOST_FEATURES = 1000, 128
-CLEARLY = 0.8  # as an orthogonal draw keeps a little more of its input than its shuffles do
+CLEARLY = 0.8  # An orthogonal draw keeps a little more of its input than its shuffles do.
 LARGEST_SIDE = 512
-STRUCTURE = 3.0  # in standard deviations of an entry; shuffles differ by about half of one
+STRUCTURE = 3.0  # This counts standard deviations of an entry. Shuffles differ by half of one.
 
 Decide = Callable[[Weights, int], Array]
-"""The decisions of some weights on the first so many examples."""
+"""It gives the decisions of some weights on the first so many examples."""
 
 
 def lead(decided: Array, y: Array) -> float:
-    """The share of right answers, less that of the same answers in a random order. It is zero for
-    a constant predictor, and positive for any that beats the best constant one."""
+    """Return the share of right answers, less that of the same answers in a random order.
+
+    It is zero for a constant predictor, and positive for any that beats the best constant one.
+    """
     shares = np.bincount(y, minlength=decided.max() + 1) / len(y)
     return float((decided == y).mean() - shares[decided[decided != UNDECIDED]].sum() / len(y))
 
@@ -77,7 +79,7 @@ def _needs_no_weights(decide: Decide, prior: Network, y: Array) -> bool:
 
 
 def fit_to_labels(prior: Network, scored: Examples) -> str:
-    """Empty if luck explains how well the network does."""
+    """Describe how well the network does, or return nothing if luck explains it."""
     tried = scored.take(stream(0, "tried").permutation(len(scored.y))[:MOST_ROWS])
     module, x = prior.module(), tried.x.reshape(-1, *prior.architecture.input_shape)
 
@@ -97,7 +99,7 @@ def fit_to_labels(prior: Network, scored: Examples) -> str:
 def _has_structure(array: Array) -> bool:
     """Training adds a few strong directions to a matrix, which a shuffle destroys."""
     matrix = np.nan_to_num(array.reshape(len(array), -1)[:LARGEST_SIDE, :LARGEST_SIDE])
-    for axis in (0, 1):  # some initialisations repeat or mirror their units
+    for axis in (0, 1):  # Some initialisations repeat or mirror their units.
         matrix = matrix.take(np.unique(np.abs(matrix), axis=axis, return_index=True)[1], axis)
     matrix = matrix.astype(float) - matrix.mean(dtype=float)
     own, shuffled = (np.linalg.norm(k, 2) for k in (matrix, _shuffled(matrix, stream(0, "matrix"))))
@@ -113,7 +115,7 @@ def _structure(prior: Network) -> str:
 
 
 def _features(module: nn.Module, x: Array, most: int) -> Array:
-    """Some of the last layer's inputs and of the outputs, with a constant."""
+    """Collect some of the last layer's inputs and of the outputs, with a constant."""
     latest: list[Any] = []
     with ExitStack() as hooks:
         for part in module.modules():
@@ -132,7 +134,7 @@ def _features(module: nn.Module, x: Array, most: int) -> Array:
 
 
 def _fitting_features(prior: Network, scored: Examples) -> str:
-    """The same, by how well the best linear head would do."""
+    """Look for a trained body by how well the best linear head on it would do."""
     tried = scored.take(stream(0, "tried").permutation(len(scored.y))[:PROBED_ROWS])
     module, x = prior.module(), tried.x.reshape(-1, *prior.architecture.input_shape)
     targets, rng = (tried.y[:, None] == np.unique(tried.y)).astype(float), stream(0, "bodies")
@@ -141,7 +143,7 @@ def _fitting_features(prior: Network, scored: Examples) -> str:
         features = _features(load(module, weights, None), x, min(MOST_FEATURES, len(x) // 4 + 1))
         return float(((features @ np.linalg.lstsq(features, targets)[0] - targets) ** 2).mean())
 
-    own = residual(prior.weights) + 1e-3  # so that no two perfect fits differ
+    own = residual(prior.weights) + 1e-3  # No two perfect fits then differ.
     others = (
         {k: _shuffled(v, rng) for k, v in prior.weights.items()} for _ in range(FEWEST_SHUFFLES)
     )
@@ -151,7 +153,7 @@ def _fitting_features(prior: Network, scored: Examples) -> str:
 
 
 def evidence_of_training(network: Network, scored: Examples) -> str:
-    """Empty if there is none."""
+    """Describe the first evidence that is found, or return nothing."""
     return (
         fit_to_labels(network, scored) or _structure(network) or _fitting_features(network, scored)
     )

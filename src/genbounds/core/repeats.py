@@ -8,11 +8,11 @@ import numpy as np
 from genbounds.core.arrays import Array
 
 Repeats = Literal["draws", "copies"]
-"""What the user says that equal inputs are."""
+"""The user says that equal inputs are one or the other."""
 
 
 def first_occurrences(*parts: Array) -> Array:
-    """For each row of the parts in turn, the position of the first row that equals it."""
+    """Return for each row of the parts in turn the position of the first row that equals it."""
     first: dict[bytes, int] = {}
     # Adding zero turns −0 into 0.
     rows = (row.astype(np.float32) + 0 for part in parts for row in part)
@@ -21,17 +21,17 @@ def first_occurrences(*parts: Array) -> Array:
 
 
 def is_repeated(*parts: Array) -> Array:
-    """For each row of the parts in turn, whether any other row equals it."""
+    """Say for each row of the parts in turn whether any other row equals it."""
     first = first_occurrences(*parts)
     return np.asarray(np.bincount(first)[first] > 1)
 
 
 def is_new(x: Array, *earlier: Array) -> Array:
-    """For each row of ``x``, whether it equals no row before it, there or in the earlier parts."""
+    """Say for each row of ``x`` whether it differs from all before it, the earlier parts too."""
     first = first_occurrences(*earlier, x)
     return np.asarray(first == np.arange(len(first)))[len(first) - len(x) :]
 
 
 def count_shared(x: Array, others: Array) -> int:
-    """The rows of ``x`` that are among the others too."""
+    """Count the rows of ``x`` that are among the others too."""
     return int((first_occurrences(others, x)[len(others) :] < len(others)).sum())

@@ -1,4 +1,4 @@
-"""Call any module for its logits, whatever it wraps them in or squashes them with."""
+"""Call any module for its logits, whatever it wraps them in or passes them through."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -23,15 +23,15 @@ RESHAPES = {
 
 class Output(NamedTuple):
     logits: Tensor
-    """One row an input."""
+    """They have one row for each input."""
     squash: str = ""
-    """The name of the last operation, if the logits are from before it."""
+    """This names the output activation, if the logits were taken from before one."""
 
 
 def operation_name(function: Callable[..., Any]) -> str:
-    """The same for a function, its method and its in-place form."""
+    """Return one name for a function, its method and its in-place form."""
     name = getattr(function, "__name__", "")
-    if name == "__get__":  # a property
+    if name == "__get__":  # It is a property.
         name = getattr(function, "__self__").__name__  # noqa: B009
     return name.strip("_")
 
@@ -41,12 +41,12 @@ def first_argument(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
 
 
 class _Squashes(TorchFunctionMode):
-    """Remembers what each squashed tensor was before."""
+    """It remembers what each tensor was before a softmax, a sigmoid or the like."""
 
     def __init__(self, rows: int) -> None:
         super().__init__()
         self._rows = rows
-        self._before: dict[int, tuple[Tensor, Output]] = {}  # holding a tensor keeps its id its own
+        self._before: dict[int, tuple[Tensor, Output]] = {}  # A held tensor keeps its id.
 
     def seen_through(self, tensor: Tensor) -> Output:
         return self._before[id(tensor)][1] if id(tensor) in self._before else Output(tensor)
@@ -65,7 +65,7 @@ class _Squashes(TorchFunctionMode):
         if before is not None and isinstance(result, Tensor) and result.is_floating_point():
             self._before[id(result)] = result, before
         elif (result is given and name not in RESHAPES) or name == "setitem" or "out" in kwargs:
-            self._before.clear()  # it changed in place, and may be a view of any of them
+            self._before.clear()  # It changed in place, and may be a view of any of them.
         return result
 
     def _keeps_order(self, name: str, given: Tensor, args: Sequence[Any], kwargs: Any) -> bool:
@@ -79,7 +79,7 @@ class _Squashes(TorchFunctionMode):
 
 
 class ChannelsLast(TorchFunctionMode):
-    """The same numbers, in the layout in which a CPU convolves and pools about twice as fast."""
+    """It uses the memory layout in which a CPU convolves and pools about twice as fast."""
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None

@@ -21,7 +21,7 @@ class Chain(ABC):
     inputs: int
     outputs: int
     dropout: float = 0.0
-    """After each ReLU, in training."""
+    """In training, this share of the units is dropped after each ReLU."""
 
     @property
     def input_shape(self) -> Shape:

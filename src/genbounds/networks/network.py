@@ -28,25 +28,25 @@ class Architecture(Protocol):
 
     @property
     def input_shape(self) -> Shape:
-        """In which the module takes one example."""
+        """The module takes one example in this shape."""
 
     def initial_weights(self, seed: int) -> Weights:
         """They depend on no data."""
 
     def parameter_names(self) -> list[str]:
-        """The entries of the ``state_dict`` that train."""
+        """List the entries of the ``state_dict`` that train."""
 
     def layers(self) -> list[Layer]:
-        """The network as a ReLU chain. Raises NotCovered, with the reason, if it is none."""
+        """Describe the network as a ReLU chain, or raise NotCovered with the reason."""
 
     def steps(self, weights: Weights) -> list[Step]:
-        """What it computes with these weights. Raises NotCovered if a step is of no known kind."""
+        """List what it computes with these weights, or raise NotCovered for an unknown step."""
 
     def module(self) -> "nn.Module":
-        """A new one, with any weights."""
+        """Build a new module, whose weights may be anything."""
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
-        """For inputs of ``input_shape``."""
+        """The predictor takes inputs of ``input_shape``."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Network:
         return load(self.architecture.module(), self.weights, device)
 
     def predictor(self, device: str = "cpu") -> Predictor:
-        """In evaluation mode. It takes inputs in any shape that has the right size."""
+        """Predict in evaluation mode, from inputs in any shape that has the right size."""
         predict = self.architecture.predictor(self.weights, device)
         return lambda x: predict(x.reshape(len(x), *self.architecture.input_shape))
 
@@ -84,13 +84,13 @@ class Checkpoint:
 
     network: Network
     initial: Weights
-    """Empty if it was trained elsewhere, and they were not kept."""
+    """These are empty if the network was trained elsewhere, and they were not kept."""
     status: Status = "converged"
     epochs: int = 0
     curve: Weights = field(default_factory=dict)
-    """For each column of the learning curve, an entry an epoch."""
+    """Each column of the learning curve has an entry for each epoch."""
     snapshots: Mapping[int, Weights] = field(default_factory=dict)
-    """By epoch."""
+    """These are the weights after some epochs, by epoch."""
     trainer: str = ""
 
     @property
@@ -99,5 +99,5 @@ class Checkpoint:
 
 
 def barely_moved(final: Weights, initial: Weights, names: Iterable[str]) -> bool:
-    """Whether they are the same weights, but for a cast to half precision or a trace of noise."""
+    """Tell whether the weights differ only by a cast to half precision or a trace of noise."""
     return all(np.allclose(initial[name], final[name], rtol=2**-8, atol=1e-5) for name in names)

@@ -38,7 +38,7 @@ def verdicts_on_results(target: Path, draws: int) -> Iterator[Verdict]:
 
 
 def verdicts_on_config(config: Path, draws: int) -> Iterator[Verdict]:
-    """Provided that the results are those of that config."""
+    """Audit the results, after checking that they are those of this config."""
     plan = build_plan(load_file(config))
     if damaged := _damaged(Path(plan.results_dir)):
         yield from damaged
@@ -76,7 +76,7 @@ def _verdicts(target: Path, draws: int, trusted: Trusted) -> Iterator[Verdict]:
 
 
 def _numbers(latex: str) -> list[str]:
-    """Those in the rows of a table, whatever was done to its layout or its heads."""
+    """Find the numbers in the rows of a table, whatever was done to its layout or its heads."""
     lines = latex.partition("\\midrule")[2].splitlines()
     return re.findall(r"\d+(?:\.\d+)?", " ".join(line for line in lines if "&" in line))
 
@@ -93,7 +93,7 @@ def _latex_fault(table: Path) -> str:
         tables = Tables(table.parent, [TABLES["runs"], TABLES[table.stem]], sweep)
         due = latex_brief(brief_of(TABLES[table.stem], tables))
         is_same = _numbers(decoded(tex.read_bytes())) == _numbers(due)
-    except Exception as error:  # the files may hold anything
+    except Exception as error:  # The files may hold anything.
         return f"{tex.name} cannot be checked: {error}"
     return "" if is_same else f"the numbers in {tex.name} are not those of {table.name}"
 

@@ -19,7 +19,7 @@ class Part(NamedTuple):
 
     role: str
     settings: dict[str, Any]
-    """In their hashed form."""
+    """These are in their hashed form."""
     files: Contents | None = None
 
 
@@ -48,7 +48,7 @@ class JobMaker:
         )
 
     def own_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
-        """What ``file.py:name`` names, and the files that loading it uses."""
+        """Return what ``file.py:name`` names, and the files that loading it uses."""
         code, named = self.located_code(key, written)
         with self.about(key):
             return code, self.planner.trials.of(code, named).contents
@@ -63,7 +63,7 @@ class JobMaker:
         return Part("bound", hashed_form(code), tried.contents)
 
     def located_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
-        """The same without running it, and so with only the files that its text imports."""
+        """Find the code without running it, and so with only the files that its text imports."""
         file, _, name = written.rpartition(":")
         with self.about(key):
             path, contents = self.planner.user_file(file, name)

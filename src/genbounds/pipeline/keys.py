@@ -55,7 +55,7 @@ def _left_out(settings: object) -> Iterator[str]:
         case Recipe(optimizer="adam" | "sgld" | "entropy_sgld", momentum=Recipe.momentum):
             yield "momentum"
     if isinstance(settings, Recipe):
-        yield "own_optimizer"  # a part of its own, with its files
+        yield "own_optimizer"  # It is a part of its own, with its files.
 
 
 def hashed_form(settings: object) -> dict[str, Any]:

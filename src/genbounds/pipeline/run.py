@@ -26,25 +26,25 @@ from genbounds.pipeline.settings.train import OwnOptimizer
 from genbounds.training.recipe import Recipe, TrainingSettings
 from genbounds.training.train import training_path
 
-GUESSED_MULTIPLICATIONS = 2_000_000  # for resources, where none can be counted
+GUESSED_MULTIPLICATIONS = 2_000_000  # Resources assume so many where none can be counted.
 
 Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
 class RunContext:
-    """What the runs of one variant share."""
+    """The runs of one variant share these."""
 
     study_name: str
     study: Experiment
     analyses: Sequence[Settings]
     swept: Mapping[str, Any]
-    """The cells of its swept settings."""
+    """These are the cells of its swept settings."""
     variety: Variety
 
 
 class Run(JobMaker):
-    """Plans data, training and measurement at once; analyses add their jobs through ``add``."""
+    """It plans data, training and measurement at once; analyses add their jobs through ``add``."""
 
     def __init__(
         self, planner: Planner, context: RunContext, m: int, seed: int, entry: Entry | None = None
@@ -67,7 +67,7 @@ class Run(JobMaker):
     # For analyses
 
     def at_snapshot(self, epoch: int) -> "Run":
-        """The same run, as if each of its trainings had ended there."""
+        """Return the same run, as if each of its trainings had ended there."""
         run = copy.copy(self)
         run._snapshot, run.label = epoch, f"{self.label[:-1]}, epoch={epoch})"
         run.checkpoint = run.training(draw=0)[1]
@@ -75,7 +75,7 @@ class Run(JobMaker):
         return run
 
     def training(self, draw: int, first: int | None = None) -> tuple[Job, Job]:
-        """A training set and the network trained on it. Each ``draw`` is an independent set.
+        """Plan a training set and the training on it. Each ``draw`` is an independent set.
 
         With ``first``, the network sees only that many examples of the set.
         """
@@ -105,7 +105,7 @@ class Run(JobMaker):
 
     @property
     def initial(self) -> Job:
-        """Where training starts. A checkpoint that lists no initial weights gets the seed's."""
+        """Training starts here. A checkpoint that lists no initial weights gets the seed's."""
         if self.entry and self.entry.initial:
             return self._initial(0, weights_part(self, "checkpoints", self.entry.initial))
         model, start = self.study.model, None
@@ -159,13 +159,13 @@ class Run(JobMaker):
 
     @property
     def loss(self) -> str:
-        """That of training, or the usual one for a network that was trained elsewhere."""
+        """This is the loss of training, or the usual one for a network from elsewhere."""
         if not (self.entry or self.study.model.closed_form):
             return self.study.train.loss
         return "logistic" if self.facts.outputs == 1 else "softmax_ce"
 
     def analysis(self, kind: type[Kind]) -> Kind | None:
-        """The settings of another analysis of this run."""
+        """Return the settings of another analysis of this run."""
         return next((found for found in self.context.analyses if isinstance(found, kind)), None)
 
     def require_own_training(self, key: str) -> None:
@@ -193,7 +193,7 @@ class Run(JobMaker):
         return costs.training(self._multiplications, self.m, numbers, batch_size, epochs, step)
 
     def with_basis(self, cost: Cost) -> Cost:
-        """Plus that of rotating the training set to other axes."""
+        """Add the cost of rotating the training set to other axes."""
         return costs.with_basis(cost, self.m, self.size.inputs)
 
     # The steps before training
@@ -212,7 +212,7 @@ class Run(JobMaker):
 
     def _data_numbers(self) -> int:
         if self._is_deformed:
-            return (self.m // 4 + 4 * self.size.test_size) * self.size.inputs  # they stay bytes
+            return (self.m // 4 + 4 * self.size.test_size) * self.size.inputs  # They stay bytes.
         return ((self.size.pool_size or 0) + self.m + self.size.test_size) * self.size.inputs
 
     def _input_shape(self) -> Shape | None:

@@ -9,7 +9,7 @@ from genbounds.store.origin import Origin
 
 
 class InitialFile(Stored):
-    """The group ``initial``."""
+    """It has the group ``initial``."""
 
     def save(self, weights: Weights, origin: Origin) -> None:
         self.write({"initial": weights}, {}, origin)
@@ -22,7 +22,7 @@ class InitialFile(Stored):
 
 
 class CheckpointFile(Stored):
-    """The groups ``initial``, ``final``, ``curve`` and ``snapshots/EPOCH``."""
+    """It has the groups ``initial``, ``final``, ``curve`` and ``snapshots/EPOCH``."""
 
     def save(self, checkpoint: Checkpoint, origin: Origin) -> None:
         groups: dict[str, object] = {
@@ -36,7 +36,7 @@ class CheckpointFile(Stored):
         self.write(groups, outcome | {"trainer": checkpoint.trainer}, origin)
 
     def save_snapshot(self, of: "CheckpointFile", epoch: int, origin: Origin) -> None:
-        """The other file as it would be had its training ended after this epoch."""
+        """Save the other file as it would be had its training ended after this epoch."""
         epochs, weights = min(epoch, of.attribute("epochs")), of.weights_after(epoch)
         status = "converged" if epochs < of.attribute("epochs") else of.attribute("status")
         groups = {"initial": of.group("initial"), "final": weights, "curve": {}}
@@ -44,7 +44,7 @@ class CheckpointFile(Stored):
         self.write(groups, outcome, origin)
 
     def weights_after(self, epoch: int) -> Weights:
-        """The final ones, if training had ended by then."""
+        """Return the final weights if training had ended by then."""
         return _Snapshots(self)[epoch] if epoch < self.attribute("epochs") else self.final_weights()
 
     def final_weights(self) -> Weights:

@@ -13,11 +13,11 @@ from genbounds.store.layout import CACHE
 
 CACHED = re.compile(rf"{CACHE}/\w+/\w+\.h5")
 BUILT_IN_FILTERS = {h5py.h5z.FILTER_FLETCHER32, h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE}
-MOST_DEFLATED = 1032  # the best ratio that the format allows
+MOST_DEFLATED = 1032  # The format allows no better ratio.
 
 
 def in_cache(results_dir: Path, name: str) -> Path:
-    """The file that a stored row or another file refers to."""
+    """Find the file that a stored row or another file refers to."""
     if not CACHED.fullmatch(name):
         raise GenboundsError(f"{name!r} is not a file in the cache of {results_dir}.")
     return results_dir / name

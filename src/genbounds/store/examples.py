@@ -11,7 +11,7 @@ from genbounds.data.dataset import MAX_NUMBERS, Dataset
 from genbounds.store.hdf5 import Stored
 from genbounds.store.origin import Origin
 
-MAX_STORED = 2**17  # numbers of a synthetic sample
+MAX_STORED = 2**17  # A synthetic sample of more numbers is drawn again, and not stored.
 
 
 def _sketch(x: Array) -> Array:
@@ -39,7 +39,7 @@ class DatasetFile(Stored):
 
     def load(self, with_pool: bool = True) -> Dataset:
         attributes = self.attributes()
-        shape = json.loads(attributes.get("shape", "[-1]"))  # older files know only flat rows
+        shape = json.loads(attributes.get("shape", "[-1]"))  # Older files have only flat rows.
 
         def part(name: str) -> Examples:
             x = self.array(f"{name}/x")
@@ -48,7 +48,7 @@ class DatasetFile(Stored):
         return Dataset(
             part("train") if with_pool and "train" in self else None,
             part("test"),
-            json.loads(attributes.get("class_names", "[]")),  # older downloads have neither
+            json.loads(attributes.get("class_names", "[]")),  # Older downloads have neither.
             attributes.get("divisor", 1.0),
             attributes.get("deformation_seed"),
         )
@@ -57,7 +57,7 @@ class DatasetFile(Stored):
         return self.array("test/y")
 
     def test_set(self) -> Examples:
-        """As a network gets it."""
+        """Load the test set as a network gets it."""
         dataset = self.load(with_pool=False)
         return dataset.scaled(dataset.test)
 
@@ -98,13 +98,13 @@ class SampleFile(Stored):
         self.write({"indices": indices}, {}, origin)
 
     def labels(self, dataset_file: str | Path) -> Array:
-        """Without the inputs, which may be large."""
+        """Read the labels without the inputs, which may be large."""
         if "indices" not in self:
             return self.array("y")
         return DatasetFile(dataset_file).array("train/y").take(self.array("indices"), mode="wrap")
 
     def load(self, dataset_file: str | Path | None = None) -> Examples:
-        """As a network gets it. Only a sample of indices needs the data set."""
+        """Load the sample as a network gets it. Only a sample of indices needs the data set."""
         if "indices" not in self:
             x = self._drawn_again() if "sketch" in self else self.array("x")
             return Examples(x, self.array("y"))

@@ -22,11 +22,11 @@ class MeasurementFile(Stored):
         self.write(arrays, {"diverged": measurement is None}, origin)
 
     def load(self) -> Measurement | None:
-        """None if the run diverged."""
+        """Return None if the run diverged."""
         if self.attribute("diverged"):
             return None
         stored = self.json("norms")
-        if "levels" not in stored and not stored["uncovered"]:  # older files know only ReLU chains
+        if "levels" not in stored and not stored["uncovered"]:  # Older files know only ReLU chains.
             stored["levels"] = {"matrices": stored["matrices"], "lipschitz": 1}
             stored["bias_free"] = {
                 "matrices": stored["affine"] or stored["matrices"],

@@ -23,7 +23,7 @@ class Origin(TypedDict, total=False):
 
 
 def versions() -> dict[str, str]:
-    """Of Python, genbounds and the libraries that this process has loaded."""
+    """List the versions of Python, genbounds and the libraries that this process has loaded."""
     found = {"python": platform.python_version()}
     with suppress(metadata.PackageNotFoundError):
         found["genbounds"] = metadata.version("genbounds")

@@ -21,7 +21,7 @@ class Risk(Settings):
     range: ClassVar[tuple[float, float]] = (0.0, 1.0)
 
     def __call__(self, outputs: Array, y: Array) -> Array:
-        """Return each example's loss from its classes' scores. A tie or a NaN gets the worse one."""
+        """Return each example's loss from its scores. A tie or a NaN gets the worse one."""
         raise NotImplementedError
 
     def baseline(self, y: Array) -> float:

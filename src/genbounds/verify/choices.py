@@ -40,7 +40,7 @@ def _is_spelt(cell: str, value: Any) -> bool:
 
 class Choices:
     def __init__(self, study_folder: Path) -> None:
-        import yaml  # a saved certificate is audited without it
+        import yaml  # A saved certificate is audited without it.
 
         try:
             config = yaml.safe_load((study_folder / PROVENANCE_FILES[0]).read_bytes())
@@ -57,7 +57,7 @@ class Choices:
         self._others: dict[tuple[str, ...], int] = {}
 
     def owed_by(self, row: Mapping[str, str]) -> int | None:
-        """None if the config has no such run."""
+        """Count the choices, or return None if the config has no such run."""
         for columns, settings in self._variants:
             if all(_is_spelt(row.get(name, ""), value) for name, value in columns.items()):
                 # An analysis that another one brings along has its defaults, and no entry.

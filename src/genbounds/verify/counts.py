@@ -79,7 +79,7 @@ def fresh_counts(
         return Counts(error, passes * evidence.n)
     if (program := file.program()) is None:
         return None
-    from genbounds.verify.program import Machine  # it loads torch
+    from genbounds.verify.program import Machine  # It loads torch.
 
     machine, errors = Machine(program), []
     deviations = {name: np.sqrt(array, dtype=float) for name, array in posterior.variance.items()}

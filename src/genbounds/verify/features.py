@@ -9,7 +9,7 @@ from genbounds.data.front_ends.table import FRONT_ENDS
 from genbounds.store.examples import DatasetFile
 
 IMAGES = 8
-TOLERANCE = 1e-3  # of a row of length 1; roots of values near 0 magnify their rounding
+TOLERANCE = 1e-3  # A row has length 1, and roots of values near 0 magnify their rounding.
 
 
 class NotAtHand(Exception):

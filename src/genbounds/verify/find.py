@@ -24,11 +24,11 @@ class Found(NamedTuple):
     row: dict[str, str]
     evidence: Callable[[], Evidence]
     faults: Sequence[str] = ()
-    """In how it stands to the stored rows and to the config."""
+    """These are faults in how it stands to the stored rows and to the config."""
 
 
 class Fault(NamedTuple):
-    """Of a whole table."""
+    """This is a fault of a whole table."""
 
     place: str
     text: str
@@ -81,7 +81,7 @@ def find_rows(target: Path) -> list[Found | Fault]:
 
 
 def _tables_in(folder: Path) -> list[Path]:
-    """Those that are there, and those that should be."""
+    """List the tables that are there, and those that should be."""
     return sorted(
         table
         for study in (folder, *folder.glob("*/"))
@@ -129,7 +129,7 @@ def _rows(root: Path, table: Path) -> Iterator[Found | Fault]:
         return
     try:
         stored, choices = StoredRows(root, study, name), Choices(study)
-    except Exception as error:  # the files may hold anything
+    except Exception as error:  # The files may hold anything.
         yield Fault(study.name, f"it cannot be checked: {error}")
         return
     for row in reader:

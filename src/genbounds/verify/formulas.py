@@ -16,7 +16,7 @@ CATONI_GRID = 2.0 ** np.arange(-10, 6, 0.25)
 
 
 def upper(q: float, budget: float) -> float:
-    """The largest p with kl(q‖p) ≤ budget."""
+    """Return the largest p with kl(q‖p) ≤ budget."""
 
     def excess(p: float) -> float:
         return float(rel_entr(q, p) + rel_entr(1 - q, 1 - p)) - budget
@@ -64,7 +64,7 @@ def _bets(histogram: Array, stakes: Array, nats: float) -> Array:
 
 
 def betting_upper(histogram: Array, nats: float) -> float:
-    """Of the mean error rate of batches, of which ``histogram[k]`` had k errors."""
+    """Bound the mean error rate of batches, of which ``histogram[k]`` had k errors."""
     return min(1.0, float(_bets(histogram, -(0.5 ** np.arange(8)), nats).min()))
 
 

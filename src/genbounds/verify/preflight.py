@@ -13,11 +13,11 @@ import h5py
 from genbounds.store.containment import first_fault
 
 SECONDS = 20.0
-READ_WHOLE = 2**24  # bytes; of a larger file, only the structure is tried
+READ_WHOLE = 2**24  # Of a file with more bytes, only the structure is tried.
 
 
 def unreadable(files: Sequence[Path], seconds: float = SECONDS) -> Iterator[Path]:
-    """Those that end the reader, or take it longer than this."""
+    """List the files that crash the reader, or take it longer than this."""
     while files:
         command = [sys.executable, "-P", "-m", __name__, str(seconds)]
         names = json.dumps(list(map(str, files)))
@@ -46,6 +46,6 @@ def _read(path: Path) -> None:
 if __name__ == "__main__":
     for listed in json.load(sys.stdin):
         faulthandler.dump_traceback_later(float(sys.argv[1]), exit=True)
-        with suppress(Exception):  # the audit meets an ordinary error again, and names it
+        with suppress(Exception):  # The audit meets an ordinary error again, and names it.
             _read(Path(listed))
         print(end=".", flush=True)

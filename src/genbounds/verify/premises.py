@@ -20,7 +20,7 @@ LUCK_NATS = math.log(1000)
 
 
 def repeated_rows(*parts: Array) -> Array:
-    """For each row of the parts in turn, whether its input occurs twice."""
+    """Say for each row of the parts in turn whether its input occurs twice."""
     rows = np.concatenate([part.reshape(len(part), -1) for part in parts])
     rows = np.ascontiguousarray(rows if rows.itemsize == 1 else rows.astype(np.float32) + 0)
     whole = rows.view(f"V{rows[0].nbytes}").ravel()
@@ -31,9 +31,9 @@ def repeated_rows(*parts: Array) -> Array:
 @dataclass(frozen=True)
 class Premises:
     repeated: Array = field(default_factory=lambda: np.empty(0, int))
-    """The positions of the scored examples that must count as errors."""
+    """The scored examples at these positions must count as errors."""
     repeats: str | None = None
-    """What the user declared them to be."""
+    """The user declared them to be this."""
     tested: int = 0
     objections: tuple[str, ...] = ()
 

@@ -13,7 +13,7 @@ from genbounds.core.program import Program
 from genbounds.verify.operators import operator_named
 
 KINDS = (torch.dtype, torch.layout, torch.memory_format)
-MOST_ROWS, MOST_NUMBERS = 1024, 2**29  # of a batch, and of one result
+MOST_ROWS, MOST_NUMBERS = 1024, 2**29  # These limit a batch and one result.
 
 
 def _value(stored: Any, variables: dict[str, Any], device: str) -> Any:
@@ -67,7 +67,7 @@ class Machine:
             named = {key: _value(value, variables, device) for key, value in kwargs.items()}
             given = _value(args, variables, device)
             if "device" in named or not _holds_tensor([given, [*named.values()]]):
-                named["device"] = device  # or it would make its tensor on the CPU
+                named["device"] = device  # Otherwise it would make its tensor on the CPU.
             variables[name] = function(*given, **named)
             if any(part.numel() > MOST_NUMBERS for part in _tensors(variables[name])):
                 raise GenboundsError(f"in its program, {name} is too large")
@@ -75,7 +75,7 @@ class Machine:
         return output
 
     def _rehearse(self, variables: dict[str, Any]) -> None:
-        """On shapes alone, so that wrong arguments and huge results take no memory."""
+        """Run on shapes alone, so that wrong arguments and huge results take no memory."""
         try:
             self._run({name: value.to("meta") for name, value in variables.items()}, "meta")
         except NotImplementedError as error:

@@ -64,7 +64,7 @@ class StoredRows:
         self._all = {claim: list(rows) for claim, rows in self._waiting.items()}
 
     def faults(self, row: Cells) -> list[str]:
-        """How the row differs from the nearest stored one, which then counts as found."""
+        """Say how the row differs from the nearest stored one, which then counts as found."""
         claim = row.get("claim", "")
         waiting = self._waiting[claim]
         # In an older folder, runs that share their jobs are listed once.

@@ -3,8 +3,8 @@ import math
 import mpmath
 import numpy as np
 import pytest
-from genbounds.certificates.binomial import clopper_pearson
 
+from genbounds.certificates.binomial import clopper_pearson
 from genbounds.methods.pick_to_learn.bound import compression_bound
 from genbounds.verify.formulas import compression_upper
 

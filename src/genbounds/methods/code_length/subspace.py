@@ -17,7 +17,7 @@ STEP_BITS = 8
 
 
 class Block(NamedTuple):
-    """The subspace of one array: weight j moves by signs[j] × coordinate places[j]."""
+    """In the subspace of one array, weight j moves by signs[j] × coordinate places[j]."""
 
     size: int
     places: Array
@@ -25,7 +25,7 @@ class Block(NamedTuple):
 
 
 class Quantised(NamedTuple):
-    """One array's coordinates, as whole multiples of a step."""
+    """One array's coordinates are whole multiples of a step."""
 
     step_index: int
     multiples: Array

@@ -24,7 +24,7 @@ def betting_bound(histogram: Sequence[int], nats: float) -> float:
     draws, batch = sum(histogram), len(histogram) - 1
     price, bounds = nats + math.log(len(STAKES)), [1.0]
     for stake in STAKES:
-        if stake < 1 or not histogram[batch]:  # else the bet is lost whole
+        if stake < 1 or not histogram[batch]:  # Otherwise the whole bet is lost.
             logs = (n * math.log1p(-stake * k / batch) for k, n in enumerate(histogram) if n)
             bounds.append(-UP * math.expm1((math.fsum(logs) - price) / draws) / stake)
     return min(bounds)

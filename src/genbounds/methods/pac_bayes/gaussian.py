@@ -10,10 +10,10 @@ from genbounds.core.arrays import Array, Weights
 from genbounds.core.errors import GenboundsError
 
 GRID_STEPS = 100
-"""Dziugaite and Roy's b: grid point j = 1, 2, ... is the variance c·exp(−j/b).
+"""This is Dziugaite and Roy's b: grid point j = 1, 2, ... is the variance c·exp(−j/b).
 See §3.1 of arXiv:1703.11008."""
 GRID_TOP = 0.1
-"""Their c."""
+"""This is their c."""
 SLACK = 1e-12
 
 
@@ -22,9 +22,9 @@ class Gaussian:
     """A distribution over a network's weights."""
 
     mean: Weights
-    """Arrays named and shaped as in the model's ``state_dict``."""
+    """The arrays are named and shaped as in the model's ``state_dict``."""
     variance: Weights
-    """For each name, an array of the mean's shape or one scalar."""
+    """Each name has an array of the mean's shape or one scalar."""
     basis: Weights = field(default_factory=dict)
     """For a matrix named here, the variances lie along this one's columns: a draw is
     mean + (√variance · noise) @ basis.T, with a kernel as one row for each output channel. For the
@@ -32,8 +32,10 @@ class Gaussian:
 
 
 def _basis_correction(basis: Array, base: Array, name: str) -> tuple[Array, float]:
-    """The columns' squared lengths, and 2 ln|det| for each column. A stored basis is orthogonal
-    only up to rounding, and these make the KL exact all the same."""
+    """Return the columns' squared lengths, and 2 ln|det| for each column.
+
+    A stored basis is orthogonal only up to rounding, and these make the KL exact all the same.
+    """
     basis = basis.astype(np.float64)
     if base.size != 1 or not np.allclose(basis.T @ basis, np.eye(len(basis)), rtol=0, atol=1e-5):
         raise GenboundsError(f"{name} needs an orthogonal basis, and a prior with one variance.")
@@ -41,7 +43,7 @@ def _basis_correction(basis: Array, base: Array, name: str) -> tuple[Array, floa
 
 
 def kl_divergence(posterior: Gaussian, prior: Gaussian) -> float:
-    """KL(posterior‖prior) in float64, rounded up."""
+    """Return KL(posterior‖prior) in float64, rounded up."""
     if prior.basis:
         raise GenboundsError("A prior takes no basis.")
     total = rounding = 0.0
@@ -68,17 +70,17 @@ def grid_variance(j: int) -> float:
 
 
 def grid_nats(indices: Sequence[int]) -> float:
-    """The union bound's price: each index j takes the share 6/(π²j²) of δ, and these sum to 1."""
+    """Return the union bound's price. Index j takes the share 6/(π²j²) of δ, and these sum to 1."""
     return sum(2 * math.log(j) + math.log(math.pi**2 / 6) for j in indices)
 
 
 def variance_groups(names: Sequence[str], shared: bool) -> list[list[str]]:
-    """The arrays that have one prior variance between them."""
+    """Group the arrays that have one prior variance between them."""
     return [list(names)] if shared else [[name] for name in names]
 
 
 def best_prior(posterior: Gaussian, centre: Weights, shared: bool) -> Gaussian:
-    """The prior on the grid for which KL plus the grid's price is least, near the KL's minimum."""
+    """Round each ideal variance to the neighbour on the grid whose KL and price sum to less."""
     variances: dict[str, Array] = {}
     for group in variance_groups(list(posterior.mean), shared):
         count = sum(posterior.mean[name].size for name in group)

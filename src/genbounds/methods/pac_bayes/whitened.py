@@ -16,7 +16,7 @@ from genbounds.methods.pac_bayes.stochastic import Tensors
 
 LOG_LARGEST = math.log(grid_variance(1))
 LOG_SMALLEST = -25.0
-FIRST_NOISE = 0.25  # the first variance, relative to the weights' mean square
+FIRST_NOISE = 0.25  # The first variance is this share of the weights' mean square.
 
 
 class WhitenedPosterior:
@@ -60,22 +60,22 @@ class WhitenedPosterior:
             moments[name] = torch.empty_like(self._centre[name], requires_grad=True)
 
     def optimised(self) -> list[Tensor]:
-        """The parameters, each in C order, in which fused Adam copies nothing."""
+        """Return the parameters, each in C order, in which fused Adam copies nothing."""
         return list((self.parameters | self._transposes).values())
 
     def transposed_back(self, optimizer_state: Weights) -> Weights:
-        """Between the shapes of ``optimised`` and those of ``parameters``, either way."""
+        """Convert between the shapes of ``optimised`` and those of ``parameters``, either way."""
         places = tuple(f"{n}." for n, key in enumerate(self.parameters) if key in self._transposes)
         return {k: v.T if k.startswith(places) else v for k, v in optimizer_state.items()}
 
     def _of(self, name: str) -> tuple[Tensor, Tensor, Tensor]:
-        """The shift, the log ratio and the prior's log variance."""
+        """Return the shift, the log ratio and the prior's log variance."""
         shift, log_ratio = self.parameters[f"shift {name}"], self.parameters[f"log_ratio {name}"]
         return shift, log_ratio, self.parameters[self._scale_of[name]]
 
     @torch.no_grad()
     def moments(self) -> tuple[Tensors, Tensors]:
-        """The means and variances, as leaves for autograd. The next call overwrites them."""
+        """Return the means and variances as leaves for autograd. The next call overwrites them."""
         for name in self._names:
             shift, log_ratio, log_variance = self._of(name)
             torch.addcmul(self._centre[name], shift, (log_variance / 2).exp(), out=self._mean[name])
@@ -85,7 +85,7 @@ class WhitenedPosterior:
 
     @torch.no_grad()
     def set_gradients(self, kl_weight: float) -> None:
-        """After the loss's backward pass: the gradient of loss + ``kl_weight`` × KL.
+        """Set the gradient of loss + ``kl_weight`` × KL, after the loss's backward pass.
 
         The chain rule is by hand and in place; autograd's copies would cost a third of the step.
         """
@@ -112,7 +112,7 @@ class WhitenedPosterior:
 
     @torch.no_grad()
     def kl(self) -> float:
-        """In float32, to steer by. A certificate's KL is computed anew from the saved arrays."""
+        """This float32 value only steers the fit. A certificate's KL is computed anew."""
         total = 0.0
         for name in self._names:
             shift, log_ratio, _ = self._of(name)
@@ -133,13 +133,13 @@ class WhitenedPosterior:
 
 
 def _tensor(array: Array, device: str) -> Tensor:
-    """In C order, as fused Adam pairs a parameter with its gradient by their places in memory."""
+    """Use C order, as fused Adam pairs a parameter with its gradient by their places in memory."""
     return torch.tensor(np.array(array, order="C"), dtype=torch.float32, device=device)
 
 
 def _inner_product(first: Tensor, second: Tensor) -> Tensor:
     if first.ndim == 2 and not first.is_contiguous():
-        first, second = first.T, second.T  # which spares two copies
+        first, second = first.T, second.T  # This spares two copies.
     return first.ravel() @ second.ravel()
 
 

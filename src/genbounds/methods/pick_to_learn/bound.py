@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-ROUNDING = 1e-12  # of the logarithm of the sum, for each example
+ROUNDING = 1e-12  # Each example adds at most this error to the logarithm of the sum.
 
 
 def compression_bound(k: int, n: int, nats: float) -> float:
-    """The root ε of (δ/n) Σ_{m=k}^{n−1} C(m,k)/C(n,k) · (1 − ε)^(m−n) = 1, with δ = e^−nats,
+    """Return the root ε of (δ/n) Σ_{m=k}^{n−1} C(m,k)/C(n,k) · (1 − ε)^(m−n) = 1, with δ = e^−nats,
     rounded up. It bounds the chance that a new example changes a compression of size k.
 
     Campi and Garatti (2023), *Compression, generalization and learning*, Theorem 4,

@@ -14,7 +14,7 @@ from torch import Tensor
 from genbounds.core.arrays import Weights
 
 MAX_MOBILITY = 30
-STEPS_A_REFRESH = 5  # on average, with momentum; drawing noise costs as much as a gradient
+STEPS_A_REFRESH = 5  # Momentum is refreshed only so often, as noise costs as much as a gradient.
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,13 @@ class Chain:
 
 
 def mobility_along(x: Tensor) -> Tensor:
-    """For the weights of each input: the less it varies, the larger the steps that are stable."""
+    """The less an input varies, the larger are the steps that are stable for its weights."""
     squares = torch.linalg.vector_norm(x, dim=0) ** 2
     return torch.reciprocal(4 * squares / squares.max().clamp(min=1e-30) + 1 / MAX_MOBILITY)
 
 
 class GibbsSampler:
-    """Moves the parameters in place. Their values at the start are the prior's centre."""
+    """It moves the parameters in place. Their values at the start are the prior's centre."""
 
     def __init__(
         self, parameters: Sequence[Tensor], chain: Chain, mobilities: Sequence[Tensor] | None = None

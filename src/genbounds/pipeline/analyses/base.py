@@ -18,24 +18,24 @@ class Analysis(Settings):
     """Its fields are its keys in a config, and its docstrings make the config reference."""
 
     key: ClassVar[str] = ""
-    """Its name under ``analyses``."""
+    """This is its name under ``analyses``."""
     tables: ClassVar[Sequence[Table]]
     figures: ClassVar[Sequence[Figure]] = ()
 
     at_snapshots: ClassVar[bool] = False
-    """Whether the analysis ``over_time`` repeats it there."""
+    """If so, the analysis ``over_time`` repeats it at each snapshot."""
 
     def jobs(self, run: Run) -> Sequence[Job | Routed]:
-        """The jobs whose rows go into its tables. May raise ``run.refusal(...)``."""
+        """Plan the jobs whose rows go into its tables, or raise ``run.refusal(...)``."""
         raise NotImplementedError
 
     def tables_for(self, run: Run) -> Sequence[Table]:
         return self.tables
 
     def figures_for(self, run: Run) -> Sequence[Figure]:
-        """Those of its figures that this run gives something to show."""
+        """Choose the figures for which this run has something to show."""
         return self.figures
 
     def figure_jobs(self, run: Run) -> Sequence[Job]:
-        """The jobs whose arrays its figures draw."""
+        """Plan the jobs whose arrays its figures draw."""
         return ()

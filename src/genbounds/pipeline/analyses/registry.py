@@ -30,7 +30,7 @@ def _find_analyses() -> dict[str, type[Analysis]]:
 
 
 def by_name(declared: Iterable[Declared]) -> dict[str, Declared]:
-    """In the order of their positions. Analyses may share a declaration, but not just a name."""
+    """Order them by position. Analyses may share a declaration, but not just its name."""
     found: dict[str, Declared] = {}
     for item in declared:
         if found.setdefault(item.name, item) is not item:

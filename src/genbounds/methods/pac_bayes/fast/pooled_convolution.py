@@ -93,7 +93,7 @@ class _InLanes(torch.autograd.Function):
 
 
 class PooledConvolution(nn.Module):
-    """In place of a plain convolution and the pooling after it, with the former's parameters.
+    """It replaces a plain convolution and the pooling after it, and keeps the parameters.
     Its input gets no gradient."""
 
     def __init__(self, convolution: nn.Conv2d) -> None:

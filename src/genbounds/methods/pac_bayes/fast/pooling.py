@@ -5,12 +5,12 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-MAX_INPUT_CHANNELS, MAX_CHANNELS = 3, 7  # from eight channels on, torch fills its vector lanes
+MAX_INPUT_CHANNELS, MAX_CHANNELS = 3, 7  # From eight channels on, torch fills its vector lanes.
 
 
 def pooling_first(module: nn.Module) -> nn.Module:
-    """In place. A ReLU gives the same after a max-pooling as before it, on far fewer numbers."""
-    if type(module) is nn.Sequential:  # any other might call the parts one by one
+    """Move each ReLU behind its max-pooling, where it gives the same from far fewer numbers."""
+    if type(module) is nn.Sequential:  # Any other might call the parts one by one.
         for first, second in pairwise(range(len(module))):
             if (type(module[first]), type(module[second])) == (nn.ReLU, nn.MaxPool2d):
                 module[first], module[second] = module[second], module[first]
@@ -38,8 +38,8 @@ def _halves(part: nn.Module) -> bool:
 
 
 def first_pooling_fused(module: nn.Module) -> nn.Module:
-    """In place and for a CPU, if the module starts with a narrow convolution and its pooling."""
-    is_alone = torch.get_num_threads() == 1  # the kernel has one thread, and torch is faster on two
+    """Fuse a narrow first convolution with its pooling, in place and for a CPU."""
+    is_alone = torch.get_num_threads() == 1  # Torch on two threads beats the kernel's one.
     if is_alone and type(module) is nn.Sequential and len(module) > 2:
         first = int(type(module[0]) is nn.Unflatten)
         convolution = module[first]

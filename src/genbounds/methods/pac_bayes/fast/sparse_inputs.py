@@ -12,7 +12,7 @@ from genbounds.training.fast.nonzeros import nonzeros, product
 
 
 def _products(x: Array, first: Tensor, second: Tensor) -> list[Array]:
-    """x @ first and x² @ second."""
+    """Return x @ first and x² @ second."""
     plain = nonzeros(x)
     squared = plain._replace(values=plain.values**2)
     return [product(plain, first.numpy(force=True)), product(squared, second.numpy(force=True))]
@@ -32,7 +32,7 @@ class _Moments(torch.autograd.Function):
 def sparse_moments(
     mean: Tensors, variance: Tensors, layer: Layer, x: Tensor, floor: float
 ) -> tuple[Tensor, Tensor]:
-    """As ``dense_moments``. It is quick if the weights lie in memory input by input."""
+    """Compute ``dense_moments``, quickly if the weights lie in memory input by input."""
     weights = mean[layer.weight_name], variance[layer.weight_name]
     centre, spread = _Moments.apply(x.numpy(), *weights)  # type: ignore[no-untyped-call]
     if layer.has_bias:
