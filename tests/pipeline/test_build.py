@@ -41,6 +41,9 @@ def test_planning_loads_no_slow_library(project):
         analyses={"margin_bounds": {"bounds": ["mine.py:bound"]}, "pac_bayes": {}},
     )
     project.configure(studies={"s": own})
+    # Only the first plan reads the table, and later ones use its note.
+    first = set(project.call([sys.executable, "-c", PLAN_AND_LIST_MODULES, "config.yaml"]).split())
+    assert first & {"torch", "pandas", "numba", "matplotlib"} == {"pandas"}
     configs = ["config.yaml", *(ROOT / "config").glob("*.yaml")]
     loaded = set(project.call([sys.executable, "-c", PLAN_AND_LIST_MODULES, *configs]).split())
     assert "genbounds.pipeline.planner" in loaded

@@ -90,9 +90,8 @@ def test_an_accepted_edit_reruns_nothing_costly_and_covers_no_later_edit(done):
     done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 512", "GLANCE = 2**9")
     done.accept_code()
     assert done.run("--dry-run") == {"tables": 1, "figures": 1, "report": 1}
-    done.edit_code(
-        "src/genbounds/store/hdf5.py", "is missing.", "is not there."
-    )  # needs no accepting
+    # A reworded message needs no accepting.
+    done.edit_code("src/genbounds/store/hdf5.py", "is missing.", "is not there.")
     assert done.run() == AFTER_TRAINING
     done.edit_code("src/genbounds/training/stopping.py", "GLANCE = 2**9", "GLANCE = 2**8")
     assert done.run("--dry-run") == {"train": 1} | AFTER_TRAINING

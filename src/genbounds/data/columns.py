@@ -76,7 +76,7 @@ class Column:
             if (fits := abs(values) <= LARGEST).all() and not self._words:
                 self._numbers.frombytes(values.astype(np.float32).tobytes())
                 return
-            has_numbers |= for_each(cells, lambda text: is_number(text.strip(UNITS)), bool).any()
+            has_numbers |= any(is_number(str(cell).strip(UNITS)) for cell in cells.unique())
             cells = cells[~fits]
         if (gaps := self.gaps(cells)).any() and not self._first_gap:
             self._first_gap = f"{path}, row {cells.index[gaps][0]}"
