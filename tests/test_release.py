@@ -125,4 +125,7 @@ def test_the_python_calls_give_the_released_numbers(release):
     found = json.loads(subprocess.check_output([sys.executable, RELEASES[release] / "calls.py"]))
     for name, rows in json.loads((RELEASES[release] / "calls.json").read_text()).items():
         old, new = pd.DataFrame(rows), pd.DataFrame(found[name])
+        if "mc_draws" in old and old["mc_draws"].any() and old["test_error"].notna().all():
+            # The test error is now estimated from more draws, as a study's is.
+            assert new["test_error"].to_numpy() == pytest.approx(old.pop("test_error"), abs=0.01)
         pd.testing.assert_frame_equal(new[old.columns], old, rtol=2e-3, obj=name)

@@ -45,14 +45,14 @@ def test_fault_1_a_prior_that_saw_the_examples_is_refused():
     model, initial, x, y = trained(chain(nn.ReLU()), 50)
     with pytest.raises(genbounds.GenboundsError, match="equal the trained ones"):
         genbounds.certify(model, model.state_dict(), x, y)
-    with pytest.raises(genbounds.NotCovered, match="has seen 5 of the examples"):
+    with pytest.raises(genbounds.NotCovered, match="has seen 5 of the scored examples"):
         genbounds.certify(model, initial, x, y, prior_data=x[:5].numpy())
 
 
 def test_bad_arguments_are_named():
     model, initial, x, y = trained(chain(nn.ReLU()), 50)
     for arguments, options, words in [
-        ((initial, x, y), {"delta": 0}, "between 0 and 1|delta has 0.*greater than 0"),
+        ((initial, x, y), {"delta": 0}, "delta: 0 is not allowed"),
         ((initial, x, y[1:]), {}, "one label for each"),
         ((initial, x, 2 * y - 1), {}, "class numbers"),
         ((initial, x, y + 1), {}, "class 2"),
@@ -69,7 +69,7 @@ def test_dir_lists_the_public_names_and_each_of_them_loads():
     assert {*released, "optim", "to_latex", "__version__"} <= set(dir(genbounds))
     assert set(dir(genbounds)) == {*genbounds.__all__, "__version__"}
     for name in genbounds.__all__:
-        assert getattr(genbounds, name).__name__.removeprefix("genbounds.") == name
+        assert getattr(genbounds, name).__name__.rpartition(".")[2] == name
     with pytest.raises(AttributeError, match="no attribute 'certifi'"):
         _ = genbounds.certifi
 

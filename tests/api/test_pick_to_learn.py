@@ -17,7 +17,7 @@ NOISY = noisy_halves(800, 0.1, 0)
 
 
 def unpicked_errors(certificate, x, y):
-    rest = np.setdiff1d(np.arange(len(y)), certificate._certified.picked[0]["picks"])
+    rest = np.setdiff1d(np.arange(len(y)), certificate._outcome.fit.picks)
     return (np.asarray(certificate.predict(x)) != np.asarray(y))[rest].sum()
 
 
@@ -82,9 +82,9 @@ def test_a_predictor_that_later_rounds_overwrite_is_not_the_one_certified():
         (None, {}, "fit returned None"),
         (lambda x: x[:1], {}, "for each input"),
         (np.array, {"order": "best"}, "worst, nearest, random"),
-        (np.array, {"stops": [0]}, "stops has 0"),
-        (np.array, {"margin": -1}, "must not be negative"),
-        (np.array, {"delta": 0}, "strictly between"),
+        (np.array, {"stops": [0]}, r"stops\[0\]: 0 is not"),
+        (np.array, {"margin": -1}, "margin: -1 is not"),
+        (np.array, {"delta": 0}, "delta: 0 is not"),
     ],
 )
 def test_what_would_void_it_is_refused(predictor, options, message):

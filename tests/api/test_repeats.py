@@ -124,7 +124,7 @@ def test_training_data_is_recognised_in_other_units(inputs, seen):
 def test_a_prior_that_saw_the_pixels_is_refused():
     x, y = coin_flips(300)
     model = fitted(mlp(), x, y)
-    with pytest.raises(genbounds.NotCovered, match=r"prior has seen .* prior_data in the units"):
+    with pytest.raises(genbounds.NotCovered, match=r"prior has seen .* in the same units"):
         genbounds.certify(model, copy.deepcopy(model), x, y, prior_data=255 * x)
 
 

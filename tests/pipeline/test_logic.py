@@ -1,10 +1,17 @@
 """Which edits change a stage's digest: all that can change a result, and few others."""
 
 import ast
+import sys
+from pathlib import Path
 
 import pytest
+from library_support import posterior_problem
 
+from genbounds.core.runtime import ON_CPU
+from genbounds.methods.pick_to_learn.kernel import KernelLearner
+from genbounds.methods.table import METHODS
 from genbounds.pipeline import logic
+from genbounds.task.task import Task
 
 SCRIPT = """
 from genbounds.methods.fit import fit
@@ -171,3 +178,25 @@ def test_the_modules_that_are_left_out_handle_no_arrays(module):
 @pytest.mark.parametrize("module", logic.AROUND_EVERY_STAGE)
 def test_training_counts_the_modules_around_it(module):
     assert f"{module.replace('.', '/')}.py" in logic.file_digests("train")
+
+
+@pytest.mark.parametrize(
+    ("key", "stage", "settings", "auxiliary"),
+    [
+        ("pac_bayes", "posterior", {"epochs": 1, "mc_draws": 9}, None),
+        ("code_length", "code_length", {"epochs": 1, "dimension": 9}, None),
+        ("pick_to_learn", "pick_to_learn", {"max_picks": 12}, KernelLearner(2, None, 0.1)),
+    ],
+)
+def test_a_fit_and_its_score_run_only_code_that_counts(key, stage, settings, auxiliary):
+    (start, examples), method, ran = posterior_problem(n=60), METHODS[key](**settings), set()
+    networks = {"network": start.network, "initial": start.network.with_weights(start.initial)}
+    task = Task(train=examples, test=examples, is_chain=True, auxiliary=auxiliary, **networks)
+    sys.setprofile(lambda frame, *_: frame.f_code.co_name[0] != "<" and ran.add(frame.f_code))
+    try:
+        method.score(method.fit(task, ON_CPU), task, ON_CPU)
+    finally:
+        sys.setprofile(None)
+    paths = (Path(code.co_filename) for code in ran)
+    own = {str(k.relative_to(logic.PACKAGE.parent)) for k in paths if logic.PACKAGE in k.parents}
+    assert own - logic.file_digests(stage).keys() == {"genbounds/core/progress.py"}

@@ -31,7 +31,7 @@ def test_errors_are_averaged_and_certificates_are_the_largest_rounded_up():
         "kl": [5, 70],
         "rigorous": True,
     }
-    rows |= {"predictor": "stochastic", "prior": "split", "confidence": 0.965}
+    rows |= {"theorem": "maurer", "predictor": "stochastic", "prior": "split", "confidence": 0.965}
     tables = tables_of(runs=RUNS, certificates=rows)
     assert brief_of(TABLES["runs"], tables).groups == {"": [["1,000", "0.150"]]}
     latex = latex_brief(brief_of(TABLES["certificates"], tables))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import Project, tiny
 
+from genbounds import GenboundsError
 from genbounds.verify.audit import audit
 from genbounds.verify.choices import Choices
 from genbounds.verify.find import Fault, find_rows
@@ -118,7 +119,8 @@ def test_the_vote_has_twice_the_certificate_and_a_row_cannot_change_its_predicto
     stochastic, vote = ran.table("certificates").head(2).itertuples()
     assert (vote.predictor, vote.confidence) == ("majority vote", stochastic.confidence)
     assert vote.certificate == pytest.approx(2 * stochastic.certificate)
-    assert "no theorem" in faults(ran.results, rows(ran)[0] | {"predictor": "majority vote"})
+    with pytest.raises(GenboundsError, match="no theorem"):
+        faults(ran.results, rows(ran)[0] | {"predictor": "majority vote"})
 
 
 def test_s_prime_and_the_scorecard_show_the_stochastic_network(ran):

@@ -43,9 +43,9 @@ class Outcome(NamedTuple):
             raise GenboundsError("x has the shape {}, and one input has {}.".format(*shapes))
         return inputs.reshape(-1, *like.shape[1:])
 
-    def entries(self) -> Entries:
-        """Join what the workflow's jobs would store for the main row, and add the examples."""
-        method, task, row = self.method, self.task, self.rows[0]
+    def entries(self, row: Row) -> Entries:
+        """Join what the workflow's jobs would store for this row, and add the examples."""
+        method, task = self.method, self.task
         x, y = scored = method.scored(task)
         settings = method.fit_settings(task.seed) | method.claim()
         settings |= {"risk": task.risk.model_dump(), "is_random": task.is_random}
@@ -128,7 +128,7 @@ class Certificate:
             path: The path of an HDF5 file, which is replaced if it exists.
         """
         with isolated():
-            entries = outcome_of(self).entries()
+            entries = outcome_of(self).entries(self.terms)
         origin = Origin(stage=STAGE, versions=versions())
         CertificateFile(os.fspath(path)).write(entries.arrays, entries.attributes, origin)
 

@@ -16,7 +16,7 @@ from genbounds.measures.complexity.rows import MeasureRow, measure_rows
 from genbounds.measures.complexity.subject import subject_of
 from genbounds.measures.measurement import measure
 from genbounds.measures.own import OwnMeasure, named_arguments
-from genbounds.measures.settings import MeasureSettings, from_keywords, usual_loss
+from genbounds.measures.settings import MeasureSettings, usual_loss
 from genbounds.networks.importing import InitialWeights, import_checkpoint
 from genbounds.networks.provenance import check_own_memory
 from genbounds.training.recipe import LossName
@@ -79,8 +79,8 @@ def complexity_measures(
     check_own_memory(model, initial)
     count_classes(predict := checkpoint.network.predictor(), sample)
     usual = usual_loss(predict(sample.x[:1]).shape[1])
-    settings = from_keywords(
-        MeasureSettings, loss=loss or usual, seed=seed, delta=delta, examples=examples
+    settings = MeasureSettings.from_keywords(
+        loss=loss or usual, seed=seed, delta=delta, examples=examples
     )
     if (settings.loss == "logistic") != (usual == "logistic"):
         raise GenboundsError(

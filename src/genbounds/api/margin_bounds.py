@@ -16,7 +16,7 @@ from genbounds.core.repeats import Repeats
 from genbounds.measures.bounds import bound_rows
 from genbounds.measures.measurement import measure
 from genbounds.measures.own import OwnMeasure
-from genbounds.measures.settings import BoundSettings, from_keywords, usual_loss
+from genbounds.measures.settings import BoundSettings, usual_loss
 from genbounds.measures.terms import MEASURES
 from genbounds.networks.importing import InitialWeights
 from genbounds.networks.network import Checkpoint
@@ -70,7 +70,7 @@ def margin_bounds(
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
     rules = margin_rules or (["median"] if gamma is None else ["target", "median"])
-    settings = from_keywords(BoundSettings, margin_rules=rules, gamma=gamma, delta=delta)
+    settings = BoundSettings.from_keywords(margin_rules=rules, gamma=gamma, delta=delta)
     if unknown := [k for k in bounds if not callable(k) and k not in MEASURES]:
         raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(MEASURES)}.")
     task = task_of(as_plain_examples(x, y), test, repeats=repeats, pretrained=pretrained)

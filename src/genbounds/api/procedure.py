@@ -2,10 +2,8 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
-
-from pydantic import ValidationError
 
 from genbounds.api.certificate import Certificate, Outcome
 from genbounds.api.tasks import facts_of
@@ -15,11 +13,17 @@ from genbounds.core.arrays import Array
 from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.runtime import Runtime
-from genbounds.core.settings import first_fault
 from genbounds.task.task import Task
 
 DEVICES = ("auto", "cpu", "cuda")
-Kind = TypeVar("Kind", bound=Method)
+SHARED = {
+    "y": "The class numbers 0, 1, and so on, unless ``x`` has them.",
+    "risk": "What is bounded, from ``genbounds.risks``.",
+    "repeats": "What equal inputs are: ``draws``, which count as they are, or ``copies``, of which "
+    "one is kept. By default they count as errors, which is safe for both.",
+    "device": "``cpu``, ``cuda``, or ``auto`` for a GPU if there is one.",
+}
+"""These arguments mean the same in every call that has them."""
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -54,14 +58,6 @@ def certificate_of(method: Method, task: Task, device: str = "cpu") -> Certifica
     return Certificate.of(run(method, task, device))
 
 
-def configured(kind: type[Kind], settings: Mapping[str, Any]) -> Kind:
-    """Check a call's keywords as a config's keys are checked."""
-    try:
-        return kind.model_validate(settings)
-    except ValidationError as error:
-        raise GenboundsError(": ".join(filter(None, first_fault(error)))) from error
-
-
 def takes(kind: type[Method]) -> Callable[[Function], Function]:
     """Show the method's fields in place of ``**settings``, in the signature and in ``help``."""
 
@@ -75,9 +71,11 @@ def takes(kind: type[Method]) -> Callable[[Function], Function]:
             if name not in signature.parameters
         ]
         vars(function)["__signature__"] = signature.replace(parameters=[*own, *added])
+        meanings = {name: text for name, text in SHARED.items() if name in signature.parameters}
+        meanings |= {name: field.description or "" for name, field in fields.items()}
         lines = (
-            textwrap.fill(f"{name}: {field.description}", 96, subsequent_indent=" " * 4)
-            for name, field in fields.items()
+            textwrap.fill(f"{name}: {meaning}", 96, subsequent_indent=" " * 4)
+            for name, meaning in meanings.items()
         )
         described = textwrap.indent("\n".join(lines), " " * 4)
         text = inspect.cleandoc(function.__doc__ or "")

@@ -13,6 +13,7 @@ from genbounds.networks.network import Network
 from genbounds.task.ties import decisions
 
 ALONE, BATCHES = 200, 50
+CALLED_ALONE = 1000  # A function may show only its class, so its state takes more rows to show.
 
 
 def _one_by_one(predict: Predictor, x: Array, order: Array, seed: int) -> Array:
@@ -38,9 +39,9 @@ def _agree(first: Array, second: Array) -> bool:
     return same_logits(*(torch.tensor(logits, dtype=torch.float64) for logits in (first, second)))
 
 
-def check_one_input(predict: Predictor, x: Array, in_batches: bool) -> None:
+def check_one_input(predict: Predictor, x: Array, in_batches: bool, count: int = ALONE) -> None:
     """Without ``in_batches``, the predictor may draw noise from the global generators."""
-    shuffled = stream(0, "rescored").permutation(len(x))[:ALONE]
+    shuffled = stream(0, "rescored").permutation(len(x))[:count]
     rows = np.sort(shuffled)
     alone = _one_by_one(predict, x, shuffled, 0)
     if not _agree(alone, _one_by_one(predict, x, rows, 0)):
@@ -82,6 +83,6 @@ def check_network(network: Network, x: Array) -> None:
 def check_predictor(predict: Predictor, x: Array, what: str, in_batches: bool = True) -> None:
     """Check a predictor that is no module, and so can only be called."""
     try:
-        check_one_input(predict, x, in_batches)
+        check_one_input(predict, x, in_batches, ALONE if in_batches else CALLED_ALONE)
     except NotCovered as reason:
         raise NotCovered(f"No theorem covers the {what}: {reason}.") from reason

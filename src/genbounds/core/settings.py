@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -16,7 +16,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from genbounds.core.errors import suggestion
+from genbounds.core.errors import GenboundsError, suggestion
 
 OWN_CODE = re.compile(r"(?P<file>.+\.py):(?P<name>[^\W\d]\w*)")
 EXPECTED = {
@@ -92,6 +92,14 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 raise problem(f"unknown key. {suggestion(key, cls.model_fields)}", str(key))
         return {} if given is None else given
+
+    @classmethod
+    def from_keywords(cls, **keywords: Any) -> Self:
+        """Check the keywords of a Python call as a config's keys are checked."""
+        try:
+            return cls.model_validate(keywords)
+        except ValidationError as error:
+            raise GenboundsError(": ".join(filter(None, first_fault(error)))) from error
 
 
 def by_name(

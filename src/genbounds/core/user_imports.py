@@ -38,6 +38,7 @@ _being_copied: set[str] = set()
 def _installed() -> tuple[str, ...]:
     """Libraries and their caches. Their versions are recorded, and not hashed."""
     folders = [os.path.dirname(os.__file__), *site.getsitepackages(), site.getusersitepackages()]  # noqa: PTH120
+    folders += [sys.pycache_prefix] if sys.pycache_prefix else []
     folders += [*SYSTEM, str(Path(__file__).parents[1]), "~/.cache", "~/.config"]
     return tuple(f"{Path(folder).expanduser().resolve()}{os.sep}" for folder in folders)
 

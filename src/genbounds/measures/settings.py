@@ -1,15 +1,13 @@
 """Declare the settings of bounds and measures, for configs, jobs and Python calls alike."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from genbounds.core.errors import GenboundsError
 from genbounds.core.settings import Count, OpenShare, Positive, Seed, Settings
 from genbounds.training.recipe import LossName, Recipe
 
 MarginRule = Literal["target", "median", "best"]
-Kind = TypeVar("Kind", bound=Settings)
 
 
 class MarginOptions(Settings):
@@ -53,12 +51,3 @@ class MeasureSettings(MeasureOptions, TrainingLoss):
 def usual_loss(outputs: int) -> LossName:
     """Guess the loss of a network that genbounds did not train."""
     return "logistic" if outputs == 1 else "softmax_ce"
-
-
-def from_keywords(kind: type[Kind], **keywords: Any) -> Kind:
-    """Check the keywords of a Python call as a config's keys are checked."""
-    try:
-        return kind(**keywords)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise GenboundsError(f"{fault['loc'][0]} has {fault['input']!r}. {fault['msg']}.") from None

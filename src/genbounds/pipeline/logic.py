@@ -11,6 +11,7 @@ import ast
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -29,6 +30,13 @@ COMPUTE_NOTHING = (
     "store.origin",
 )
 """A costly stage's digest leaves out these modules, and whatever only they import."""
+AFTER_THE_SCORE = (
+    "certificates.premises",
+    "certificates.row",
+    "methods.*.bounds",
+    "methods.*.descriptions",
+)
+"""It leaves these out too, as they serve a method's check and bound, and never its fit or score."""
 AROUND_EVERY_STAGE = ("genbounds.core.devices", "genbounds.store.resume")
 """Only ``running`` imports these, but they set a GPU's arithmetic and restore a killed job."""
 IGNORE_ANNOTATIONS = {
@@ -206,7 +214,8 @@ def _read(path: Path) -> _File:
 @cache
 def _library_files(name: str, is_costly: bool) -> list[Path]:
     package, _, inside = name.partition(".")
-    is_left_out = is_costly and any(f"{inside}.".startswith(f"{k}.") for k in COMPUTE_NOTHING)
+    left_out = (*COMPUTE_NOTHING, *AFTER_THE_SCORE) if is_costly else ()
+    is_left_out = any(fnmatchcase(f"{inside}.", f"{pattern}.*") for pattern in left_out)
     return [*source_files(PACKAGE, inside)] if package == "genbounds" and not is_left_out else []
 
 

@@ -7,7 +7,7 @@ from torch import nn
 from genbounds.api.certificate import Certificate
 from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import certificate_of, configured, takes
+from genbounds.api.procedure import certificate_of, takes
 from genbounds.api.tasks import task_of, with_networks
 from genbounds.core.repeats import Repeats
 from genbounds.methods.code_length.method import CodeLength
@@ -38,11 +38,7 @@ def code_length(
         initial: A module that gives logits and has not seen ``x``. The search moves the parameters
             with ``requires_grad``, in a copy.
         x: The training inputs in the shape that the module takes, or a Dataset or DataLoader.
-        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         pretrained: Says that ``initial`` was trained on other examples.
-        risk: What is bounded, from ``genbounds.risks``.
-        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
-            one is kept. By default they count as errors, which is safe for both.
         test: A pair (x, y), a Dataset or a DataLoader, for ``terms["test_error"]``.
         seed: The seed of the subspace and of the search.
 
@@ -53,7 +49,7 @@ def code_length(
         NotCovered: If the module is random or mixes inputs, or there is evidence against a premise.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
-    method, train = configured(CodeLength, settings), as_examples(x, y)
+    method, train = CodeLength.from_keywords(**settings), as_examples(x, y)
     task = task_of(train, test, risk=risk, repeats=repeats, pretrained=pretrained, seed=seed)
     start = import_checkpoint(initial, train.x, None).checkpoint.network
     return certificate_of(method, with_networks(task, None, start))

@@ -8,11 +8,12 @@ from pydantic import Field
 
 from genbounds.certificates.binomial import clopper_pearson
 from genbounds.certificates.method import Counts, Fit, Rigorous, require_deterministic
-from genbounds.certificates.row import About, Bound, Parts, confidence_part
+from genbounds.certificates.row import Bound
 from genbounds.core.arrays import Weights
 from genbounds.core.runtime import Runtime
 from genbounds.core.settings import Count, Positive
 from genbounds.methods.code_length.coding import MAX_DIMENSION
+from genbounds.methods.code_length.descriptions import CODED
 from genbounds.networks.facts import ModelFacts
 from genbounds.store.hdf5 import Entries
 from genbounds.task.risks import Risk
@@ -21,37 +22,6 @@ from genbounds.task.ties import handicapped
 
 if TYPE_CHECKING:
     from genbounds.methods.code_length.fitting import Coded
-
-
-def _parts(row: Any) -> Parts:
-    n, errors = int(row.n), int(row.errors)
-    return [
-        (f"{errors:,} errors on {n:,} examples", errors / n),
-        (f"The code's {row.bits:,.0f} bits", clopper_pearson(errors, n, row.bits * math.log(2))),
-        confidence_part(row),
-    ]
-
-
-CODED = About(
-    theorem="code_length",
-    predictor="deterministic",
-    subject="the network that the stored bytes decode to",
-    premises="a decoder and initial weights that saw none of them",
-    meaning="Occam's bound: with probability 1 − δ, every network that b bits describe and that "
-    "makes k errors on n examples has an error L that obeys this; U pays for choices.",
-    formula="P(Binomial(n, L) ≤ k) ≥ δ·exp(−U)/2ᵇ",
-    source="Langford (2005); Lotfi et al. (2022), arXiv:2211.13609.",
-    sentence=(
-        "From the {0.m:,} examples alone",
-        "the deterministic network that {0.bits:,.0f} bits describe",
-    ),
-    label="short code",
-    for_any_risk=True,
-    needs_convergence=False,
-    quantities={"code_length": "certificate"},
-    size="bits",
-    parts=_parts,
-)
 
 
 class CodeLength(Rigorous):

@@ -1,6 +1,7 @@
 """A certificate from a certified surrogate and unlabelled inputs, in one call."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import nn
 from genbounds.api.certificate import Certificate, outcome_of
 from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import configured, run, takes
+from genbounds.api.procedure import run, takes
 from genbounds.api.tasks import task_of, trained_on, with_model
 from genbounds.certificates.method import Counts
 from genbounds.core.errors import GenboundsError
@@ -40,8 +41,6 @@ def disagreement(
         surrogate: The certificate of the error that ``pick_to_learn`` or ``code_length`` gave.
         unlabelled: Inputs, as a tensor, an array, a Dataset or a DataLoader. Labels are ignored.
         train_data: The inputs that ``model`` was trained on, if they are not the surrogate's.
-        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
-            one is kept. By default they count as differences, which is safe for both.
 
     Returns:
         A bound about ``model`` itself. Its confidence is 1 less ``delta`` and the surrogate's δ.
@@ -50,7 +49,7 @@ def disagreement(
         NotCovered: If the model is random or mixes inputs, or a predictor has seen the inputs.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
-    method = configured(Disagreement, settings)
+    method = Disagreement.from_keywords(**settings)
     other = outcome_of(surrogate) if isinstance(surrogate, Certificate) else None
     if not (other and isinstance(other.score, Counts) and other.task.risk == ERROR):
         raise GenboundsError(
@@ -70,5 +69,5 @@ def disagreement(
     unknown = inputs._replace(y=inputs.y - 1)
     task = with_model(task_of(unknown, is_held_out=True, seen=seen, repeats=repeats), model)
     decided = decisions(other.fit.certified_outputs(task.test.x))
-    task = replace(task, auxiliary=Surrogate(row, decided, other.entries))
+    task = replace(task, auxiliary=Surrogate(row, decided, partial(other.entries, row)))
     return Certificate.of(run(method, task, labels=train.y))

@@ -11,7 +11,7 @@ from torch import nn
 from genbounds.api.certificate import Certificate
 from genbounds.api.examples import PROBE_ROWS, as_examples, count_classes, is_from_torch
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import certificate_of, configured, takes
+from genbounds.api.procedure import certificate_of, takes
 from genbounds.api.tasks import task_of, trained_on, with_model
 from genbounds.certificates.method import Fit
 from genbounds.certificates.rescoring import check_predictor, scored_alone
@@ -117,11 +117,7 @@ def hold_out_bound(
         model: A module that gives logits, an object with ``predict``, or a function. The last two
             get batches of one input, and give a row of scores or a class number.
         x: The held-out inputs, or a Dataset or DataLoader.
-        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         train_data: The inputs that the model was trained on, which must not be those in ``x``.
-        risk: What is bounded, from ``genbounds.risks``.
-        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
-            one is kept. By default they count as errors, which is safe for both.
         seed: The seed of any noise that the model draws from a global generator.
 
     Returns:
@@ -131,7 +127,7 @@ def hold_out_bound(
         NotCovered: If an answer depends on other inputs than its own, or the model has seen ``x``.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
-    method, test = configured(HoldOut, {"delta": delta, **settings}), as_examples(x, y)
+    method, test = HoldOut.from_keywords(delta=delta, **settings), as_examples(x, y)
     seen = trained_on(train_data, "train_data", "model", test)
     task = task_of(test, is_held_out=True, seen=seen, risk=risk, repeats=repeats, seed=seed)
     return certificate_of(method, _with_predictor(task, model, is_from_torch(x)))

@@ -8,7 +8,7 @@ from torch import nn
 from genbounds.api.certificate import Certificate
 from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import certificate_of, configured, takes
+from genbounds.api.procedure import certificate_of, takes
 from genbounds.api.tasks import task_of, trained_on, with_checkpoint
 from genbounds.core.errors import NotCovered
 from genbounds.core.repeats import Repeats
@@ -73,16 +73,11 @@ def certify(
             parameters with ``requires_grad``. The module is left as it is.
         initial: The model before it saw ``x``: a module, a ``state_dict`` or the path of one.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
-        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         prior_data: If ``initial`` was trained, its inputs, which must not be those in ``x``.
         pretrained: Says that ``initial`` was trained on other examples, which are not at hand.
-        risk: What is bounded, from ``genbounds.risks``.
-        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
-            one is kept. By default they count as errors, which is safe for both.
         test: A pair (x, y), a Dataset or a DataLoader, for ``terms["test_error"]``.
         seed: The seed of the posterior's optimisation.
         mc_seed: The seed of the Monte Carlo draws. By default it follows from ``seed``.
-        device: ``cpu``, ``cuda``, or ``auto`` for a GPU if there is one.
 
     Returns:
         The certificate of the stochastic network, which is not about ``model`` itself.
@@ -91,7 +86,7 @@ def certify(
         NotCovered: If no theorem here covers the model, or there is evidence against a premise.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
-    method = configured(PacBayes, settings)
+    method = PacBayes.from_keywords(**settings)
     if initial is None:
         raise NotCovered(
             "A prior needs weights that have not seen x. Give the initial ones, or those of a "

@@ -9,7 +9,7 @@ import numpy as np
 from genbounds.api.certificate import Certificate
 from genbounds.api.examples import as_examples, is_from_torch
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import certificate_of, configured, takes
+from genbounds.api.procedure import certificate_of, takes
 from genbounds.api.tasks import task_of
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import Repeats
@@ -43,10 +43,7 @@ def pick_to_learn(
             That gives a score for each class, one score whose sign tells two classes apart, or
             class numbers as integers.
         x: The inputs, or a Dataset or DataLoader.
-        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         pretrained: Says that whatever ``fit`` knows beforehand owes nothing to ``x``.
-        repeats: What equal inputs are: ``draws``, which count as they are, or ``copies``, of which
-            one is kept. By default they count as errors, which is safe for both.
         test: A pair of inputs and labels, a Dataset or a DataLoader, for ``terms["test_error"]``.
         seed: The seed of the order among ties, and of the global generators in each call of fit.
 
@@ -59,7 +56,7 @@ def pick_to_learn(
             against a premise.
         GenboundsError: If an argument is wrong.
     """
-    method = configured(PickToLearn, {"delta": delta, **settings})
+    method = PickToLearn.from_keywords(delta=delta, **settings)
     if not callable(fit):
         raise GenboundsError("fit must be a function of the picks' inputs and labels.")
     task = task_of(as_examples(x, y), test, repeats=repeats, pretrained=pretrained, seed=seed)

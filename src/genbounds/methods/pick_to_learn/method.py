@@ -8,45 +8,17 @@ from pydantic import Field
 
 from genbounds.certificates.method import Counts, Fit, Rigorous, require_deterministic
 from genbounds.certificates.premises import Checked
-from genbounds.certificates.row import About, Bound, Parts, confidence_part
+from genbounds.certificates.row import Bound
 from genbounds.core.runtime import Runtime
 from genbounds.core.settings import Count, Distinct, Positive
 from genbounds.methods.pick_to_learn.bound import compression_bound
+from genbounds.methods.pick_to_learn.descriptions import PICKED
 from genbounds.networks.facts import ModelFacts
 from genbounds.task.risks import Risk
 from genbounds.task.task import Task
 
 if TYPE_CHECKING:
     from genbounds.methods.pick_to_learn.search import Picked
-
-
-def _parts(row: Any) -> Parts:
-    return [
-        (f"{row.picks:,.0f} picks among {row.n:,.0f} examples", row.picks / row.n),
-        (f"{row.errors:,.0f} errors on the others", (row.picks + row.errors) / row.n),
-        confidence_part(row),
-    ]
-
-
-PICKED = About(
-    theorem="pick_to_learn",
-    predictor="deterministic",
-    subject="the predictor that was learned from the picks",
-    premises="a learner that saw only the picks",
-    meaning="A learner is shown only examples that it gets wrong, the picks. If these and its "
-    "other errors are k of n, its error is at most ε with probability 1 − δ; U pays for choices.",
-    formula="δ·exp(−U)·P(Binomial(n, ε) > k) = nε·P(Binomial(n, ε) = k)",
-    source="Campi and Garatti (2023), arXiv:2301.12767; Paccagnan, Campi and Garatti (2023).",
-    sentence=(
-        "From the {0.m:,} examples alone",
-        "the deterministic predictor that was learned from {0.picks:,.0f} picks",
-    ),
-    label="from picks",
-    needs_convergence=False,
-    quantities={"pick_to_learn": "certificate"},
-    size="picks",
-    parts=_parts,
-)
 
 
 class PickToLearn(Rigorous):

@@ -10,7 +10,7 @@ from torch import nn
 
 from genbounds.api.examples import as_plain_examples
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import configured, run, takes
+from genbounds.api.procedure import run, takes
 from genbounds.api.tasks import task_of, with_checkpoint
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.methods.private_pac_bayes.bounds import privacy_level
@@ -42,13 +42,11 @@ def private_pac_bayes(
         model: The module that was trained, for a number of steps that was fixed beforehand.
         optimizer: The optimiser that trained it, whose tau, beta and gamma give the privacy level.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
-        y: Their class numbers 0, 1, and so on, unless ``x`` has them.
         trained_loss_bound: The loss of training lay between 0 and this.
         test: A pair (x, y), a Dataset or a DataLoader, for the column ``test_error``.
         passes: The number of passes that training made, for the column of that name.
         batch_size: The batch size of the chain.
         seed: The seed of the chain.
-        device: ``cpu``, ``cuda``, or ``auto`` for a GPU if there is one.
 
     Returns:
         A row for each form of the bound, with the columns of ``certificates.csv``.
@@ -61,9 +59,9 @@ def private_pac_bayes(
         raise NotCovered("Only EntropySGLD, with one group of parameters, gives private weights.")
     tau, beta, gamma = (optimizer.param_groups[0][name] for name in ("tau", "beta", "gamma"))
     of_training = {"tau": tau, "loss_bound": trained_loss_bound}
-    configured(PrivatePacBayes, of_training)
-    method = configured(
-        PrivatePacBayes, of_training | {k: v for k, v in settings.items() if v is not None}
+    PrivatePacBayes.from_keywords(**of_training)
+    method = PrivatePacBayes.from_keywords(
+        **of_training | {k: v for k, v in settings.items() if v is not None}
     )
     train = as_plain_examples(x, y)
     if batch_size < 1:
