@@ -20,7 +20,7 @@ with running(NoSettings) as job:
             inputs = RawInputs(pool, scored, [test])
         else:
             remedy = "Name other rows, in the same units, under data.test_path."
-            inputs = RawInputs(test, trained_on=TrainedOn(pool, "network", remedy, True))
+            inputs = RawInputs(test, trained_on=[TrainedOn(pool, "network", remedy, True)])
     provenance = Provenance(
         inputs,
         settings["repeats"],

@@ -159,10 +159,17 @@ def test_a_call_gives_the_row_and_the_arrays_of_the_workflow(finished, name, key
     assert compared
 
 
+def as_if_it_had_trained(model):
+    optimizer = EntropySGLD(model.parameters(), tau=50)
+    for parameter in model.parameters():
+        optimizer.state[parameter]["centre"] = parameter.detach().clone()
+    return optimizer
+
+
 def test_the_private_estimates_are_those_of_the_workflow(finished):
     model, _, train, test = arguments(finished, "private")
     options = {"trained_loss_bound": 4, "test": test, "passes": 2, "batch_size": 8, "seed": SEED}
-    optimizer = EntropySGLD(model.parameters(), tau=50)
+    optimizer = as_if_it_had_trained(model)
     found = genbounds.private_pac_bayes(
         model, optimizer, *train, **options, **SETTINGS["private_pac_bayes"]
     )
@@ -174,7 +181,7 @@ def test_the_private_estimates_are_those_of_the_workflow(finished):
 
 def test_a_private_prior_with_batch_norm_is_refused_by_the_call_as_by_a_study(finished):
     model, _, train, test = arguments(finished, "normed")
-    optimizer = EntropySGLD(model.parameters(), tau=50)
+    optimizer = as_if_it_had_trained(model)
     with pytest.raises(genbounds.NotCovered, match="running_mean, and such statistics are not"):
         genbounds.private_pac_bayes(model, optimizer, *train, trained_loss_bound=4, test=test)
 

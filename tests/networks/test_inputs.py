@@ -80,3 +80,45 @@ def test_fits_take_named_parts_too(masked, tmp_path):
         assert found.terms["mc_error"] < found.terms["baseline"] / 2
         assert (found.predict(x) != y.numpy()).mean() < found.value
         assert audited(found, tmp_path).word == "ok"
+
+
+def test_the_order_of_the_parts_hides_no_overlap(masked):
+    _, initial, x, y = masked
+    with pytest.raises(genbounds.NotCovered, match="has seen 800 of"):
+        genbounds.hold_out_bound(initial, x, y, train_data=dict(reversed(x.items())))
+
+
+def test_a_module_from_fit_gets_the_dtype_that_fit_got():
+    x = np.random.default_rng(0).integers(256, size=(300, 8), dtype=np.uint8)
+    found = genbounds.pick_to_learn(lambda *_: Bytes(), x, x[:, 0] > 127, pretrained=True)
+    assert found.terms["errors"] == 0
+
+
+def test_a_cast_that_changes_whole_numbers_is_no_part_of_a_chain():
+    class Wrapping(nn.Linear):
+        def forward(self, x):
+            return super().forward(x.to(torch.int8).float())
+
+    x = torch.randint(256, (200, 4), dtype=torch.uint8)
+    initial, y = copy.deepcopy(model := Wrapping(4, 2)), (x[:, 0] > 127).long()
+    model.weight.data += 0.1
+    found = genbounds.certify(model, initial, x, y, epochs=1, mc_draws=20, pretrained=True)
+    assert found.terms["mc_method"] == "per_batch"
+
+
+def test_only_exact_copies_are_dropped():
+    x = 10**9 + np.arange(600)[:, None] % 50
+    found = genbounds.hold_out_bound(Parity(), x, x[:, 0] % 2, repeats="copies")
+    assert (found.terms["n"], found.terms["repeated"]) == (50, 0)
+
+
+def test_a_layer_that_initialises_itself_from_a_batch_sees_no_scored_input():
+    class FromFirstBatch(nn.Linear):
+        def forward(self, x):
+            if self.bias.isnan().all():
+                self.bias.data = x[0, :2].clone()
+            return super().forward(x)
+
+    model, x = FromFirstBatch(4, 2), torch.randn(50, 4)
+    model.bias.data.fill_(torch.nan)
+    assert not genbounds.hold_out_bound(model, x, x[:, 0] > 0).sample().bias.any()

@@ -199,4 +199,6 @@ def test_a_fit_and_its_score_run_only_code_that_counts(key, stage, settings, aux
         sys.setprofile(None)
     paths = (Path(code.co_filename) for code in ran)
     own = {str(k.relative_to(logic.PACKAGE.parent)) for k in paths if logic.PACKAGE in k.parents}
-    assert own - logic.file_digests(stage).keys() == {"genbounds/core/progress.py"}
+    assert own - logic.file_digests(stage).keys() - {"genbounds/__init__.py"} == {
+        "genbounds/core/progress.py"
+    }

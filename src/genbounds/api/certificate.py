@@ -47,9 +47,10 @@ class Outcome(NamedTuple):
         """Join what the workflow's jobs would store for this row, and add the examples."""
         method, task = self.method, self.task
         x, y = scored = method.scored(task)
+        tested = 0 if method.scores_test_set else len(task.test.y)
         settings = method.fit_settings(task.seed) | method.claim()
         settings |= {"risk": task.risk.model_dump(), "is_random": task.is_random}
-        settings |= {"repeats": task.provenance.repeats, "tested": len(task.test.y)}
+        settings |= {"repeats": task.provenance.repeats, "tested": tested}
         settings["words"] = {column: row[column] for column in WORDS}
         arrays = {"rows": json_array({"certificates": [row]}), **method.weights_for_audit(task)}
         arrays |= {"x": scored.flat if x.dtype.names else x, "y": y}

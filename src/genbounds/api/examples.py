@@ -34,10 +34,10 @@ def _positions(loader: data.DataLoader[Any]) -> list[int]:
 
 
 def _as_array(x: Any) -> Array:
-    """Named parts become the fields of one record for each example."""
+    """Named parts become the fields of one record for each example, sorted by name."""
     if not isinstance(x, Mapping):
         return as_array(x)
-    parts = {str(name): np.atleast_1d(as_array(part)) for name, part in x.items()}
+    parts = {str(name): np.atleast_1d(as_array(part)) for name, part in sorted(x.items())}
     if len(counts := {len(part) for part in parts.values()}) != 1:
         raise GenboundsError("Each part of x needs one row for each example.")
     if any(part.dtype.kind not in "biuf" for part in parts.values()):

@@ -1,5 +1,6 @@
 """Build a task from the arguments of a Python call."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_args
@@ -7,16 +8,24 @@ from typing import Any, get_args
 import numpy as np
 from torch import nn
 
-from genbounds.api.examples import as_examples, as_inputs, count_classes, has_rows
+from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, count_classes, has_rows
 from genbounds.certificates.premises import vouched
 from genbounds.certificates.rescoring import draws_noise
 from genbounds.core.arrays import NO_EXAMPLES, Array, Examples, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
-from genbounds.core.repeats import Repeats, is_new
+from genbounds.core.repeats import Repeats
+from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, chain_facts
-from genbounds.networks.importing import InitialWeights, import_checkpoint, import_network
+from genbounds.networks.importing import (
+    GivenModule,
+    InitialWeights,
+    import_checkpoint,
+    import_network,
+)
+from genbounds.networks.inputs import as_input
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.layers import parameter_names
+from genbounds.networks.modules import predict
 from genbounds.networks.network import Network
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Provenance, RawInputs, Task, TrainedOn
@@ -24,14 +33,24 @@ from genbounds.task.task import Provenance, RawInputs, Task, TrainedOn
 SAY_PRETRAINED = "pass pretrained=True"
 
 
-def trained_on(inputs: Any, argument: str, who: str, like: Examples) -> TrainedOn | None:
-    """Read the argument that holds the inputs which a prior or a model was trained on."""
+def trained_on(inputs: Any, argument: str, who: str, like: Examples) -> list[TrainedOn]:
+    """Read the argument, if it was given, that holds what a prior or a model was trained on."""
     if inputs is None:
-        return None
+        return []
     x = as_inputs(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
-    if not has_rows(x) or as_numbers(x).shape[1] != like.flat.shape[1]:
+    _require_alike(x, like.x, argument)
+    return [TrainedOn(as_numbers(x), who, f"Split the data by position before training the {who}.")]
+
+
+def _require_alike(x: Array, like: Array, argument: str) -> None:
+    has_parts = has_rows(x) and x.dtype.names == like.dtype.names
+    if not has_parts or as_numbers(x[:1]).size != as_numbers(like[:1]).size:
         raise GenboundsError(f"{argument} must hold inputs like those in x, one for each example.")
-    return TrainedOn(as_numbers(x), who, f"Split the data by position before training the {who}.")
+
+
+def _without_copies(examples: Examples) -> Examples:
+    """Only exact copies go, as dropping a row that merely rounds alike would bias the sample."""
+    return examples.take(np.sort(np.unique(examples.flat + 0, axis=0, return_index=True)[1]))
 
 
 def task_of(
@@ -39,7 +58,7 @@ def task_of(
     test: Any = None,
     *,
     is_held_out: bool = False,
-    seen: TrainedOn | None = None,
+    seen: Sequence[TrainedOn] = (),
     risk: Risk = ERROR,
     repeats: Repeats | None = None,
     pretrained: bool = False,
@@ -54,9 +73,11 @@ def task_of(
     if not isinstance(risk, Risk):
         raise GenboundsError(f"risk is {risk!r}. Give one from genbounds.risks, such as Error().")
     tested = NO_EXAMPLES if test is None else as_examples(test)
+    if len(tested.y) and (scored.x.dtype.names or tested.x.dtype.names):
+        _require_alike(tested.x, scored.x, "test")
     if repeats == "copies":
         # Dropping the twins that lie in another part would favour the rows without copies.
-        scored, tested = (k.take(is_new(k.flat)) if len(k.y) else k for k in (scored, tested))
+        scored, tested = (_without_copies(k) if len(k.y) else k for k in (scored, tested))
     remedy = "" if pretrained or seen else if_trained
     inputs = RawInputs(scored.flat, others=[tested.flat] * bool(len(tested.y)), trained_on=seen)
     provenance = Provenance(inputs, repeats, vouched(repeats, pretrained=pretrained), True, remedy)
@@ -88,12 +109,34 @@ def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tu
     network, start = checkpoint.network, checkpoint.initial
     task = with_networks(task, network, network.with_weights(start) if start else None)
     with suppress(NotCovered):
+        if (x := _inputs(task)).dtype.kind != "f":
+            # Trial inputs are floats near 0, which would hide a cast that changes whole numbers.
+            numbers, architecture = as_numbers(x), network.architecture
+            extremes = [numbers.max(axis=1).argmax(), numbers.min(axis=1).argmin()]
+            assert isinstance(architecture, GivenModule)
+            architecture.layers()
+            architecture.check_steps(
+                network.weights, x[extremes], architecture.steps(network.weights)
+            )
         # The fast routes draw every layer, so they are not for one that is frozen at its start.
         frozen = {*parameter_names(network.architecture.layers())}
         frozen -= {*stochastic_names(network.architecture.module())}
         stayed = (np.array_equal(network.weights[k], start.get(k, ())) for k in frozen)
         task = replace(task, is_chain=not (frozen and all(stayed)))
     return task, undeclared
+
+
+def rounds_to_ties(task: Task) -> bool:
+    """Tell whether an output activation rounds away differences that the logits have."""
+    assert task.network is not None
+    module, (x, y) = task.network.module().eval(), task.test
+    logits, activation = call(module, as_input(module, x[:PROBE_ROWS]))
+    if task.is_random or not activation or logits.shape[1] == 1:
+        return False
+    before, after = (predict(module, x, drop) for drop in (True, False))
+    if task.risk != ERROR:
+        return not np.array_equal(task.risk.errors(before, y), task.risk.errors(after, y))
+    return not np.array_equal(before.argmax(axis=1), after.argmax(axis=1))
 
 
 def facts_of(task: Task) -> ModelFacts | None:

@@ -46,6 +46,10 @@ class Fit(Result):
         """Return the outputs whose errors were counted. They may have more ties than the others."""
         return self.outputs(x)
 
+    def is_unchanged(self) -> bool:
+        """Tell whether this is still the certified predictor, which a user may be able to reach."""
+        return True
+
     def draw(self) -> Any:
         """Return one network, or the model itself if it is deterministic."""
         raise NotImplementedError

@@ -68,8 +68,8 @@ def check_premises(task: Task, scored: Examples) -> Checked:
 
 def _check_inputs(inputs: RawInputs, repeats: Repeats | None) -> Checked:
     own, seen = inputs.own, inputs.trained_on
-    others = [*([seen.inputs] if seen else []), *inputs.others]
-    objections = [*signs_of_overlap(own, seen, repeats)] if seen else []
+    others = [*(source.inputs for source in seen), *inputs.others]
+    objections = [text for source in seen for text in signs_of_overlap(own, source, repeats)]
     wholes = ([own], *([own, other] for other in others), *([[own, *others]] if others[1:] else []))
     objections += [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
     if repeats == "draws":

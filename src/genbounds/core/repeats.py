@@ -14,8 +14,13 @@ Repeats = Literal["draws", "copies"]
 def first_occurrences(*parts: Array) -> Array:
     """Return for each row of the parts in turn the position of the first row that equals it."""
     first: dict[bytes, int] = {}
-    # Adding zero turns −0 into 0.
-    rows = (row.astype(np.float32) + 0 for part in parts for row in part)
+    # Floats are compared as a network gets them, and adding zero turns −0 into 0.
+    dtype = (
+        np.int64
+        if all(part.dtype.kind in "iu" and part.itemsize > 2 for part in parts)
+        else np.float32
+    )
+    rows = (row.astype(dtype) + 0 for part in parts for row in part)
     digests = (hashlib.sha1(row.tobytes()).digest() for row in rows)
     return np.array([first.setdefault(key, place) for place, key in enumerate(digests)], int)
 

@@ -91,7 +91,7 @@ def import_network(model: nn.Module, x: Array) -> Network:
         raise GenboundsError(f"The model is a {type(model).__name__}. Give a torch.nn.Module.")
     template = plain_copy(model)
     try:
-        adapted(template, x[[0, -1]])
+        adapted(template, x)
     except (RuntimeError, TypeError, ValueError, IndexError) as error:
         raise GenboundsError(f"The model cannot be applied to x: {error}") from error
     return Network(GivenModule(template, x.shape[1:]), weights_of(template))
@@ -164,7 +164,7 @@ def with_initial_code(
         return None
     for name, parameter in template.named_parameters():
         parameter.requires_grad_(model.get_parameter(name).requires_grad)
-    network = Network(GivenModule(adapted(template, x[[0, -1]]), shape), trained.weights)
+    network = Network(GivenModule(adapted(template, x), shape), trained.weights)
     check_self_contained(network.architecture.module(), initial, shape)
     if not compute_the_same(model, network.module(), x):
         raise NotCovered(

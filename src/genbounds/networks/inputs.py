@@ -70,8 +70,9 @@ def from_numbers(module: nn.Module, numbers: Tensor) -> Inputs:
 def adapted(module: nn.Module, x: Array) -> nn.Module:
     """Run the module once, which gives lazy layers their sizes and shows which dtype it takes.
 
-    It gets the inputs' own dtype if it accepts that, or else floats, or else indices.
+    It gets the dtype of ``x`` if it accepts that, or else floats, or else indices.
     """
+    x = np.zeros((2, *x.shape[1:]), x.dtype)  # A layer may initialise itself from its first batch.
     own = [] if x.dtype.kind == "f" else [x.dtype]
     errors = []
     for dtype in own if x.dtype.names else [*own, None, np.dtype(np.int64)]:

@@ -27,7 +27,7 @@ class RawInputs(NamedTuple):
     """The scored examples are taken from these."""
     scored: Array | slice = slice(None)
     others: Sequence[Array] = ()
-    trained_on: TrainedOn | None = None
+    trained_on: Sequence[TrainedOn] = ()
 
 
 @dataclass(frozen=True)

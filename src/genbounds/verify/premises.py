@@ -22,7 +22,7 @@ LUCK_NATS = math.log(1000)
 def repeated_rows(*parts: Array) -> Array:
     """Say for each row of the parts in turn whether its input occurs twice."""
     rows = np.concatenate([part.reshape(len(part), -1) for part in parts])
-    rows = np.ascontiguousarray(rows if rows.itemsize == 1 else rows.astype(np.float32) + 0)
+    rows = np.ascontiguousarray(rows if rows.dtype.kind in "biu" else rows.astype(np.float32) + 0)
     whole = rows.view(f"V{rows[0].nbytes}").ravel()
     _, kinds, counts = np.unique(whole, return_inverse=True, return_counts=True)
     return np.asarray(counts[kinds] > 1)

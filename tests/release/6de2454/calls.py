@@ -38,7 +38,10 @@ def numbers():
     }
     chosen = {"theorem": ["catoni", "maurer"], "candidates": 3, "axes": "principal", "seed": 5}
     for name, options in {"certificate": {}, "chosen certificate": chosen}.items():
-        certificate = genbounds.certify(*arguments, epochs=4, mc_draws=20_000, mc_seed=0, **options)
+        seed = options.get("seed", 0)
+        certificate = genbounds.certify(
+            *arguments, epochs=4, mc_draws=20_000, mc_seed=seed, **options
+        )
         found[name] = [certificate.terms]
     for kind, options in {SGLD: {}, EntropySGD: {}, EntropySGLD: {"tau": 100}}.items():
         model, *_ = trained(lambda parameters, k=kind, o=options: k(parameters, **o))

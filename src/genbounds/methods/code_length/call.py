@@ -32,7 +32,8 @@ def code_length(
     """Train a network that few bytes describe, and certify it by their number.
 
     ``x`` and ``y`` must be independent draws, and neither ``initial`` nor any preprocessing of
-    ``x`` may depend on them.
+    ``x`` may depend on them. The bytes do not hold the module, which of its parameters train, or
+    the seed, so a choice among those needs ``candidates``.
 
     Args:
         initial: A module that gives logits and has not seen ``x``. The search moves the parameters

@@ -11,10 +11,10 @@ from genbounds.api.certificate import Certificate, outcome_of
 from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
 from genbounds.api.procedure import run, takes
-from genbounds.api.tasks import task_of, trained_on, with_model
+from genbounds.api.tasks import rounds_to_ties, task_of, trained_on, with_model
 from genbounds.certificates.method import Counts
-from genbounds.core.errors import GenboundsError
-from genbounds.core.repeats import Repeats, is_new
+from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.repeats import Repeats
 from genbounds.methods.disagreement.method import Disagreement, Surrogate
 from genbounds.task.risks import ERROR
 from genbounds.task.ties import decisions
@@ -59,15 +59,16 @@ def disagreement(
     method.require_surrogate(other.method.key, row["delta"], row["candidate_nats"])
     x = other.like_scored(unlabelled)
     inputs = as_examples(x, np.zeros(len(x), int))
-    seen, also = (
-        trained_on(k, "train_data", "model or its surrogate", inputs) for k in (train.x, train_data)
-    )
-    assert seen is not None
-    if also:
-        further = also.inputs[is_new(also.inputs, seen.inputs)]
-        seen = seen._replace(inputs=np.vstack([seen.inputs, further]))
+    seen = trained_on(train.x, "unlabelled", "surrogate", inputs)
+    seen += trained_on(train_data, "train_data", "model", inputs)
     unknown = inputs._replace(y=inputs.y - 1)
     task = with_model(task_of(unknown, is_held_out=True, seen=seen, repeats=repeats), model)
+    if rounds_to_ties(task):
+        raise NotCovered("The model's last activation rounds classes to ties. Let it give logits.")
+    if not other.fit.is_unchanged():
+        raise NotCovered("The surrogate has changed since it was certified. Certify it again.")
+    vouched = list(dict.fromkeys([*task.provenance.vouched, *other.checked.vouched]))
+    task = replace(task, provenance=replace(task.provenance, vouched=vouched))
     decided = decisions(other.fit.certified_outputs(task.test.x))
     task = replace(task, auxiliary=Surrogate(row, decided, partial(other.entries, row)))
     return Certificate.of(run(method, task, labels=train.y))

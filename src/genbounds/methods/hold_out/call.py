@@ -12,7 +12,7 @@ from genbounds.api.certificate import Certificate
 from genbounds.api.examples import PROBE_ROWS, as_examples, count_classes, is_from_torch
 from genbounds.api.isolation import isolated
 from genbounds.api.procedure import certificate_of, takes
-from genbounds.api.tasks import task_of, trained_on, with_model
+from genbounds.api.tasks import rounds_to_ties, task_of, trained_on, with_model
 from genbounds.certificates.method import Fit
 from genbounds.certificates.rescoring import check_predictor, scored_alone
 from genbounds.core.arrays import Array, chunks
@@ -20,10 +20,8 @@ from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.repeats import Repeats
 from genbounds.core.torch_state import draws_numbers
 from genbounds.methods.hold_out.method import HoldOut
-from genbounds.networks.calling import call
-from genbounds.networks.inputs import as_given, as_input
+from genbounds.networks.inputs import as_given
 from genbounds.networks.modules import as_array, predict
-from genbounds.networks.network import Network
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
 
@@ -67,22 +65,12 @@ class _Function(Fit):
         return self.function
 
 
-def _rounds_to_ties(network: Network, x: Array) -> bool:
-    """Tell whether the output activation gives equal scores to classes whose logits differ."""
-    module = network.module().eval()
-    logits, activation = call(module, as_input(module, x[:PROBE_ROWS]))
-    if not activation or logits.shape[1] == 1:
-        return False
-    before, after = (predict(module, x, see_through).argmax(1) for see_through in (True, False))
-    return not np.array_equal(before, after)
-
-
 def _with_predictor(task: Task, model: Any, takes_tensors: bool) -> Task:
     classes, x = max(2, int(task.test.y.max()) + 1), task.test.x
     if isinstance(model, nn.Module):
         task = with_model(task, model)
         assert task.network is not None
-        if task.is_random or not _rounds_to_ties(task.network, x):
+        if not rounds_to_ties(task):
             return task
         # The user's predictions come from the rounded scores, so those are certified.
         rounded = partial(predict, task.network.module(), see_through=False)

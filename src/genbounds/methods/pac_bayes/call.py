@@ -104,5 +104,5 @@ def certify(
         seed=seed,
         if_trained="give those examples as prior_data, or pass pretrained=True",
     )
-    task = _with_prior(task, model, initial, may_be_trained=seen is not None)
+    task = _with_prior(task, model, initial, may_be_trained=bool(seen))
     return certificate_of(method, replace(task, auxiliary=mc_seed), device)

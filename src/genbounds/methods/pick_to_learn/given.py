@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,8 +17,8 @@ from genbounds.core.streams import torch_seed
 from genbounds.core.torch_state import seed_all
 from genbounds.methods.pick_to_learn.knowing import signs_of_knowing
 from genbounds.methods.pick_to_learn.method import PickToLearn
-from genbounds.methods.pick_to_learn.picking import Learner, Score, first_picks
-from genbounds.networks.inputs import as_given
+from genbounds.methods.pick_to_learn.picking import Learner, Score, copied, first_picks
+from genbounds.networks.inputs import adapted, as_given
 from genbounds.networks.modules import as_array, predict
 from genbounds.task.task import Task
 
@@ -51,7 +50,9 @@ class Fitted:
 
     def scores(self, x: Array) -> Array:
         if isinstance(self.returned, nn.Module):
-            return self._logits(predict(self.returned, x), len(x))
+            # The shallow copy notes which dtype the module takes, and the user's own does not.
+            module = self.returned if x.dtype.kind == "f" else adapted(copy.copy(self.returned), x)
+            return self._logits(predict(module, x), len(x))
         return self._logits(self._applied(self._function, x), len(x))
 
     @torch.no_grad()
@@ -117,9 +118,7 @@ class GivenLearner(Learner):
 
     def kept(self, predictor: Predictor) -> tuple[Predictor, Array]:
         """Keep a copy, as ``fit`` may return one object again and again."""
-        with suppress(TypeError, RuntimeError, copy.Error):
-            predictor = copy.deepcopy(predictor)
-        return predictor, self._latest.copy()
+        return copied(predictor), self._latest.copy()
 
     def restored(self, kept: tuple[Predictor, Array], picks: Examples) -> Predictor | None:
         predictor, scores = kept

@@ -5,8 +5,10 @@ alone, and as many as the number of picks so far says. Leaving out unpicked exam
 changes no round, which is what the bound needs.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,13 @@ NEAR = 1e-4  # Rounding in a batch moves a margin by less than this share of the
 
 Score = Callable[[Predictor], Array]
 """It gives a predictor's logits on all examples."""
+
+
+def copied(predictor: Any) -> Any:
+    """Copy a user's object if that can be done, since they or their ``fit`` may change it."""
+    with suppress(TypeError, RuntimeError, copy.Error):
+        return copy.deepcopy(predictor)
+    return predictor
 
 
 class Learner(ABC):

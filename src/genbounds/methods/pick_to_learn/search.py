@@ -12,7 +12,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.methods.pick_to_learn.method import PickToLearn
-from genbounds.methods.pick_to_learn.picking import Learner, rounds
+from genbounds.methods.pick_to_learn.picking import Learner, copied, rounds
 from genbounds.store.hdf5 import Entries
 
 OVERWRITTEN = "fit changed its earlier predictors, so only the last round could be certified"
@@ -28,6 +28,9 @@ class Picked(Fit):
     """It has the number of picks, and of errors on the others, for each round that was run."""
     predictor: Predictor
     learner: Learner
+    kept: Any
+    examples: Examples
+    """The learner gets the predictor back from what it kept and from the picked examples."""
     note: str = ""
 
     def outputs(self, x: Array) -> Array:
@@ -36,8 +39,11 @@ class Picked(Fit):
     def certified_outputs(self, x: Array) -> Array:
         return self.predictor(x)
 
+    def is_unchanged(self) -> bool:
+        return self.learner.restored(self.kept, self.examples) is not None
+
     def draw(self) -> Any:
-        return getattr(self.predictor, "returned", self.predictor)
+        return copied(getattr(self.predictor, "returned", self.predictor))
 
     def entries(self) -> Entries:
         own = Entries({"picks": self.picks, "curve": self.curve}, {"round": self.number})
@@ -74,10 +80,9 @@ def pick(
             if may_end and len(picks) >= sum(curve[best]):
                 break
             runtime.resume.save_if_due(state)
-    chosen = picks[: curve[best][0]]
-    if predictor := learner.restored(kept, sample.take(chosen)):
-        return Picked(chosen, best, np.array(curve), predictor, learner)
-    predictor = learner.restored(learner.kept(done.predictor), sample.take(done.picks))
-    if predictor is None:
-        raise NotCovered("No theorem covers the predictor: it gives other scores on a second call.")
-    return Picked(done.picks, done.number, np.array(curve), predictor, learner, OVERWRITTEN)
+    # If the best predictor was overwritten, the last one is all that is left.
+    for number, note in ((best, ""), (done.number, OVERWRITTEN)):
+        chosen, kept = picks[: curve[number][0]], learner.kept(done.predictor) if note else kept
+        if predictor := learner.restored(kept, examples := sample.take(chosen)):
+            return Picked(chosen, number, np.array(curve), predictor, learner, kept, examples, note)
+    raise NotCovered("No theorem covers the predictor: it gives other scores on a second call.")

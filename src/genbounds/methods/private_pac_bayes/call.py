@@ -57,6 +57,13 @@ def private_pac_bayes(
     """
     if not isinstance(optimizer, EntropySGLD) or len(optimizer.param_groups) != 1:
         raise NotCovered("Only EntropySGLD, with one group of parameters, gives private weights.")
+    for name, parameter in model.named_parameters():
+        centre = optimizer.state.get(parameter, {}).get("centre")
+        if parameter.requires_grad and (centre is None or not torch.equal(centre, parameter)):
+            raise NotCovered(
+                f"{name} is not where an outer step of this optimiser left it, so it is not "
+                "private. Give the optimiser that trained the model, and end on a whole outer step."
+            )
     tau, beta, gamma = (optimizer.param_groups[0][name] for name in ("tau", "beta", "gamma"))
     of_training = {"tau": tau, "loss_bound": trained_loss_bound}
     PrivatePacBayes.from_keywords(**of_training)

@@ -5,7 +5,6 @@ import json
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -98,11 +97,13 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
     def is_decoded(name: str, array: Array) -> bool:
         """A tied array is in the code under one of its names."""
         twins = [name, *(k for k in names if np.array_equal(initial[k], initial[name]))]
+        twins = twins[:1] if file.is_chain() else twins
         return any(np.allclose(weights[twin], array, 1e-6, 1e-12) for twin in twins)
 
     if not all(is_decoded(*entry) for entry in evidence.state.items()):
         faults.append("the bytes decode to other weights than the stored ones")
-    if (logits := network_logits(replace(evidence, state=weights))) is None:
+    evidence.state = weights  # Whatever else runs this predictor must run the decoded one.
+    if (logits := network_logits(evidence)) is None:
         return Finding(faults)
     found = evidence.risk.count(logits, evidence.scored.y)
     if errors not in counts_with_ties(logits, evidence.scored.y, logits, evidence.risk):

@@ -83,6 +83,8 @@ def _audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
         )
 
     faults += evidence.arithmetic_faults(choices, bound(differences))
+    if math.isnan(found.fresh_certificate):  # The surrogate's own errors were not counted again.
+        return Finding(faults)
     own = network_logits(evidence)
     if surrogate.file.settings().get("kernel"):
         other: Array | None = kernel_logits(surrogate, test.flat)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,10 +32,18 @@ def network_logits(evidence: Evidence) -> Array | None:
     return np.vstack([machine.logits(state, x[part]) for part in chunks(len(x), rows)])
 
 
-def _can_have_counted(errors: int, logits: Array, evidence: Evidence) -> bool:
+def _draws_noise(evidence: Evidence) -> bool:
+    import torch
+
+    before = torch.get_rng_state()
+    network_logits(replace(evidence, scored=evidence.scored.take(slice(1))))
+    return not torch.equal(before, torch.get_rng_state())
+
+
+def _can_have_counted(errors: int, logits: Array, evidence: Evidence, is_random: bool) -> bool:
     count_errors, y = evidence.risk.count, evidence.scored.y
     found, n = count_errors(logits, y), len(y)
-    if evidence.claim.get("is_random"):
+    if is_random:
         fewer, more = (
             formulas.interval(k / n, FALSE_ALARM_NATS / n) for k in sorted((found, errors))
         )
@@ -65,13 +74,17 @@ def audit_held_out(
         faults.append(f"a hold-out bound has no KL, and the row says {evidence.row['kl']}")
     if (logits := network_logits(evidence)) is None:
         return Finding(faults)
+    # Two counts of a random network differ by chance, so the claim that it is one gets checked.
+    is_random = bool(evidence.claim.get("is_random")) and not evidence.file.is_chain()
+    if is_random and not _draws_noise(evidence):
+        evidence.gaps.append("its noise was not recorded, as it does not come from torch")
     count_errors = evidence.risk.count
     found = count_errors(logits, y)
-    if not _can_have_counted(errors, logits, evidence):
+    if not _can_have_counted(errors, logits, evidence, is_random):
         faults.append(f"fresh draws give the error {found / n:.5f}, not {claimed:.5f}")
     if is_exact and evidence.repeated:
         logits[evidence.premises.repeated] = np.nan  # That is right for no label.
-        if not _can_have_counted(counted, logits, evidence):
+        if not _can_have_counted(counted, logits, evidence, is_random):
             faults.append(
                 f"with the repeats, it has {count_errors(logits, y)} errors, not {counted}"
             )
