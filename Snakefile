@@ -31,9 +31,7 @@ rule all:
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/measures.smk"
-include: "workflow/rules/s_prime.smk"
 include: "workflow/rules/certificates.smk"
-include: "workflow/rules/deterministic.smk"
 include: "workflow/rules/report.smk"
 
 

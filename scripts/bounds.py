@@ -7,17 +7,15 @@ from genbounds.core.arrays import Row
 from genbounds.measures.bounds import bound_rows
 from genbounds.measures.settings import BoundSettings
 from genbounds.measures.terms import MEASURES
+from genbounds.pipeline import stored
 from genbounds.pipeline.running import running
 from genbounds.pipeline.steps import stored_check, tell_withheld
-from genbounds.store.measurement import MeasurementFile
-from genbounds.store.rows import RowsFile
 
 with running(BoundSettings) as job:
-    measurement = MeasurementFile(job.file("measured")).load()
-    rows: Sequence[Row] = bound_rows(
-        {name: MEASURES[name] for name in job.settings.bounds}, measurement, job.settings
-    )
+    measurement = stored.measurement(job)
+    bounds = {name: MEASURES[name] for name in job.settings.bounds}
+    rows: Sequence[Row] = bound_rows(bounds, measurement, job.settings)
     if measurement:
         rows = guaranteed(rows, stored_check(job), measurement.norms.m, measurement.test_margins)
         tell_withheld(job, rows)
-    RowsFile(job.output).save({"bounds": rows}, job.origin())
+    stored.save_rows(job, {"bounds": rows})

@@ -1,11 +1,9 @@
 """Count one run's training and test margins in the same bins."""
 
-from genbounds.measures.margin_histogram import HistogramSettings, histogram_rows
-from genbounds.pipeline.running import running
-from genbounds.store.measurement import MeasurementFile
-from genbounds.store.rows import RowsFile
+from genbounds.measures.measurement import histogram_rows
+from genbounds.pipeline import stored
+from genbounds.pipeline.running import NoSettings, running
 
-with running(HistogramSettings) as job:
-    measurement = MeasurementFile(job.file("measured")).load()
-    rows = histogram_rows(measurement, job.settings.bins)
-    RowsFile(job.output).save({"margin_histograms": rows}, job.origin())
+with running(NoSettings) as job:
+    rows = histogram_rows(stored.measurement(job), job.planned.settings["bins"])
+    stored.save_rows(job, {"margin_histograms": rows})

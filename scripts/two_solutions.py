@@ -1,18 +1,13 @@
 """Compare two networks from one initialisation, and score the line between them."""
 
-from genbounds.measures.two_solutions import LineSettings, interpolation_rows, two_solutions_row
-from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.pipeline.running import running
-from genbounds.store.checkpoint import CheckpointFile
-from genbounds.store.examples import DatasetFile, SampleFile
-from genbounds.store.rows import RowsFile
+from genbounds.measures.two_solutions import interpolation_rows, two_solutions_row
+from genbounds.pipeline import stored
+from genbounds.pipeline.running import NoSettings, running
 
-with running(LineSettings) as job:
-    checkpoint = CheckpointFile(job.file("checkpoint")).load(job.part("model", ARCHITECTURES))
-    other = CheckpointFile(job.file("other")).load(checkpoint.network.architecture)
-    sample = SampleFile(job.file("sample")).load(job.file_if_any("dataset"))
-    test = DatasetFile(job.file("dataset")).test_set()
-    pair = two_solutions_row(checkpoint, other)
+with running(NoSettings) as job:
+    first, other = stored.checkpoint(job), stored.checkpoint(job, "other")
+    pair = two_solutions_row(first, other)
     pair["other_checkpoint"] = job.planned.inputs["other"]
-    line = interpolation_rows(checkpoint, other, sample, test, job.settings.points, job.device)
-    RowsFile(job.output).save({"two_solutions": [pair], "interpolation": line}, job.origin())
+    splits, points = (stored.sample(job), stored.test_set(job)), job.planned.settings["points"]
+    line = interpolation_rows(first, other, *splits, points, job.device)
+    stored.save_rows(job, {"two_solutions": [pair], "interpolation": line})

@@ -37,7 +37,7 @@ def test_the_how_to_for_an_own_bound_model_and_table(examples):
     assert "covers one hidden layer" in rows["note"]["neyshabur19"]
 
     bound.write_text(bound.read_text().replace("len(margins)", "len(margin)"))
-    assert examples.run(config="mine.yaml", ok=False) == {"own_bound": 1}
+    assert examples.run(config="mine.yaml", ok=False) == {"own_measure": 1}
     assert "my_bound.py, line 11: NameError" in examples.output
 
 

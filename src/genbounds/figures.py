@@ -49,14 +49,11 @@ def _tables(name: str, frames: dict[str, pd.DataFrame]) -> Tables:
     """Fill in what the given tables do not tell. Without ``runs``, every run counts as
     converged."""
     known = {"m", "seed", *TABLES[name].columns, *TABLES["runs"].columns}
-    sweep = [
-        str(k) for k in frames.get("runs", frames[name]) if k not in known and "_slope" not in k
-    ]
-    sweep = [key for key in sweep if not key.startswith("with_")]
+    runs = frames.get("runs", frames[name])
+    sweep = [str(k) for k in runs if not (k in known or "_slope" in k or k.startswith("with_"))]
     if TABLES[name].derive is None and "m" not in frames[name]:
         raise GenboundsError(f"The table has no column m. Give rows of {name}.csv.")
     usual = {"m": 1, "seed": 0, "converged": True}
-    runs = frames.get("runs", frames[name])
     runs = runs.assign(**{k: value for k, value in usual.items() if k not in runs})
     frames = frames | {"runs": runs.drop_duplicates(["m", "seed", *sweep])}
     for key, frame in frames.items():
@@ -82,14 +79,16 @@ def _slices(table: Source) -> list[tuple[dict[str, object], Path]]:
 
 
 def _function(declared: declarations.Figure) -> Callable[..., Figure]:
+    name = declared.table or declared.name
+
     def draw(table: Source, runs: pd.DataFrame | None = None, style: str | None = None) -> Figure:
-        tables = _tables(declared.table, _frames(declared.table, table, runs))
+        tables = _tables(name, _frames(name, table, runs))
         with mpl.rc_context():
             apply_style(style)
             return drawn(declared, tables, _slices(table) if declared.name == "slices" else [])
 
     draw.__name__ = draw.__qualname__ = declared.name
-    draw.__doc__ = DOC.format(title=declared.title, table=declared.table)
+    draw.__doc__ = DOC.format(title=declared.title, table=name)
     return draw
 
 

@@ -14,7 +14,7 @@ from library_support import (
     unrolled,
 )
 
-from genbounds.measures.convolution import convolved, operator_norm_bound
+from genbounds.measures.layer_norms import convolved, operator_norm_bound
 from genbounds.networks.layers import Convolution
 from genbounds.networks.tracing import steps_of
 

@@ -6,7 +6,7 @@ from support import Project, plan_of, tiny
 
 import genbounds
 from genbounds.pipeline.settings.messages import ConfigError
-from genbounds.report.ranking.columns import SCORES
+from genbounds.report.ranking import SCORES
 
 OWN = """
 def negative_loss(model, x, y, loss):

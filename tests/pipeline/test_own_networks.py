@@ -86,7 +86,7 @@ def test_a_study_of_colour_images_whose_own_bound_fails_keeps_its_other_tables(p
     np.testing.assert_array_equal(test_images.reshape(-1, 3, 6, 8), X[200:].transpose(0, 3, 1, 2))
     assert "3 verified, 0 failed" in project.genbounds("verify", "results", "--draws", "3000")
     assert {job.stage for job in plan_of(study).pending()} == {
-        "own_bound",
+        "own_measure",
         "tables",
         "figures",
         "report",

@@ -69,7 +69,7 @@ def test_a_failure_ends_with_its_cause_and_its_log(ran, tmp_path):
     (tmp_path / "b.py").write_text("def bound(weights, initial, margins):\n    return 1 / 0\n")
     flags = ("--study", "ant", "--set", "analyses.margin_bounds.bounds=[b.py:bound]")
     *_, failed, cause, log = copy.genbounds("run", "config.yaml", *flags, ok=False).splitlines()
-    assert failed == "Failed: own_bound, ant (m=32, seed=0)"
+    assert failed == "Failed: own_measure, ant (m=32, seed=0)"
     assert cause.endswith("b.py, line 2: ZeroDivisionError: division by zero")
     assert (tmp_path / log.removeprefix("  Log: ")).is_file()
     assert "zebra" not in copy.output

@@ -25,7 +25,7 @@ def write(tmp_path, monkeypatch):
     return write
 
 
-def key(study=STUDY, stage="own_bound"):
+def key(study=STUDY, stage="own_measure"):
     (job,) = (job for job in plan_of(study).jobs.values() if job.stage == stage)
     return job.key
 

@@ -8,8 +8,8 @@ from genbounds.pipeline.analyses.registry import TABLES
 from genbounds.report.briefs import brief_of, even
 from genbounds.report.figures.style import shows_something
 from genbounds.report.latex import latex_brief
+from genbounds.report.scorecard import verdicts
 from genbounds.report.tables import Tables
-from genbounds.report.verdicts import verdicts
 
 
 def tables_of(**columns):

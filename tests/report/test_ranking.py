@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import t
 
 import genbounds
-from genbounds.report.ranking.columns import SCORES
+from genbounds.report.ranking import SCORES
 
 
 def sign(value):

@@ -8,8 +8,7 @@ import pytest
 from support import plan_of, tables_in, tiny
 
 from genbounds.pipeline.settings.messages import ConfigError
-from genbounds.report.scorecard import scorecard_rows
-from genbounds.report.verdicts import verdicts
+from genbounds.report.scorecard import scorecard_rows, verdicts
 
 SWEEP = ["case", "data.label_noise", "model.hidden"]
 

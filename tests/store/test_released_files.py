@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import RELEASES
 
+from genbounds.measures.s_prime import Plane
 from genbounds.methods.pac_bayes.posterior import Scores, read_posterior
 from genbounds.methods.private_pac_bayes.draws import GibbsRun
 from genbounds.networks.layers import Convolution, parameter_count
@@ -17,7 +18,6 @@ from genbounds.store.hdf5 import Stored
 from genbounds.store.measurement import MeasurementFile
 from genbounds.store.resume import ResumeFile
 from genbounds.store.rows import RowsFile
-from genbounds.store.slices import SlicesFile
 
 WITH_ROWS = [
     *("measure", "bounds", "margin_histogram", "flatness", "trajectory", "two_solutions"),
@@ -112,15 +112,15 @@ def test_estimates_load_without_their_seed(files):
 
 
 def test_draws_slices_and_saved_states_load(files):
-    (gibbs,), (slices,) = files("gibbs", Stored), files("slices", SlicesFile)
+    (gibbs,), (slices,) = files("gibbs", Stored), files("slices", Stored)
     assert GibbsRun.read(gibbs).passes == 2
     assert (
         GibbsRun.read(gibbs).draws.error.shape
         == GibbsRun.read(gibbs).draws.prior_loss.shape
         == (4,)
     )
-    assert slices.load().axis.shape == (8,)
-    assert slices.load().planes
+    assert slices.array("axis").shape == (8,)
+    assert Plane(**slices.group("train0")).margin.shape == (8, 8)
     assert all(file.load() for file in files("resume", ResumeFile))
 
 

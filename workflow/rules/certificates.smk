@@ -1,9 +1,7 @@
 rule posterior:
     """Fit a PAC-Bayes posterior, from the trained weights and on examples that its prior never saw."""
     input:
-        start=plan.input("start"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("start", "sample", "dataset"),
     output:
         f"{CACHE}/posterior/{{key}}.h5",
     log:
@@ -21,9 +19,7 @@ rule posterior:
 rule monte_carlo:
     """Estimate the stochastic network's error, on the scored examples and on the test set."""
     input:
-        posterior=plan.input("posterior"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("posterior", "sample", "dataset"),
     output:
         f"{CACHE}/monte_carlo/{{key}}.h5",
     log:
@@ -41,11 +37,7 @@ rule monte_carlo:
 rule premises:
     """Look for repeated or rescaled inputs, a trained prior, and a model that mixes its inputs."""
     input:
-        source=plan.input("source"),
-        initial=plan.input("initial"),
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("source", "initial", "checkpoint", "sample", "dataset"),
     output:
         f"{CACHE}/premises/{{key}}.h5",
     log:
@@ -62,12 +54,7 @@ rule premises:
 rule certify:
     """Apply a method's theorem. A new δ, theorem or grid reruns only this."""
     input:
-        fit=plan.input("fit"),
-        score=plan.input("score"),
-        checkpoint=plan.input("checkpoint"),
-        premises=plan.input("premises"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("fit", "score", "checkpoint", "premises", "sample", "dataset"),
     output:
         f"{CACHE}/certify/{{key}}.h5",
     log:
@@ -85,9 +72,7 @@ rule certify:
 rule gibbs:
     """Draw networks from the Gibbs posterior around Entropy-SGLD's weights."""
     input:
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("checkpoint", "sample", "dataset"),
     output:
         f"{CACHE}/gibbs/{{key}}.h5",
     log:
@@ -105,9 +90,7 @@ rule gibbs:
 rule private_bound:
     """Estimate both bounds for a differentially private prior."""
     input:
-        fit=plan.input("fit"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("fit", "sample", "dataset"),
     output:
         f"{CACHE}/private_bound/{{key}}.h5",
     log:
@@ -119,3 +102,57 @@ rule private_bound:
         **plan.resources,
     shell:
         f"{RUN} private_bound {{wildcards.key}}"
+
+
+rule pick_to_learn:
+    """Learn from picked examples alone, and keep the round that compresses the sample best."""
+    input:
+        **plan.files("initial", "sample", "dataset"),
+    output:
+        f"{CACHE}/pick_to_learn/{{key}}.h5",
+    log:
+        f"{LOGS}/pick_to_learn/{{key}}.log",
+    group:
+        plan.bundle("pick_to_learn")
+    localrule: plan.is_local("pick_to_learn")
+    threads: plan.threads
+    resources:
+        **plan.resources,
+    shell:
+        f"{RUN} pick_to_learn {{wildcards.key}}"
+
+
+rule code_length:
+    """Find a network that few bytes describe, and count its errors."""
+    input:
+        **plan.files("initial", "sample", "dataset"),
+    output:
+        f"{CACHE}/code_length/{{key}}.h5",
+    log:
+        f"{LOGS}/code_length/{{key}}.log",
+    group:
+        plan.bundle("code_length")
+    localrule: plan.is_local("code_length")
+    threads: plan.threads
+    resources:
+        **plan.resources,
+    shell:
+        f"{RUN} code_length {{wildcards.key}}"
+
+
+rule disagreement:
+    """Certify the trained network by how seldom a certified surrogate differs from it."""
+    input:
+        **plan.files("checkpoint", "surrogate", "predictor", "premises", "dataset"),
+    output:
+        f"{CACHE}/disagreement/{{key}}.h5",
+    log:
+        f"{LOGS}/disagreement/{{key}}.log",
+    group:
+        plan.bundle("disagreement")
+    localrule: plan.is_local("disagreement")
+    threads: plan.threads
+    resources:
+        **plan.resources,
+    shell:
+        f"{RUN} disagreement {{wildcards.key}}"

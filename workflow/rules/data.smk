@@ -16,7 +16,7 @@ rule fetch:
 rule dataset:
     """Make what all runs on a data set share: the test set, and any pool of training examples."""
     input:
-        fetched=plan.input("fetched"),
+        **plan.files("fetched"),
     output:
         f"{CACHE}/dataset/{{key}}.h5",
     log:
@@ -33,7 +33,7 @@ rule dataset:
 rule features:
     """Pass a data set through a front end. Later stages take the result as their data set."""
     input:
-        dataset=plan.input("dataset"),
+        **plan.files("dataset"),
     output:
         f"{CACHE}/features/{{key}}.h5",
     log:

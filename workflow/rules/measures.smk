@@ -1,9 +1,7 @@
 rule measure:
     """Take a trained network's margins, errors and norms, so that formulas need no weights."""
     input:
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("checkpoint", "sample", "dataset"),
     output:
         f"{CACHE}/measure/{{key}}.h5",
     log:
@@ -21,8 +19,7 @@ rule measure:
 rule bounds:
     """Evaluate the built-in bounds of one run."""
     input:
-        measured=plan.input("measured"),
-        premises=plan.input("premises"),
+        **plan.files("measured", "premises"),
     output:
         f"{CACHE}/bounds/{{key}}.h5",
     log:
@@ -36,31 +33,10 @@ rule bounds:
         f"{RUN} bounds {{wildcards.key}}"
 
 
-rule own_bound:
-    """Evaluate a user's own bound on one run's weights."""
-    input:
-        measured=plan.input("measured"),
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
-    output:
-        f"{CACHE}/own_bound/{{key}}.h5",
-    log:
-        f"{LOGS}/own_bound/{{key}}.log",
-    group:
-        plan.bundle("own_bound")
-    localrule: plan.is_local("own_bound")
-    threads: plan.threads
-    resources:
-        **plan.resources,
-    shell:
-        f"{RUN} own_bound {{wildcards.key}}"
-
-
 rule margin_histogram:
     """Count one run's training and test margins in the same bins."""
     input:
-        measured=plan.input("measured"),
+        **plan.files("measured"),
     output:
         f"{CACHE}/margin_histogram/{{key}}.h5",
     log:
@@ -77,9 +53,7 @@ rule margin_histogram:
 rule flatness:
     """Score one network under growing noise on its weights."""
     input:
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("checkpoint", "sample", "dataset"),
     output:
         f"{CACHE}/flatness/{{key}}.h5",
     log:
@@ -97,10 +71,7 @@ rule flatness:
 rule two_solutions:
     """Compare two networks from one initialisation, and score the line between them."""
     input:
-        checkpoint=plan.input("checkpoint"),
-        other=plan.input("other"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("checkpoint", "other", "sample", "dataset"),
     output:
         f"{CACHE}/two_solutions/{{key}}.h5",
     log:
@@ -118,9 +89,7 @@ rule two_solutions:
 rule complexity:
     """Evaluate one group of complexity measures on one network."""
     input:
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("checkpoint", "sample", "dataset"),
     output:
         f"{CACHE}/complexity/{{key}}.h5",
     log:
@@ -136,12 +105,9 @@ rule complexity:
 
 
 rule own_measure:
-    """Evaluate a user's own measure on one network."""
+    """Evaluate a user's own function on one network, as a bound or as a complexity measure."""
     input:
-        measured=plan.input("measured"),
-        checkpoint=plan.input("checkpoint"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("measured", "checkpoint", "sample", "dataset"),
     output:
         f"{CACHE}/own_measure/{{key}}.h5",
     log:
@@ -149,7 +115,79 @@ rule own_measure:
     group:
         plan.bundle("own_measure")
     localrule: plan.is_local("own_measure")
+    threads: plan.threads
     resources:
         **plan.resources,
     shell:
         f"{RUN} own_measure {{wildcards.key}}"
+
+
+rule s_prime:
+    """Mirror a training set. S′ depends on no network, so all models trained on it share it."""
+    input:
+        **plan.files("sample"),
+    output:
+        f"{CACHE}/s_prime/{{key}}.h5",
+    log:
+        f"{LOGS}/s_prime/{{key}}.log",
+    group:
+        plan.bundle("s_prime")
+    localrule: plan.is_local("s_prime")
+    resources:
+        **plan.resources,
+    shell:
+        f"{RUN} s_prime {{wildcards.key}}"
+
+
+rule stochastic_s_prime:
+    """Estimate the stochastic network's error on S′."""
+    input:
+        **plan.files("s_prime", "posterior"),
+    output:
+        f"{CACHE}/stochastic_s_prime/{{key}}.h5",
+    log:
+        f"{LOGS}/stochastic_s_prime/{{key}}.log",
+    group:
+        plan.bundle("stochastic_s_prime")
+    localrule: plan.is_local("stochastic_s_prime")
+    threads: plan.threads
+    resources:
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} stochastic_s_prime {{wildcards.key}}"
+
+
+rule score_s_prime:
+    """Score a trained network on S′, beside the stochastic one if the study has it."""
+    input:
+        **plan.files("s_prime", "checkpoint", "measured", "stochastic", "certified"),
+    output:
+        f"{CACHE}/score_s_prime/{{key}}.h5",
+    log:
+        f"{LOGS}/score_s_prime/{{key}}.log",
+    group:
+        plan.bundle("score_s_prime")
+    localrule: plan.is_local("score_s_prime")
+    threads: plan.threads
+    resources:
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} score_s_prime {{wildcards.key}}"
+
+
+rule slices:
+    """Find the predicted class on planes through pairs of training points and of test points."""
+    input:
+        **plan.files("checkpoint", "sample", "dataset"),
+    output:
+        f"{CACHE}/slices/{{key}}.h5",
+    log:
+        f"{LOGS}/slices/{{key}}.log",
+    group:
+        plan.bundle("slices")
+    localrule: plan.is_local("slices")
+    threads: plan.threads
+    resources:
+        **plan.resources_with_gpu,
+    shell:
+        f"{RUN} slices {{wildcards.key}}"

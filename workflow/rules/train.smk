@@ -16,9 +16,7 @@ rule initialise:
 rule train:
     """Train one network, and keep its initial and final weights and its learning curve."""
     input:
-        initial=plan.input("initial"),
-        sample=plan.input("sample"),
-        dataset=plan.input("dataset"),
+        **plan.files("initial", "sample", "dataset"),
     output:
         f"{CACHE}/train/{{key}}.h5",
     log:
@@ -36,8 +34,7 @@ rule train:
 rule import_checkpoint:
     """Read a network that was trained elsewhere, without running any pickled code."""
     input:
-        initial=plan.input("initial"),
-        sample=plan.input("sample"),
+        **plan.files("initial", "sample"),
     output:
         f"{CACHE}/import_checkpoint/{{key}}.h5",
     log:
@@ -54,7 +51,7 @@ rule import_checkpoint:
 rule snapshot:
     """Take the weights after one epoch out of a training run, as a checkpoint of their own."""
     input:
-        checkpoint=plan.input("checkpoint"),
+        **plan.files("checkpoint"),
     output:
         f"{CACHE}/snapshot/{{key}}.h5",
     log:

@@ -13,6 +13,7 @@ from genbounds.measures.norms import Norms
 from genbounds.measures.settings import BoundSettings
 
 GRID_POINTS = 64
+DIVERGED = "training diverged"
 NOT_FINITE = "the value is not a finite number"
 
 
@@ -60,7 +61,7 @@ def bound_rows(
             row = cast(BoundRow, blank | {"bound": name, "margin_rule": rule, "note": ""})
             try:
                 if measurement is None:
-                    raise NotCovered("training diverged")
+                    raise NotCovered(DIVERGED)
                 _fill(row, measure, measurement, settings)
             except NotCovered as reason:
                 row["note"] = str(reason)

@@ -49,6 +49,13 @@ class CurveRow(TypedDict):
     loss: float
 
 
+class HistogramRow(TypedDict):
+    split: str
+    low: float
+    high: float
+    share: float
+
+
 def measure(
     checkpoint: Checkpoint, sample: Examples, test: Examples | None = None, device: str = "cpu"
 ) -> Measurement:
@@ -117,3 +124,16 @@ def curve_rows(checkpoint: Checkpoint) -> list[CurveRow]:
         for index, examined in enumerate(curve.get("examined", ()))
         if math.isfinite(curve["loss"][index])
     ]
+
+
+def histogram_rows(measurement: Measurement | None, bins: int) -> list[HistogramRow]:
+    if measurement is None:
+        return []
+    margins = {"train": measurement.margins, "test": measurement.test_margins}
+    edges = np.histogram_bin_edges(np.concatenate([*margins.values()]), bins)
+    rows = []
+    for split, values in margins.items():
+        shares = np.histogram(values, edges)[0] / len(values)
+        cells = zip(edges[:-1].tolist(), edges[1:].tolist(), shares.tolist(), strict=True)
+        rows += [HistogramRow(split=split, low=a, high=b, share=share) for a, b, share in cells]
+    return rows

@@ -3,7 +3,6 @@
 Nagarajan and Kolter (2019), §3, arXiv:1902.04742.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -40,12 +39,6 @@ def s_prime_row(
     )
 
 
-@dataclass(frozen=True)
-class SliceSettings:
-    resolution: int
-    radii: tuple[float, float]
-
-
 class Plane(NamedTuple):
     """The plane passes through the origin and two examples."""
 
@@ -53,14 +46,6 @@ class Plane(NamedTuple):
     """``margin[i, j]``, at (axis[j], axis[i]), is positive where class 1 is predicted."""
     points: Array
     labels: Array
-
-
-@dataclass(frozen=True)
-class Slices:
-    axis: Array
-    radii: Array
-    planes: dict[str, Plane]
-    """The keys are ``train0``, ``test0`` and so on."""
 
 
 def slice_through(predict: Predictor, pair: Examples, axis: Array) -> Plane:
@@ -74,19 +59,19 @@ def slice_through(predict: Predictor, pair: Examples, axis: Array) -> Plane:
 
 
 def boundary_slices(
-    checkpoint: Checkpoint,
-    sample: Examples,
-    test: Examples,
-    settings: SliceSettings,
-    device: str = "cpu",
-) -> Slices:
-    """Slice through the first examples of each class, so that no picture is picked for effect."""
-    axis = np.linspace(-1, 1, settings.resolution) * REACH * settings.radii[1]
-    planes = {}
+    checkpoint: Checkpoint, sample: Examples, test: Examples, steps: int, radii: Array, device: str
+) -> dict[str, object]:
+    """Slice through the first examples of each class, so that no picture is picked for effect.
+
+    Beside ``axis`` and ``radii``, the result has the planes ``train0``, ``test0`` and so on.
+    """
+    axis = np.linspace(-1, 1, steps) * REACH * radii[1]
+    found: dict[str, object] = {"axis": axis, "radii": radii}
     if not checkpoint.diverged:
         predict = checkpoint.network.predictor(device)
         for split, examples in {"train": sample, "test": test}.items():
             inner, outer = (np.flatnonzero(examples.y == label)[:PAIRS] for label in (0, 1))
             for number, rows in enumerate(zip(inner, outer, strict=False)):
-                planes[f"{split}{number}"] = slice_through(predict, examples.take([*rows]), axis)
-    return Slices(axis, np.array(settings.radii), planes)
+                plane = slice_through(predict, examples.take([*rows]), axis)
+                found[f"{split}{number}"] = plane._asdict()
+    return found

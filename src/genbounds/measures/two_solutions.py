@@ -1,6 +1,5 @@
 """Compare two solutions, and score the networks on the line between them."""
 
-from dataclasses import dataclass
 from typing import TypedDict
 
 import numpy as np
@@ -9,11 +8,6 @@ from genbounds.core.arrays import Examples
 from genbounds.core.margins import error_on
 from genbounds.measures.norms import distance
 from genbounds.networks.network import Checkpoint, Status
-
-
-@dataclass(frozen=True)
-class LineSettings:
-    points: int
 
 
 class TwoSolutionsRow(TypedDict, total=False):
@@ -37,12 +31,7 @@ def two_solutions_row(first: Checkpoint, other: Checkpoint) -> TwoSolutionsRow:
 
 
 def interpolation_rows(
-    first: Checkpoint,
-    other: Checkpoint,
-    sample: Examples,
-    test: Examples,
-    points: int,
-    device: str = "cpu",
+    first: Checkpoint, other: Checkpoint, sample: Examples, test: Examples, points: int, device: str
 ) -> list[InterpolationRow]:
     """Score the line from the first solution, at t = 0, to the other, at t = 1."""
     if first.diverged or other.diverged:

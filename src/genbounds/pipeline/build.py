@@ -1,18 +1,22 @@
 """The whole plan of a config: its runs, then each study's tables and figures, then the page."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from genbounds.core.errors import GenboundsError
+from genbounds.data.sampling import GivenRows
 from genbounds.pipeline.analyses.base import Analysis, Routed
 from genbounds.pipeline.analyses.registry import by_name
 from genbounds.pipeline.analyses.runs import PUBLISHED, Runs
 from genbounds.pipeline.config.load import Loaded
 from genbounds.pipeline.config.sweep import Variant, resolved_study
+from genbounds.pipeline.data_jobs import plan_data
 from genbounds.pipeline.files import Contents
+from genbounds.pipeline.job_maker import JobMaker
 from genbounds.pipeline.jobs import Cost, Job, JobOptions, Plan, StudyJobs
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import Planner, Readable
@@ -20,8 +24,9 @@ from genbounds.pipeline.published import reproduced_by
 from genbounds.pipeline.readable import FiguresSettings, ReportSettings, StudyPage, TablesSettings
 from genbounds.pipeline.run import Run, RunContext
 from genbounds.pipeline.settings.dotted import Variety
+from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.messages import ConfigError
-from genbounds.pipeline.study_runs import runs_of
+from genbounds.pipeline.settings.study import ALL
 from genbounds.report.declarations import Figure, Route, StudyFacts, Table
 from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
 
@@ -34,24 +39,19 @@ Result = tuple[dict[str, Any], Job]
 """A job, after the columns that name its run."""
 
 
-class _Style(NamedTuple):
-    name: str | None
-    files: dict[str, Contents]
-
-
-def _style(planner: Planner, written: str | None) -> _Style:
+def _style_files(planner: Planner, written: str | None) -> dict[str, Contents]:
+    """Find the style's file, unless Matplotlib has a style of that name."""
     if written is None:
-        return _Style(None, {})
+        return {}
     from matplotlib.style import available
 
     if written in (*available, "default"):
-        return _Style(written, {})
+        return {}
     try:
-        return _Style(None, {"style": planner.user_file(written)[1]})
+        return {"style": planner.user_file(written)[1]}
     except GenboundsError as error:
-        raise ConfigError(
-            None, "figures.style", f"it is no style of Matplotlib, and {error}"
-        ) from error
+        message = f"it is no style of Matplotlib, and {error}"
+        raise ConfigError(None, "figures.style", message) from error
 
 
 class _Untrained(Exception):
@@ -101,7 +101,7 @@ def build_plan(config: Loaded, finished_only: bool = False) -> Plan:
     shared = config.options.model_dump(include={"device", "checkpoint_seconds", "mirrors"})
     plan = Plan(str(config.results_dir), JobOptions(**shared, data_dir=str(config.data_dir)))
     planner, pages = Planner(plan, config.folders), []
-    style = _style(planner, config.options.figures.style)
+    style = config.options.figures.style
     for name, variants in config.studies.items():
         with suppress(_Untrained):
             found = _gather(planner, name, variants, finished_only)
@@ -113,14 +113,9 @@ def build_plan(config: Loaded, finished_only: bool = False) -> Plan:
         inputs[f"{name}/figures"] = plan.jobs[study.figures]
     outputs = [f"{name}/{file}" for name in plan.studies for file in (PAGE, *PROVENANCE_FILES)]
     template = report_file("page.html").read_text(encoding="utf-8")
-    plan.report = planner.add(
-        "report",
-        "the page",
-        hashed_form(ReportSettings(pages, template)),
-        inputs,
-        Cost(5 + len(plan.jobs) / 1000),
-        readable=Readable("", [PAGE, *outputs]),
-    ).path
+    settings, cost = hashed_form(ReportSettings(pages, template)), Cost(5 + len(plan.jobs) / 1000)
+    readable = Readable("", [PAGE, *outputs])
+    plan.report = planner.add("report", "the page", settings, inputs, cost, readable=readable).path
     return plan
 
 
@@ -130,20 +125,52 @@ def _gather(planner: Planner, name: str, variants: list[Variant], finished_only:
         study, swept = variant.settings, variant.cells()
         analyses = [Runs(), *study.analyses.chosen()]
         context = RunContext(name, study, analyses, swept, variety)
-        for run in runs_of(planner, context, variant.entries):
+        for run in _runs(planner, context, variant.entries):
             for analysis in analyses:
                 found.add(run, analysis, finished_only)
         found.facts.classes.append((swept, run.size.classes))
         found.facts.test_sizes.append((swept, run.size.test_size))
         found.warnings |= dict.fromkeys(study.premises())
         for point in reproduced_by(run.study.model_dump(mode="json")):
-            found.facts.published.append({"swept": swept, **point})
+            found.facts.published.append((swept, point))
             found.tables[PUBLISHED.name] = PUBLISHED
     return found
 
 
+def _runs(planner: Planner, context: RunContext, entries: Sequence[Entry]) -> Iterator[Run]:
+    """List a variant's runs: one for each size and seed, or for each network in its manifest."""
+    study, maker = context.study, JobMaker(planner, context.study_name, context.study_name)
+    if entries or ALL in study.sizes:
+        pool = plan_data(maker, study, 0).size.pool_size
+        assert pool is not None
+        if entries:
+            return _listed(maker, context, entries, pool)
+        sizes = sorted({pool if m == ALL else m for m in study.sizes})
+        context = replace(context, study=study.model_copy(update={"sizes": sizes}))
+    return (Run(planner, context, *run) for run in product(context.study.sizes, study.seeds))
+
+
+def _listed(
+    maker: JobMaker, context: RunContext, entries: Sequence[Entry], pool: int
+) -> Iterator[Run]:
+    """List a manifest's runs. A network without a seed gets the first that is free."""
+    runs: dict[tuple[int, int], Entry] = {}
+    for entry in sorted(entries, key=lambda entry: entry.seed is None):
+        with maker.about("checkpoints"):
+            m = len(GivenRows(pool, entry.rows).indices())
+        free = next(seed for seed in count() if (m, seed) not in runs)
+        twin = runs.setdefault((m, free if entry.seed is None else entry.seed), entry)
+        if twin is not entry:
+            raise maker.refusal(
+                "checkpoints",
+                f"lines {twin.line} and {entry.line} have the same size, seed and settings. Add a "
+                "column that tells them apart.",
+            )
+    return (Run(maker.planner, context, *run, runs[run]) for run in sorted(runs))
+
+
 def _plan_study(
-    planner: Planner, name: str, variants: list[Variant], found: _Gathered, style: _Style
+    planner: Planner, name: str, variants: list[Variant], found: _Gathered, style: str | None
 ) -> StudyPage:
     tables, figures = by_name(found.tables.values()), by_name(found.figures.values())
     sweep, listed = list(variants[0].cells()), list(variants[0].listed)
@@ -168,10 +195,10 @@ def _plan_study(
     figure_job = planner.add(
         "figures",
         name,
-        hashed_form(FiguresSettings(list(figures), list(tables), sweep, listed, runs, style.name)),
+        hashed_form(FiguresSettings(list(figures), list(tables), sweep, listed, runs, style)),
         inputs | {"tables": table_job},
         cost,
-        files=style.files,
+        files=_style_files(planner, style),
         modules=tuple(sorted(found.modules | drawings)),
         readable=Readable(name, files),
     )

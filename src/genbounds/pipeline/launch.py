@@ -20,7 +20,6 @@ from genbounds.core.atomic import write_text
 from genbounds.core.devices import NO_GPU, visible_gpus
 from genbounds.core.errors import GenboundsError
 from genbounds.pipeline import cluster, history, outdated
-from genbounds.pipeline.answers import show_answers
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
 from genbounds.pipeline.config.changes import Changes
@@ -30,7 +29,7 @@ from genbounds.pipeline.jobs import Job, Plan
 from genbounds.pipeline.logic import digest
 from genbounds.pipeline.rules import RulePlan
 from genbounds.pipeline.snakemake_internals import Invocation, invocation, lift_rate_limit
-from genbounds.pipeline.terminal import Display, say
+from genbounds.pipeline.terminal import Display, say, show_answers
 from genbounds.pipeline.warm import WARM_VARIABLE, modules_for, warm_process
 from genbounds.store.layout import (
     CACHE,

@@ -28,7 +28,7 @@ class FiguresSettings:
     runs: list[dict[str, Any]]
     """The job's input number i belongs to the run whose leading columns are ``runs[i]``."""
     style: str | None
-    """This names a style that Matplotlib has. A style file is among the job's files instead."""
+    """This names a style that Matplotlib has, or else a file among those of the job."""
 
 
 @dataclass(frozen=True)

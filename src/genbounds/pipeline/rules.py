@@ -51,8 +51,11 @@ class RulePlan:
 
     # For the rules that write one file to the cache
 
-    def input(self, role: str) -> Callable[..., Any]:
-        """Give the file that has this role in a job, or an empty list if the job needs none."""
+    def files(self, *roles: str) -> dict[str, Callable[..., Any]]:
+        """Give for each role the job's file in that role, or an empty list if it needs none."""
+        return {role: self._input(role) for role in roles}
+
+    def _input(self, role: str) -> Callable[..., Any]:
         return self._by_job(lambda job: self._file(job.inputs[role]) if role in job.inputs else [])
 
     def is_local(self, stage: str) -> bool:

@@ -1,23 +1,30 @@
-"""What ``genbounds run`` shows while it works: one display of progress, and why a job failed."""
+"""Show the progress of ``genbounds run``, and then its findings or why a job failed."""
 
 import json
 import logging
+import textwrap
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+import msgspec
+from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.padding import Padding
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from genbounds.pipeline.jobs import Job, Plan
+from genbounds.report.declarations import Brief
+from genbounds.report.summary import Summary
+from genbounds.store.layout import SUMMARY
 
 SILENT_END = "It ended without a message, as when memory runs out. Use fewer cores, or run again."
-MAX_RUNNING, MAX_FAILURES = 6, 3
+MAX_RUNNING, MAX_FAILURES, MAX_ROWS, MAX_WIDTH = 6, 3, 12, 100
 START_SECONDS = 2  # A job takes this long beside its work.
 LINE_SECONDS = 30  # Without a terminal, the first line comes after this. Later waits grow.
 
@@ -138,3 +145,45 @@ def _cause(plan: Plan, job: Job) -> str:
         return "It did not start. Run again with --verbose to see why."
     file = plan.cause_of_failure(job)
     return " ".join(json.loads(file.read_bytes()).split()) if file.exists() else SILENT_END
+
+
+def _table(brief: Brief) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    labelled = any(brief.groups)
+    if labelled:
+        table.add_column("", overflow="fold")
+    for number, head in enumerate(brief.heads):
+        table.add_column(
+            Text(head), justify="left" if number < brief.left else "right", overflow="fold"
+        )
+    rows = [
+        ["" if number else label, *row] if labelled else list(row)
+        for label, group in brief.groups.items()
+        for number, row in enumerate(group)
+    ]
+    for row in rows[:MAX_ROWS]:
+        table.add_row(*map(Text, row))
+    if len(rows) > MAX_ROWS:
+        table.caption = f"The page has {len(rows) - MAX_ROWS} more rows."
+        table.caption_justify = "left"
+    return table
+
+
+def _paragraph(text: str, style: str | None = None) -> None:
+    say(textwrap.fill(text, console.width, initial_indent="  ", subsequent_indent="  "), style)
+
+
+def show_answers(plan: Plan) -> None:
+    """Print each study's findings and headline numbers."""
+    console.width = min(console.width, MAX_WIDTH) if console.is_terminal else MAX_WIDTH
+    for name in plan.studies:
+        summary = msgspec.json.decode(plan.resolve(f"{name}/{SUMMARY}").read_bytes(), type=Summary)
+        say(f"\n{name}", "bold")
+        for label, text in summary.answers.items():
+            _paragraph(f"{label}: {text}" if label else text)
+        for text in summary.warnings:
+            if text not in plan.notices.get(name, {}):  # Those came before the run.
+                _paragraph(f"Warning: {text}", "yellow")
+        if summary.headline.groups:
+            console.print(Padding.indent(_table(summary.headline), 2))
+    say(f"\nResults: {plan.page()}")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from genbounds.core.rounding import UPPER_BOUNDS
 from genbounds.report.declarations import Brief, Table
+from genbounds.report.tables import Tables
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from genbounds.report.tables import Tables
 
 MAX_VALUES, MAX_SIZES = 4, 5
 KEYS = {"m": "m", "layer": "Layer", "noise": "Noise", "passes": "Passes", "quantity": "Quantity"}
@@ -92,7 +92,7 @@ def readable(column: str) -> str:
     return column.replace("s_prime", "S′").replace("_", " ").capitalize().replace("s′", "S′")
 
 
-def brief_of(table: Table, tables: "Tables") -> Brief:
+def brief_of(table: Table, tables: Tables) -> Brief:
     if table.brief:
         return table.brief(tables)
     rows, left_out = tables[table.name], {*KEYS, *UPPER_BOUNDS}

@@ -49,7 +49,7 @@ class StudyFacts:
 
     classes: list[tuple[dict[str, object], int]]
     """Each entry has a variant's swept values and its number of classes."""
-    published: list[dict[str, object]]
+    published: list[tuple[dict[str, object], dict[str, object]]]
     test_sizes: list[tuple[dict[str, object], int]] = field(default_factory=list)
 
 
@@ -142,13 +142,14 @@ def columns_of(row_type: type) -> tuple[str, ...]:
 class Figure:
     name: str
     title: str
-    table: str
-    """The page shows this table beside the figure."""
+    table: str = ""
+    """The figure is drawn from this table, which by default has the figure's name."""
     _: KW_ONLY
     position: int
     """The page shows figures in this order."""
-    drawn_by: str = "growth:against_size"
-    """This names a ``module:function`` in ``report/figures``. The default plots ``quantities``."""
+    drawn_in: str = ""
+    """This module of ``report/figures`` has a function with the figure's name. Without one, the
+    figure plots ``quantities``."""
     quantities: Mapping[str, str] = field(default_factory=dict)
     """This maps each quantity that is drawn against m to its label."""
     caption: str = ""
@@ -158,4 +159,5 @@ class Figure:
 
     @property
     def drawing(self) -> str:
-        return f"genbounds.report.figures.{self.drawn_by}"
+        function = f"{self.drawn_in}:{self.name}" if self.drawn_in else "growth:against_size"
+        return f"genbounds.report.figures.{function}"

@@ -2,10 +2,9 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from genbounds.core.arrays import Row
 from genbounds.core.rounding import shown
 from genbounds.report.declarations import Brief
 
@@ -33,11 +32,8 @@ def _stacked(text: str, letters: int, side: str) -> str:
     ]
     joined = r" \\ ".join(lines)
     place = "b" if letters == HEAD_LETTERS else "t"
-    return (
-        rf"\begin{{tabular}}[{place}]{{@{{}}{side}@{{}}}}{joined}\end{{tabular}}"
-        if lines[1:]
-        else joined
-    )
+    stack = rf"\begin{{tabular}}[{place}]{{@{{}}{side}@{{}}}}{joined}\end{{tabular}}"
+    return stack if lines[1:] else joined
 
 
 def _cell(text: str, side: str) -> str:
@@ -67,19 +63,6 @@ def latex_brief(brief: Brief) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", ""])
 
 
-def latex_table(header: Sequence[str], rows: Sequence[Row]) -> str:
-    """Write a ``tabular``, without the columns that name cached files."""
-    columns = [column for column in header if column not in FILE_COLUMNS]
-
-    def line(cells: Iterable[str]) -> str:
-        return " & ".join(cell.translate(ESCAPES) for cell in cells) + r" \\"
-
-    align = ("l" if any(isinstance(row.get(c), str) for row in rows) else "r" for c in columns)
-    body = [line(shown(column, row.get(column)) for column in columns) for row in rows]
-    top = [rf"\begin{{tabular}}{{{''.join(align)}}}", r"\toprule", line(map(str, columns))]
-    return "\n".join([*top, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
-
-
 def to_latex(table: "pd.DataFrame") -> str:
     """Write any of genbounds' tables as LaTeX. Text is escaped, and certificates are rounded up.
 
@@ -89,4 +72,12 @@ def to_latex(table: "pd.DataFrame") -> str:
     Returns:
         A ``tabular`` for the booktabs package, without the columns that name cached files.
     """
-    return latex_table(list(table.columns), table.to_dict("records"))
+    columns, rows = [k for k in table.columns if k not in FILE_COLUMNS], table.to_dict("records")
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cell.translate(ESCAPES) for cell in cells) + r" \\"
+
+    align = ("l" if any(isinstance(row[c], str) for row in rows) else "r" for c in columns)
+    body = [line(shown(column, row[column]) for column in columns) for row in rows]
+    top = [rf"\begin{{tabular}}{{{''.join(align)}}}", r"\toprule", line(map(str, columns))]
+    return "\n".join([*top, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,6 +1,6 @@
 """Render the HTML page. Images are embedded, and all text is escaped."""
 
-import base64
+from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -49,19 +49,12 @@ def _table(name: str, frame: pd.DataFrame) -> dict[str, Any]:
 def _breakdowns(tables: Tables) -> Iterator[dict[str, Any]]:
     for label in tables.variants[:MAX_TAKEN_APART]:
         variant = VariantTables(tables, label)
-        for title, totals in (
-            found for table in tables.declared for found in table.breakdowns(variant)
-        ):
+        for title, totals in (k for table in tables.declared for k in table.breakdowns(variant)):
             ends = [100 * total / totals[-1][1] for _, total in totals]
-            steps = [
-                {
-                    "text": text,
-                    "total": fixed(total, 4, up=end == ends[-1]),
-                    "start": start,
-                    "end": end,
-                }
-                for (text, total), start, end in zip(totals, [0, *ends], ends, strict=False)
-            ]
+            steps = []
+            for (text, total), start, end in zip(totals, [0, *ends], ends, strict=False):
+                shown_total = fixed(total, 4, up=end == ends[-1])
+                steps.append({"text": text, "total": shown_total, "start": start, "end": end})
             yield {"title": f"{label}: {title}" if label else title, "steps": steps}
 
 
@@ -77,17 +70,10 @@ def study_section(
 
     def embedded(figure: Figure) -> dict[str, Any]:
         image = (folder / "figures" / f"{figure.name}.png").read_bytes()
-        return {
-            "name": figure.name,
-            "title": figure.title,
-            "caption": captions[figure.name],
-            "image": base64.b64encode(image).decode(),
-        }
+        return vars(figure) | {"caption": captions[figure.name], "image": b64encode(image).decode()}
 
     # One figure of bounds is enough, even if there are several margin rules.
-    of_each_kind = {
-        figure.drawn_by.split("_")[0]: figure for figure in figures[::-1] if figure.main
-    }
+    of_each_kind = {figure.name.split("_")[0]: figure for figure in figures[::-1] if figure.main}
     main = [figure for figure in figures if figure in of_each_kind.values()][:2] or figures[:1]
     return {
         "name": folder.name,

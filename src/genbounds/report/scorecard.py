@@ -1,16 +1,18 @@
-"""Grade how well each bound follows the test error, in one row for each bound and setting."""
+"""Grade how well each bound follows the test error, and sum the grades up in a few sentences."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from genbounds.core.arrays import Row
-from genbounds.report.declarations import TRAINED
+from genbounds.report.briefs import even, listed
+from genbounds.report.declarations import TRAINED, Brief
 from genbounds.report.slopes import clustered_slope
 from genbounds.report.tables import RUN, Tables, variant_label
+from genbounds.report.wording import MIN_GRADED
 
 WIDTHS, NOISE = ("model.hidden", "model.channels", "model.width"), "data.label_noise"
 """Slopes are taken along these swept settings."""
@@ -18,6 +20,12 @@ WIDTHS, NOISE = ("model.hidden", "model.channels", "model.width"), "data.label_n
 ALONG, GAP = " along ", " gap"
 MIN_TO_RANK = 3
 ENTRY = ["bound", "guarantee", "predictor"]
+TRENDS = (
+    ("with_m", "falls", "Fall with m"),
+    ("with_m", "rises", "Rise with m"),
+    ("with_width", "rises", "Grow with the width"),
+    ("with_noise", "rises", "Rise with the label noise"),
+)
 
 
 def settings_of(tables: Tables) -> list[str]:
@@ -87,11 +95,9 @@ def graded_values(tables: Tables) -> pd.DataFrame:
         if table.graded is not None
         for graded in table.graded(tables)
     ]
-    parts = [part for part in parts if not part.empty]
-    values = (
-        pd.concat(parts) if parts else pd.DataFrame(columns=[*RUN, "baseline", *columns], dtype=str)
-    )
-    return values.dropna(subset="value")
+    if not (parts := [part for part in parts if not part.empty]):
+        return pd.DataFrame(columns=[*RUN, "baseline", *columns], dtype=str)
+    return pd.concat(parts).dropna(subset="value")
 
 
 def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> dict[str, Any]:
@@ -118,11 +124,9 @@ def _rank_correlation(first: "pd.Series[Any]", second: "pd.Series[Any]") -> floa
 
 
 def _grades(rows: pd.DataFrame, classes: int, axes: Sequence[str]) -> dict[str, Any]:
-    clean = (
-        rows[rows[NOISE].astype(float) == rows[NOISE].astype(float).min()]
-        if NOISE in rows
-        else rows
-    )
+    clean = rows
+    if NOISE in rows:
+        clean = rows[rows[NOISE].astype(float) == rows[NOISE].astype(float).min()]
     grades: dict[str, Any] = {"runs": len(rows), "median": float(rows["value"].median())}
     if rows["bounds_error"].all():
         chance = rows["baseline"].astype(float).fillna(1 - 1 / classes)
@@ -153,3 +157,51 @@ def scorecard_rows(tables: Tables, variant_classes: Iterable[tuple[Row, int]]) -
         found.append(entry | _grades(rows, classes[rows["variant"].iloc[0]], axes))
     order = list(dict.fromkeys(map(tuple, runs[settings].to_numpy())))
     return sorted(found, key=lambda row: order.index(tuple(row[key] for key in settings)))
+
+
+def verdicts(tables: Tables) -> dict[str, list[str]]:
+    """Give the sentences for each setting that is graded separately, by its label."""
+    return {label: list(_about(rows, tables)) for label, rows in blocks(tables)}
+
+
+def _about(rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
+    if (runs := rows["runs"].max()) < MIN_GRADED:
+        yield f"The scorecard has too few runs for a verdict: {runs}, and it needs {MIN_GRADED}."
+        return
+    rows = rows[rows["runs"] >= MIN_GRADED]
+    names = entry_names(rows)
+
+    def named(chosen: "pd.Series[bool]") -> str:
+        return "; ".join(names[chosen]) or "none"
+
+    useful = rows["guarantee"] & (rows["share_below_chance"] > 0.5)
+    yield f"Guarantees that beat guessing in most runs: {named(useful)}."
+    ways = (("falls", "Fall"), ("rises", "Rise"))
+    own = [
+        (f"with_{k}", way, f"{word} with {k}") for k in listed_axes(tables) for way, word in ways
+    ]
+    usual = (trend for trend in TRENDS if trend[0].removeprefix("with_") not in tables.listed)
+    for column, direction, words in (*usual, *own):
+        if rows[column].notna().any():
+            yield f"{words}: {named(rows[column] == direction)}."
+    if pd.notna(best := rows["gap_correlation"].max()):
+        leaders = named(rows["gap_correlation"] == best)
+        yield f"The highest rank correlation with the gap, {best:+.2f}: {leaders}."
+
+
+def scorecard_brief(tables: Tables) -> Brief:
+    table = tables["scorecard"]
+    graded = table["runs"] >= MIN_GRADED
+    rows = table.assign(
+        bound=entry_names(table) if len(table) else "",
+        median=[even([value], up=True)[0] for value in table["median"]],
+        gap_correlation=table["gap_correlation"].where(graded),
+    )
+    heads = {"bound": "Bound", "median": "Median value", "m_slope": "Slope in m"}
+    heads |= {"width_slope": "Slope in width", "noise_slope": "Slope in noise"}
+    heads |= {"gap_correlation": "Rank corr. with gap"}
+    heads = {
+        name: head for name, head in heads.items() if rows[name].notna().any() or name == "bound"
+    }
+    caption = "Each bound's size, its slopes, and Kendall's τ with the generalization gap."
+    return listed(rows, heads, caption)._replace(left=1)

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from genbounds.report.briefs import brief_of
 from genbounds.report.declarations import Brief
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables
+from genbounds.report.tables import Tables, VariantTables
 
 MAX_ANSWERED = 3
 HEADLINES = ("scorecard", "ranking", "certificates", "s_prime", "bounds", "measures", "runs")
@@ -31,9 +29,8 @@ class Summary:
 def _data(data: Mapping[str, Any]) -> str:
     name = data.get("name", "several data sets")
     if name == "hyperspheres":
-        return "two concentric spheres" + (
-            f" in {data['dim']:,} dimensions" if "dim" in data else ""
-        )
+        space = f" in {data['dim']:,} dimensions" if "dim" in data else ""
+        return f"two concentric spheres{space}"
     if name == "file":
         return PurePath(data.get("path", "your files")).name
     return ("binary " if data.get("binary") else "") + str(DATA.get(name, name))
@@ -42,11 +39,10 @@ def _data(data: Mapping[str, Any]) -> str:
 def _model(model: Mapping[str, Any]) -> str:
     name, hidden = model.get("name", "several"), model.get("hidden")
     if name == "mlp":
-        widths = " with hidden layers of " + ", ".join(f"{k:,}" for k in hidden) if hidden else ""
-        widths = (
-            widths.replace("hidden layers", "a hidden layer") if len(hidden or ()) == 1 else widths
-        )
-        name = "a linear classifier" if hidden == [] else f"a dense ReLU network{widths}"
+        name = "a linear classifier" if hidden == [] else "a dense ReLU network"
+        if hidden:
+            name += " with hidden layers of " if hidden[1:] else " with a hidden layer of "
+            name += ", ".join(f"{k:,}" for k in hidden)
     front_end = model.get("front_end")
     return f"{name}, on {front_end.get('name', 'fixed')} features" if front_end else str(name)
 
@@ -67,18 +63,14 @@ def setup_line(config: Mapping[str, Any], runs: int) -> str:
     )
 
 
-def _answers(tables: "Tables") -> Iterator[tuple[str, str]]:
-    from genbounds.report.tables import VariantTables  # It loads pandas, which planning must not.
-
+def _answers(tables: Tables) -> Iterator[tuple[str, str]]:
     verdicts = [entry for table in tables.declared for entry in table.summary(tables)]
     if len(tables.variants) > MAX_ANSWERED and verdicts:
         yield from ((label, " ".join(sentences)) for label, sentences in verdicts[:MAX_ANSWERED])
         return
-    shown = (
-        tables.variants
-        if len(tables.variants) <= MAX_ANSWERED + 1
-        else tables.variants[:MAX_ANSWERED]
-    )
+    shown = tables.variants
+    if len(shown) > MAX_ANSWERED + 1:
+        shown = shown[:MAX_ANSWERED]
     for label in shown:
         variant = VariantTables(tables, label)
         yield label, " ".join(text for table in tables.declared for text in table.answer(variant))
@@ -86,7 +78,7 @@ def _answers(tables: "Tables") -> Iterator[tuple[str, str]]:
         yield f"{more} more variants", "They are in the study's tables."
 
 
-def summary_of(tables: "Tables", config: Mapping[str, Any], warnings: Sequence[str]) -> Summary:
+def summary_of(tables: Tables, config: Mapping[str, Any], warnings: Sequence[str]) -> Summary:
     declared = {table.name: table for table in tables.declared}
     briefs = (brief_of(declared[name], tables) for name in HEADLINES if name in declared)
     return Summary(

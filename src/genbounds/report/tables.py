@@ -1,4 +1,9 @@
-"""Write tidy CSV tables safely, and read a study's tables back."""
+"""Write tidy CSV tables safely, and read a study's tables back.
+
+Planning imports this module, so pandas is loaded only when a table is read.
+"""
+
+from __future__ import annotations
 
 import csv
 import io
@@ -6,13 +11,14 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from genbounds.core.arrays import Row
 from genbounds.report.declarations import Table
 from genbounds.report.wording import MIN_RUNS, MIN_SIZES
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 RUN = ["variant", "m", "seed"]
@@ -74,6 +80,8 @@ class Tables:
         self.variants: list[str] = list(self["runs"]["variant"].unique())
 
     def _read(self, path: Path | io.StringIO) -> pd.DataFrame:
+        import pandas as pd
+
         frame = pd.read_csv(
             path,
             dtype=dict.fromkeys([*self.sweep, "bound", "quantity", "measure", "note"], str),
@@ -94,8 +102,8 @@ class Tables:
     def converged(self, name: str) -> pd.DataFrame:
         """Return the table's rows about runs that converged."""
         runs = self["runs"]
-        kept = pd.MultiIndex.from_frame(runs.loc[runs["converged"], RUN])
-        return self[name][pd.MultiIndex.from_frame(self[name][RUN]).isin(kept)]
+        kept = runs[runs["converged"]].set_index(RUN).index
+        return self[name][self[name].set_index(RUN).index.isin(kept)]
 
     def final(self, name: str) -> pd.DataFrame:
         """Return the table's rows, without those about snapshots."""
@@ -105,6 +113,8 @@ class Tables:
 
     def quantities(self, only_sloped: bool = True) -> pd.DataFrame:
         """Collect all declared quantities, in the columns variant, m, seed, quantity and value."""
+        import pandas as pd
+
         parts = [
             found.rows[RUN].assign(quantity=found.name, value=found.values.astype(float))
             for table in self.declared

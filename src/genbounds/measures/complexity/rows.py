@@ -9,9 +9,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
-from genbounds.measures.bounds import NOT_FINITE
-
-DIVERGED = "training diverged"
+from genbounds.measures.bounds import DIVERGED, NOT_FINITE
 
 Measured = TypeVar("Measured")
 

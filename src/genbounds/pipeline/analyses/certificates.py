@@ -33,9 +33,8 @@ CERTIFICATES = Table(
 CERTIFICATES_FIGURE = Figure(
     "certificates",
     "Certificates beside test errors",
-    "certificates",
     position=20,
-    drawn_by="certificates:certificates",
+    drawn_in="certificates",
     main=True,
 )
 

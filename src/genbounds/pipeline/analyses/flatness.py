@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from genbounds.core.settings import Count, Positive
-from genbounds.measures.flatness import FlatnessRow, FlatnessSettings
+from genbounds.measures.flatness import FlatnessRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
@@ -17,7 +17,7 @@ class Flatness(Analysis):
 
     key = "flatness"
     tables = (Table("flatness", columns_of(FlatnessRow), position=70),)
-    figures = (Figure("flatness", "Flatness", "flatness", position=170, drawn_by="noise:flatness"),)
+    figures = (Figure("flatness", "Flatness", position=170, drawn_in="noise"),)
 
     noise: Annotated[list[Positive], Field(min_length=1)] = Field(
         [0.001, 0.003, 0.01, 0.02, 0.03, 0.05, 0.1, 0.3]
@@ -32,7 +32,7 @@ class Flatness(Analysis):
         if not run.facts.parameters:
             message = "this model has no weights to perturb. Remove it."
             raise run.refusal("analyses.flatness", message)
-        settings = FlatnessSettings(sorted(set(self.noise)), self.draws, self.examples, run.seed)
+        settings = self.model_dump() | {"noise": sorted(set(self.noise)), "seed": run.seed}
         cost = run.scoring_cost(len(self.noise) * self.draws * min(self.examples, run.m))
         inputs = run.training_data | {"checkpoint": run.checkpoint}
         return [run.add("flatness", settings, inputs, cost, [run.model])]

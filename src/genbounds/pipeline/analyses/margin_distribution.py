@@ -1,24 +1,22 @@
 """Plan the comparison of margins on training and on test data."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from genbounds.core.rounding import rounded
 from genbounds.core.settings import Count
-from genbounds.measures.margin_histogram import HistogramRow, HistogramSettings
+from genbounds.measures.measurement import HistogramRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.report.declarations import Figure, Table, columns_of
+from genbounds.report.tables import VariantTables
 from genbounds.report.wording import at_largest
 
-if TYPE_CHECKING:
-    from genbounds.report.tables import VariantTables
 
-
-def _findings(variant: "VariantTables") -> Iterator[str]:
+def _findings(variant: VariantTables) -> Iterator[str]:
     largest = at_largest(variant.converged("runs"))
     yield (
         f"At m = {largest.m:,.0f} the mean margin is {rounded(largest.mean_train_margin, 3)} "
@@ -41,25 +39,13 @@ class MarginDistribution(Analysis):
     )
     figures = (
         Figure(
-            "pseudo_overfitting",
-            "Pseudo-overfitting",
-            "runs",
-            position=120,
-            drawn_by="margins:pseudo_overfitting",
+            "pseudo_overfitting", "Pseudo-overfitting", "runs", position=120, drawn_in="margins"
         ),
-        Figure(
-            "margin_histograms",
-            "Margin histograms",
-            "margin_histograms",
-            position=130,
-            drawn_by="margins:margin_histograms",
-        ),
+        Figure("margin_histograms", "Margin histograms", position=130, drawn_in="margins"),
     )
 
     bins: Annotated[Count, Field(le=1000)] = 40
     """The number of bins."""
 
     def jobs(self, run: Run) -> list[Job]:
-        return [
-            run.add("margin_histogram", HistogramSettings(self.bins), {"measured": run.measured})
-        ]
+        return [run.add("margin_histogram", {"bins": self.bins}, {"measured": run.measured})]

@@ -1,13 +1,14 @@
-"""Plan the built-in complexity measures and the user's own, and their ranking."""
+"""Plan the complexity measures, built in or the user's own, and say what the report shows."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, field_validator
 
 from genbounds.core.errors import suggestion
 from genbounds.core.settings import OWN_CODE, Distinct, problem
-from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of
+from genbounds.measures.bounds import bound_quantity
+from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, SYMBOLS, module_of
 from genbounds.measures.complexity.rows import MeasureRow
 from genbounds.measures.settings import MeasureOptions, MeasureSettings, TrainingLoss
 from genbounds.pipeline.analyses.base import Routed
@@ -21,17 +22,62 @@ from genbounds.pipeline.analyses.ranking import RANKING_FIGURE, RANKING_TABLES
 from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report import about_measures
-from genbounds.report.declarations import Figure, Route, Table, columns_of
-
-MEASURES = Table(
-    "measures",
-    (*columns_of(MeasureRow), "epoch"),
-    position=15,
-    graded=about_measures.graded,
-    brief=about_measures.brief,
-    terms=about_measures.terms,
+from genbounds.report.briefs import even, over_seeds, some_sizes
+from genbounds.report.declarations import (
+    TRAINED,
+    Brief,
+    Figure,
+    Graded,
+    Route,
+    Table,
+    Term,
+    columns_of,
 )
+from genbounds.report.tables import RUN, Tables
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def _at_end(tables: Tables) -> "DataFrame":
+    rows = tables.converged("measures")
+    return rows[~(rows["epoch"] < rows.groupby(RUN)["epoch"].transform("max"))]
+
+
+def _graded(tables: Tables) -> Iterator[Graded]:
+    rows = _at_end(tables).merge(tables["runs"][[*RUN, "test_error"]], on=RUN)
+    names = rows["measure"]
+    if "bounds" in tables:
+        bounds = map(bound_quantity, tables["bounds"]["bound"], tables["bounds"]["margin_rule"])
+        names = names.mask(names.isin(set(bounds)), names + " (measure)")
+    yield Graded(rows, names, rows["value"], False, TRAINED, rows["test_error"], bounds_error=False)
+
+
+def _brief(tables: Tables) -> Brief:
+    """List each measure, with a column for each of a few sizes."""
+    rows = _at_end(tables).astype({"value": float})
+    sizes, groups = some_sizes(rows["m"]), {}
+    for variant, own in rows.groupby("variant", sort=False):
+        groups[variant] = [
+            [name, *even(values.groupby("m")["value"].mean().reindex(sizes).tolist())]
+            for name, values in own.groupby("measure", sort=False)
+        ]
+    caption = "Complexity measures at the end of training. None is a bound on the error."
+    return Brief(["m", *(f"{m:,}" for m in sizes)], groups, caption + over_seeds(rows), left=1)
+
+
+def _terms(tables: Tables) -> Iterator[Term]:
+    names = tables["measures"]["measure"].unique()
+    if built_in := [name for name in names if name in FORMULAS]:
+        formulas = "; ".join(f"{name}: {FORMULAS[name]}" for name in built_in)
+        source = "Most are from Jiang et al. (2020), arXiv:1912.02178."
+        yield Term("Complexity measures", SYMBOLS, formulas, source)
+    for name in (name for name in names if name not in FORMULAS):
+        yield Term(name, "Your own function. genbounds claims nothing for it.")
+
+
+COLUMNS = (*columns_of(MeasureRow), "epoch")
+MEASURES = Table("measures", COLUMNS, position=15, graded=_graded, brief=_brief, terms=_terms)
 INTO = {"measures": "measures"}
 FORWARD_PASSES = {"cheap": 10, "noise": 40, "sharpness": 100, "curvature": 200}
 
@@ -40,11 +86,11 @@ def training_loss(run: Run) -> dict[str, Any]:
     return {"loss": run.loss, "loss_bound": run.study.train.loss_bound}
 
 
-def own_job(run: Run, stage: str, settings: TrainingLoss, function: Part, passes: int) -> Job:
+def own_job(run: Run, settings: TrainingLoss, function: Part, passes: int) -> Job:
     """Plan one call of a user's bound or measure, which gets its model on the CPU."""
     inputs = run.training_data | {"checkpoint": run.checkpoint, "measured": run.measured}
     cost = run.scoring_cost(passes * run.m)._replace(gpu_seconds=None)
-    return run.add(stage, settings, inputs, cost, [run.model, function])
+    return run.add("own_measure", settings, inputs, cost, [run.model, function])
 
 
 class Measures(MeasureOptions, FollowsTraining):
@@ -99,16 +145,12 @@ class Measures(MeasureOptions, FollowsTraining):
             if self.names is None or not members.keys().isdisjoint(self.names):
                 rows = run.m if group in ("cheap", "noise") else settings.examples
                 cost = run.scoring_cost(FORWARD_PASSES[group] * rows)
-                job = run.add(
-                    "complexity", settings, inputs, cost, [run.model], (module_of(group),)
-                )
+                modules = (module_of(group),)
+                job = run.add("complexity", settings, inputs, cost, [run.model], modules)
                 yield Routed(job, Route(INTO, epoch, self.names))
         for written in self.own:
-            part, passes = (
-                run.own_measure("analyses.measures.own", written),
-                FORWARD_PASSES["cheap"],
-            )
-            job = own_job(run, "own_measure", MeasureSettings(**shared), part, passes)
+            part = run.own_measure("analyses.measures.own", written)
+            job = own_job(run, MeasureSettings(**shared), part, FORWARD_PASSES["cheap"])
             yield Routed(job, Route(INTO, epoch))
 
     def tables_for(self, run: Run) -> list[Table]:

@@ -1,7 +1,6 @@
 """Follow training over time, by repeating a run's jobs at each of its snapshots."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from genbounds.measures.bounds import BoundRow
 from genbounds.measures.measurement import RunRow
@@ -10,9 +9,7 @@ from genbounds.pipeline.analyses.certificates import CERTIFICATES
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.report.declarations import Derived, Figure, Route, StudyFacts, Table, columns_of
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables
+from genbounds.report.tables import Tables
 
 
 def _over_time(name: str, columns: Sequence[str], position: int) -> Table:
@@ -22,12 +19,7 @@ def _over_time(name: str, columns: Sequence[str], position: int) -> Table:
 RUNS_OVER_TIME = _over_time("runs", columns_of(RunRow), 81)
 INTO = {name: f"{name}_over_time" for name in ("bounds", "certificates")}
 OVER_TIME_FIGURE = Figure(
-    "over_time",
-    "Over training time",
-    RUNS_OVER_TIME.name,
-    position=25,
-    drawn_by="over_time:over_time",
-    main=True,
+    "over_time", "Over training time", "runs_over_time", position=25, drawn_in="paths", main=True
 )
 TRAJECTORY_COLUMNS = ("passes", "train_error", "test_error")
 
@@ -79,7 +71,7 @@ class OverTime(FollowsTraining):
         ]
 
 
-def _trajectory(tables: "Tables", facts: StudyFacts) -> Derived:
+def _trajectory(tables: Tables, facts: StudyFacts) -> Derived:
     rows = tables[RUNS_OVER_TIME.name].dropna(subset="test_error")
     leading = ["m", "seed", *tables.sweep]
     rows = rows.assign(passes=rows["epoch"])[[*leading, *TRAJECTORY_COLUMNS]]
@@ -92,11 +84,7 @@ class Trajectory(FollowsTraining):
 
     key = "trajectory"
     tables = (RUNS_OVER_TIME, Table(key, TRAJECTORY_COLUMNS, position=80, derive=_trajectory))
-    figures = (
-        Figure(
-            key, "Errors and bounds during training", key, position=190, drawn_by="paths:trajectory"
-        ),
-    )
+    figures = (Figure(key, "Errors and bounds during training", position=190, drawn_in="paths"),)
 
     def jobs(self, run: Run) -> list[Routed]:
         run.require_own_training("analyses.trajectory")

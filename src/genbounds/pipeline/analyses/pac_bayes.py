@@ -24,11 +24,7 @@ from genbounds.report.declarations import Figure, Table
 
 CURVES = Table("posterior_curves", CURVE_COLUMNS, position=90, latex=False)
 CURVES_FIGURE = Figure(
-    "posterior_curves",
-    "Optimising the posterior",
-    "posterior_curves",
-    position=160,
-    drawn_by="certificates:posterior_curves",
+    "posterior_curves", "Optimising the posterior", position=160, drawn_in="certificates"
 )
 
 

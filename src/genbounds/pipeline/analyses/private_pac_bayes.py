@@ -12,12 +12,7 @@ from genbounds.report.declarations import Figure
 
 KEY = "analyses.private_pac_bayes"
 PRIVACY_FIGURE = Figure(
-    "privacy",
-    "What privacy costs",
-    "certificates",
-    position=15,
-    drawn_by="noise:privacy",
-    main=True,
+    "privacy", "What privacy costs", "certificates", position=15, drawn_in="noise", main=True
 )
 
 

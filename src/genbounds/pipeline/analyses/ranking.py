@@ -1,24 +1,108 @@
-"""Declare the ranking's tables and figure, which the measures and the scorecard share."""
+"""Rank all that a study's tables declare for grading. The measures and the scorecard share it."""
 
 from collections.abc import Iterator
-from types import ModuleType
 from typing import TYPE_CHECKING
 
-from genbounds.report.declarations import Figure, Table, Term
-from genbounds.report.ranking import columns
+from genbounds.core.arrays import Array, Row
+from genbounds.report import briefs
+from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table, Term
+from genbounds.report.ranking import MAX_RUNS, RANKING
+from genbounds.report.tables import RUN, Tables, variant_label
+from genbounds.report.wording import MIN_GRADED, joined
 
 if TYPE_CHECKING:
-    from genbounds.report.tables import Tables
+    from pandas import DataFrame
+
+    from genbounds.report.ranking.frames import Ranker
+
+NAMED = 3
 
 
-def _studies() -> ModuleType:
-    """Import the ranking only when it is used, as planning must not load pandas."""
-    from genbounds.report.ranking import studies
+def _ranked_apart(tables: Tables) -> list[str]:
+    """List the swept settings of analyses. Each value repeats the networks, so it is ranked
+    alone."""
+    return [key for key in tables.sweep if key.startswith("analyses.")]
 
-    return studies
+
+def _rankers(
+    tables: Tables, facts: StudyFacts
+) -> Iterator[tuple[Row, "Ranker | None", dict[str, Array]]]:
+    from genbounds.report.ranking.frames import Ranker  # Planning must not load pandas.
+    from genbounds.report.scorecard import entry_names, graded_values
+
+    runs, apart, values = tables.converged("runs"), _ranked_apart(tables), graded_values(tables)
+    sizes = {variant_label(swept): size for swept, size in facts.test_sizes}
+    values = values.assign(name=entry_names(values)).drop_duplicates([*RUN, "name"])
+    wide = values.pivot(index=RUN, columns="name", values="value")[values["name"].unique()]
+    if runs.empty:
+        return
+    for key, part in runs.groupby(apart, sort=False) if apart else [((), runs)]:
+        own = wide.reindex(part.set_index(RUN).index)
+        varied = [k for k in ("m", *tables.sweep) if part[k].nunique(dropna=False) > 1]
+        gaps = (part["test_error"] - part["train_error"]).to_numpy(float)
+        details = (gaps, part["variant"].map(sizes).to_numpy(float), part["seed"].to_numpy())
+        ranker = Ranker(part[varied], *details) if len(part) <= MAX_RUNS else None
+        measures = {name: column.to_numpy(float) for name, column in own.items()}
+        yield dict(zip(apart, key, strict=True)), ranker, measures
 
 
-def _terms(tables: "Tables") -> Iterator[Term]:
+def _rows(tables: Tables, facts: StudyFacts) -> Derived:
+    rows: list[Row] = []
+    for cells, ranker, measures in _rankers(tables, facts):
+        too_many = f"more than {MAX_RUNS:,} runs are not ranked"
+        unranked = [{"measure": name, "runs": 0, "note": too_many} for name in measures]
+        rows += [{**cells, **row} for row in (ranker.ranking(measures) if ranker else unranked)]
+    return Derived(_ranked_apart(tables), rows)
+
+
+def _environments(tables: Tables, facts: StudyFacts) -> Derived:
+    rows = [
+        {**cells, **row}
+        for cells, ranker, measures in _rankers(tables, facts)
+        for row in (ranker.environments(measures) if ranker else ())
+    ]
+    return Derived(_ranked_apart(tables), rows)
+
+
+def _with_scores(rows: "DataFrame", column: str, form: str) -> str:
+    return joined([f"{k.measure} ({getattr(k, column):{form}})" for k in rows.itertuples()])
+
+
+def _verdict(rows: "DataFrame") -> Iterator[str]:
+    if not (judged := rows.dropna(subset="sign_error_mean")).empty:
+        most = judged["environments"].max()
+        judged = judged[judged["environments"] >= most / 2]
+        best = _with_scores(judged.head(NAMED), "sign_error_mean", ".2f")
+        yield f"The lowest mean sign-error in {most:,.0f} environments (0.5 is chance): {best}."
+        failing = int((judged["sign_error_max"] > 0.5).sum())
+        yield f"{failing} of {len(judged)} do worse than chance in at least one environment."
+    else:
+        yield "No environment passes the cut, so there is no sign-error. Use at least 4 seeds."
+    if not (leaders := rows.dropna(subset="kendall_tau").nlargest(NAMED, "kendall_tau")).empty:
+        yield f"The highest Kendall's τ: {_with_scores(leaders, 'kendall_tau', '+.2f')}."
+
+
+def _judged(tables: Tables) -> "DataFrame":
+    rows = tables["ranking"]
+    return rows[rows["runs"] >= MIN_GRADED]
+
+
+def _summary(tables: Tables) -> Iterator[tuple[str, list[str]]]:
+    for label, rows in _judged(tables).groupby("variant", sort=False):
+        yield ", ".join(filter(None, ("The ranking", label))), list(_verdict(rows))
+
+
+def _brief(tables: Tables) -> Brief:
+    rows = _judged(tables)
+    heads: dict[str, str] = {"kendall_tau": "Kendall's τ", "granulated_tau": "Granulated τ"}
+    heads |= {"mutual_information": "CMI", "sign_error_mean": "Sign-error"}
+    heads |= {"sign_error_max": "Largest", "worst_setting": "Worst along"}
+    heads = {"measure": "Measure"} | {k: head for k, head in heads.items() if rows[k].notna().any()}
+    caption = "How well each orders the networks by their generalization gap, the best first."
+    return briefs.listed(rows, heads, caption)._replace(left=1)
+
+
+def _terms(tables: Tables) -> Iterator[Term]:
     yield Term(
         "Rank correlation (Kendall's τ)",
         "1 if a measure orders all runs as their generalization gap does, and −1 if in reverse.",
@@ -41,24 +125,14 @@ def _terms(tables: "Tables") -> Iterator[Term]:
     )
 
 
+ENVIRONMENTS = (
+    *("measure", "varied_setting", "varied_values", "fixed_settings"),
+    *("sign_error", "effective_pairs"),
+)
 RANKING_TABLES = (
     Table(
-        "ranking",
-        columns.RANKING,
-        position=986,
-        derive=lambda tables, facts: _studies().ranking(tables, facts),
-        summary=lambda tables: _studies().summary(tables),
-        brief=lambda tables: _studies().brief(tables),
-        terms=_terms,
+        "ranking", RANKING, position=986, derive=_rows, summary=_summary, brief=_brief, terms=_terms
     ),
-    Table(
-        "environments",
-        columns.ENVIRONMENTS,
-        position=987,
-        latex=False,
-        derive=lambda tables, facts: _studies().environments(tables, facts),
-    ),
+    Table("environments", ENVIRONMENTS, position=987, latex=False, derive=_environments),
 )
-RANKING_FIGURE = Figure(
-    "ranking", "The ranking", "ranking", position=15, drawn_by="ranking:ranking", main=True
-)
+RANKING_FIGURE = Figure("ranking", "The ranking", position=15, drawn_in="ranking", main=True)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from genbounds.measures.measurement import CurveRow, NormsRow, RunRow
 from genbounds.pipeline.analyses.base import Analysis
@@ -19,30 +18,28 @@ from genbounds.report.declarations import (
     Term,
     columns_of,
 )
+from genbounds.report.tables import Tables, VariantTables, variant_label
 from genbounds.report.wording import trend
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables, VariantTables
 
 BOUND_QUANTITIES = ("certificate", "private_bound", "hold_out")
 MAX_NAMED = 8
 UNFITTED = 0.2  # A run with a higher training error did not fit its data.
 
 
-def _errors(tables: "Tables") -> Iterator[Quantity]:
+def _errors(tables: Tables) -> Iterator[Quantity]:
     runs = tables.converged("runs")
     yield Quantity(runs, "test_error", runs["test_error"])
     for column in ("train_error", "parameters"):
         yield Quantity(runs, column, runs[column], sloped=False)
 
 
-def _norms(tables: "Tables") -> Iterator[Quantity]:
+def _norms(tables: Tables) -> Iterator[Quantity]:
     runs, norms = tables.converged("runs"), tables.converged("norms")
     yield Quantity(runs, "distance_from_init", runs["distance_from_init"])
     yield Quantity(norms, [f"spectral_layer{k}" for k in norms["layer"]], norms["spectral"])
 
 
-def _failed_runs(tables: "Tables") -> Iterator[str]:
+def _failed_runs(tables: Tables) -> Iterator[str]:
     runs = tables["runs"]
     for status, what in (("max_epochs", "reached max_epochs"), ("diverged", "diverged")):
         failed = runs[runs["status"] == status]
@@ -59,7 +56,7 @@ def _failed_runs(tables: "Tables") -> Iterator[str]:
             )
 
 
-def _test_error(variant: "VariantTables") -> Iterator[str]:
+def _test_error(variant: VariantTables) -> Iterator[str]:
     runs = variant.converged("runs")
     if len(unfitted := runs[runs["train_error"] > UNFITTED]):
         yield (
@@ -76,7 +73,7 @@ def _test_error(variant: "VariantTables") -> Iterator[str]:
         yield f"The test error {trend(fit)}: it is {ends}."
 
 
-def _answer(variant: "VariantTables") -> Iterator[str]:
+def _answer(variant: VariantTables) -> Iterator[str]:
     means = variant.converged("runs").groupby("m")["test_error"].mean()
     if means.empty:
         yield "No run converged."
@@ -92,19 +89,19 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
         )
 
 
-def _brief(tables: "Tables") -> Brief:
+def _brief(tables: Tables) -> Brief:
     heads = {"train_error": "Training error", "test_error": "Test error", "epochs": "Epochs"}
     heads |= {"median_margin": "Median margin", "distance_from_init": "Distance from start"}
     return averaged(tables.converged("runs"), heads, "The networks that converged.")
 
 
-def _slopes_brief(tables: "Tables") -> Brief:
+def _slopes_brief(tables: Tables) -> Brief:
     heads = {"quantity": "Quantity", "slope": "Slope in m", "ci_low": "95% from", "ci_high": "to"}
     rows = tables["slopes"].dropna(subset="slope")
     return listed(rows, heads | {"points": "Runs"}, "Slopes of log value on log m.")
 
 
-def _published_brief(tables: "Tables") -> Brief:
+def _published_brief(tables: Tables) -> Brief:
     rows, heads = tables["published"], {"quantity": "Quantity", "m": "m"}
     cells = {
         column: [
@@ -117,7 +114,7 @@ def _published_brief(tables: "Tables") -> Brief:
     return listed(rows.assign(**cells), heads, "Obtained figures are means over seeds.")
 
 
-def _terms(tables: "Tables") -> Iterator[Term]:
+def _terms(tables: Tables) -> Iterator[Term]:
     yield Term("m", "The number of training examples. A seed fixes them and the initial weights.")
     yield Term(
         "Generalization gap",
@@ -128,16 +125,20 @@ def _terms(tables: "Tables") -> Iterator[Term]:
         yield Term("Slope", "The power of m that fits best: −0.5 halves with four times the data.")
 
 
-def _slopes(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report.slopes import slope_rows  # Planning must not load pandas.
+def _slopes(tables: Tables, facts: StudyFacts) -> Derived:
+    from genbounds.report.slopes import slope_rows  # Planning is spared the import of SciPy.
 
     return Derived(tables.sweep, slope_rows(tables))
 
 
-def _published(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report.comparison import published_rows  # Planning must not load pandas.
-
-    return Derived(["m", *tables.sweep], published_rows(tables, facts.published))
+def _published(tables: Tables, facts: StudyFacts) -> Derived:
+    """Set each published figure beside the mean over the seeds that converged."""
+    values, rows = tables.quantities(only_sloped=False), []
+    means = values.groupby(["variant", "quantity", "m"])["value"].mean().to_dict()
+    for swept, point in facts.published:
+        obtained = means.get((variant_label(swept), point["quantity"], point["m"]))
+        rows.append(swept | point | {"obtained": obtained})
+    return Derived(["m", *tables.sweep], rows)
 
 
 SLOPE_COLUMNS = ("quantity", "slope", "ci_low", "ci_high", "intercept", "points", "note")
@@ -153,13 +154,9 @@ PUBLISHED = Table(
 TEST_ERROR = Figure(
     "test_error", "Test error", "runs", position=30, quantities={"test_error": "test error"}
 )
-NORMS = Figure("norms", "Norms", "norms", position=110, drawn_by="growth:norms")
-THERMAL_NOISE = Figure(
-    "thermal_noise", "Thermal noise", "runs", position=180, drawn_by="noise:thermal_noise"
-)
-CURVES = Figure(
-    "learning_curves", "Learning curves", "curves", position=990, drawn_by="paths:learning_curves"
-)
+NORMS = Figure("norms", "Norms", position=110, drawn_in="growth")
+THERMAL_NOISE = Figure("thermal_noise", "Thermal noise", "runs", position=180, drawn_in="noise")
+CURVES = Figure("learning_curves", "Learning curves", "curves", position=990, drawn_in="paths")
 
 
 class Runs(Analysis):

@@ -1,12 +1,13 @@
 """The set S′, on which uniform convergence fails."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from functools import partial
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from genbounds.core.settings import Count
-from genbounds.measures.s_prime import SliceSettings, SPrimeRow
+from genbounds.measures.s_prime import SPrimeRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.pac_bayes import PacBayes
 from genbounds.pipeline.jobs import Job
@@ -14,22 +15,20 @@ from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.data import Hyperspheres, Synthetic
 from genbounds.report.briefs import averaged
 from genbounds.report.declarations import Brief, Figure, Quantity, Table, Term, columns_of
+from genbounds.report.tables import Tables, VariantTables
 from genbounds.report.wording import at_largest
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables, VariantTables
 
 STOCHASTIC_DRAWS = 50_000
 NEARLY_VACUOUS = 0.5
 CLEAR_GAP = 0.1
 
 
-def _quantities(tables: "Tables") -> Iterator[Quantity]:
+def _quantities(tables: Tables) -> Iterator[Quantity]:
     rows = tables.converged("s_prime")
     yield Quantity(rows, "s_prime_error", rows["s_prime_error"])
 
 
-def _findings(variant: "VariantTables") -> Iterator[str]:
+def _findings(variant: VariantTables) -> Iterator[str]:
     rows = variant.converged("s_prime")
     if not rows.empty:
         yield _about_trained(at_largest(rows))
@@ -37,7 +36,7 @@ def _findings(variant: "VariantTables") -> Iterator[str]:
         yield _about_stochastic(at_largest(certified))
 
 
-def _answer(variant: "VariantTables") -> Iterator[str]:
+def _answer(variant: VariantTables) -> Iterator[str]:
     if (rows := variant.converged("s_prime")).empty:
         return
     last = at_largest(rows)
@@ -53,17 +52,15 @@ def _answer(variant: "VariantTables") -> Iterator[str]:
         yield f"{start}. So {least}{verdict}."
 
 
-def _brief(tables: "Tables") -> Brief:
+def _brief(tables: Tables) -> Brief:
     heads = {"test_error": "Test error", "s_prime_error": "Error on S′"}
-    heads |= {"uniform_convergence_lower_bound": "Least uniform bound"}
-    heads |= {
-        "stochastic_test_error": "Stochastic: test",
-        "stochastic_s_prime_error": "Stochastic: S′",
-    }
+    heads["uniform_convergence_lower_bound"] = "Least uniform bound"
+    heads["stochastic_test_error"] = "Stochastic: test"
+    heads["stochastic_s_prime_error"] = "Stochastic: S′"
     return averaged(tables.converged("s_prime"), heads, "Errors on test data and on S′.")
 
 
-def _terms(tables: "Tables") -> Iterator[Term]:
+def _terms(tables: Tables) -> Iterator[Term]:
     yield Term(
         "Uniform convergence",
         "Bounding the gap for all networks that training may give and all typical training sets at "
@@ -112,31 +109,11 @@ TABLE = Table(
     brief=_brief,
     terms=_terms,
 )
-ERRORS = Figure(
-    "s_prime",
-    "Test error and error on S′",
-    "s_prime",
-    position=70,
-    drawn_by="mirror:s_prime",
-    main=True,
-)
-STOCHASTIC = Figure(
-    "stochastic_s_prime",
-    "The stochastic network on S′",
-    "s_prime",
-    position=80,
-    drawn_by="mirror:stochastic_s_prime",
-)
-MAP = Figure(
-    "s_prime_map",
-    "Where the S′ effect fades",
-    "s_prime",
-    position=90,
-    drawn_by="mirror:s_prime_map",
-)
-SLICES = Figure(
-    "slices", "The decision boundary", "s_prime", position=100, drawn_by="mirror:slices", main=True
-)
+_figure = partial(Figure, table="s_prime", drawn_in="mirror")
+ERRORS = _figure("s_prime", "Test error and error on S′", position=70, main=True)
+STOCHASTIC = _figure("stochastic_s_prime", "The stochastic network on S′", position=80)
+MAP = _figure("s_prime_map", "Where the S′ effect fades", position=90)
+SLICES = _figure("slices", "The decision boundary", position=100, main=True)
 
 
 class SPrime(Analysis):
@@ -174,13 +151,11 @@ class SPrime(Analysis):
         return [run.add("score_s_prime", None, inputs, run.scoring_cost(run.m), [run.model])]
 
     def figure_jobs(self, run: Run) -> list[Job]:
-        data, is_shown = (
-            run.study.data,
-            (run.m, run.seed) == (run.study.sizes[-1], run.study.seeds[0]),
-        )
+        data = run.study.data
+        is_shown = (run.m, run.seed) == (run.study.sizes[-1], run.study.seeds[0])
         if not (self.slices and is_shown and isinstance(data, Hyperspheres)):
             return []
-        settings = SliceSettings(self.slice_resolution, data.radii)
+        settings = {"resolution": self.slice_resolution, "radii": data.radii}
         cost = run.scoring_cost(6 * self.slice_resolution**2)
         return [run.add("slices", settings, run.trained_and_data, cost, [run.model])]
 

@@ -1,16 +1,13 @@
 """Grades for the bounds of a study. They follow from its tables, so there are no jobs."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.ranking import RANKING_FIGURE, RANKING_TABLES
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables
+from genbounds.report.tables import Tables
 
 
 def _trend_columns(axes: Iterable[str]) -> Iterator[str]:
@@ -20,30 +17,32 @@ def _trend_columns(axes: Iterable[str]) -> Iterator[str]:
             yield from (slope, f"{slope}_low", f"{slope}_high")
 
 
-def _columns() -> Iterator[str]:
-    yield from ("bound", "guarantee", "predictor", "runs", "median")
-    yield from ("share_below_one", "share_below_chance")
-    yield from _trend_columns(("m", "width", "noise"))
-    yield from ("gap_correlation", "own_error_correlation")
-
-
-def _rows(tables: "Tables", facts: StudyFacts) -> Derived:
-    from genbounds.report import scorecard  # it loads pandas
+def _rows(tables: Tables, facts: StudyFacts) -> Derived:
+    from genbounds.report import scorecard  # Planning must not load pandas.
 
     rows, more = scorecard.scorecard_rows(tables, facts.classes), scorecard.listed_axes(tables)
     return Derived(scorecard.settings_of(tables), rows, [*_trend_columns(more)])
 
 
-def _summary(tables: "Tables") -> Iterable[tuple[str, list[str]]]:
-    from genbounds.report.verdicts import verdicts  # it loads pandas
+def _summary(tables: Tables) -> Iterable[tuple[str, list[str]]]:
+    from genbounds.report.scorecard import verdicts
 
     return verdicts(tables).items()
 
 
-def _brief(tables: "Tables") -> Brief:
-    from genbounds.report.verdicts import scorecard_brief  # it loads pandas
+def _brief(tables: Tables) -> Brief:
+    from genbounds.report.scorecard import scorecard_brief
 
     return scorecard_brief(tables)
+
+
+COLUMNS = (
+    *("bound", "guarantee", "predictor", "runs", "median", "share_below_one", "share_below_chance"),
+    *_trend_columns(("m", "width", "noise")),
+    *("gap_correlation", "own_error_correlation"),
+)
+SCORECARD = Table("scorecard", COLUMNS, position=985, derive=_rows, summary=_summary, brief=_brief)
+FIGURE = Figure("scorecard", "The scorecard", position=10, drawn_in="scorecard", main=True)
 
 
 class Scorecard(Analysis):
@@ -52,28 +51,8 @@ class Scorecard(Analysis):
     `checkpoints`, it grades along their columns."""
 
     key = "scorecard"
-    tables = (
-        Table(
-            "scorecard",
-            (*_columns(),),
-            position=985,
-            derive=_rows,
-            summary=_summary,
-            brief=_brief,
-        ),
-        *RANKING_TABLES,
-    )
-    figures = (
-        Figure(
-            "scorecard",
-            "The scorecard",
-            "scorecard",
-            position=10,
-            drawn_by="scorecard:scorecard",
-            main=True,
-        ),
-        RANKING_FIGURE,
-    )
+    tables = (SCORECARD, *RANKING_TABLES)
+    figures = (FIGURE, RANKING_FIGURE)
 
     def jobs(self, run: Run) -> list[Job]:
         chosen = (analysis for analysis in run.context.analyses if isinstance(analysis, Analysis))

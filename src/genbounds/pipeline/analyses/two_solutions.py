@@ -1,20 +1,18 @@
 """Plan two networks from one initialisation, trained on independent samples."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
 from genbounds.core.settings import Count
-from genbounds.measures.two_solutions import InterpolationRow, LineSettings, TwoSolutionsRow
+from genbounds.measures.two_solutions import InterpolationRow, TwoSolutionsRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.report.declarations import Figure, Quantity, Table, columns_of
+from genbounds.report.tables import Tables, VariantTables
 from genbounds.report.wording import trend
-
-if TYPE_CHECKING:
-    from genbounds.report.tables import Tables, VariantTables
 
 DISTANCE = "distance_between_solutions"
 LABELS = {
@@ -23,13 +21,13 @@ LABELS = {
 }
 
 
-def _quantities(tables: "Tables") -> Iterator[Quantity]:
+def _quantities(tables: Tables) -> Iterator[Quantity]:
     pairs = tables.converged("two_solutions")
     pairs = pairs[pairs["other_status"] == "converged"]
     yield Quantity(pairs, DISTANCE, pairs["distance"])
 
 
-def _findings(variant: "VariantTables") -> Iterator[str]:
+def _findings(variant: VariantTables) -> Iterator[str]:
     if DISTANCE in (fits := variant.slopes()).index:
         yield f"The distance between two solutions {trend(fits.loc[DISTANCE])}."
 
@@ -49,20 +47,8 @@ class TwoSolutions(Analysis):
         Table("interpolation", columns_of(InterpolationRow), position=65, latex=False),
     )
     figures = (
-        Figure(
-            "two_solutions",
-            "Distance between two solutions",
-            "two_solutions",
-            position=140,
-            quantities=LABELS,
-        ),
-        Figure(
-            "interpolation",
-            "Error between two solutions",
-            "interpolation",
-            position=150,
-            drawn_by="paths:interpolation",
-        ),
+        Figure("two_solutions", "Distance between two solutions", position=140, quantities=LABELS),
+        Figure("interpolation", "Error between two solutions", position=150, drawn_in="paths"),
     )
 
     points: Annotated[Count, Field(ge=2, le=1000)] = 11
@@ -75,4 +61,4 @@ class TwoSolutions(Analysis):
         _, other = run.training(draw=1)
         inputs = run.trained_and_data | {"other": other}
         cost = run.scoring_cost(self.points * (run.m + run.size.test_size))
-        return [run.add("two_solutions", LineSettings(self.points), inputs, cost, [run.model])]
+        return [run.add("two_solutions", {"points": self.points}, inputs, cost, [run.model])]

@@ -1,6 +1,7 @@
 """Draw quantities against m on log-log axes, with their fitted slopes."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,30 +20,24 @@ def against_size(data: FigureData) -> Figure:
     return _panels(data.tables, data.quantities)
 
 
-def bounds(data: FigureData) -> Figure:
-    return _bounds_at(data.tables, "target", "none")
-
-
-def bounds_median(data: FigureData) -> Figure:
-    return _bounds_at(data.tables, "median")
-
-
-def bounds_best(data: FigureData) -> Figure:
-    return _bounds_at(data.tables, "best")
-
-
 def norms(data: FigureData) -> Figure:
     layers = sorted(set(data.tables["norms"]["layer"]))[: style.MAX_PANELS - 1]
     spectral = {f"spectral_layer{k}": f"spectral norm of layer {k}" for k in layers}
     return _panels(data.tables, {"distance_from_init": "distance from initialisation"} | spectral)
 
 
-def _bounds_at(tables: Tables, *rules: str) -> Figure:
+def _bounds_at(rules: list[str], data: FigureData) -> Figure:
+    tables = data.tables
     rows = tables["bounds"][tables["bounds"]["margin_rule"].isin(rules)].dropna(subset="value")
     pairs = zip(rows["bound"], rows["margin_rule"], strict=True)
     labels = {bound_quantity(bound, rule): bound for bound, rule in pairs}
     has_error = labels and tables["runs"]["test_error"].notna().any()
     return _panels(tables, ({"test_error": "test error"} if has_error else {}) | labels)
+
+
+bounds = partial(_bounds_at, ["target", "none"])
+bounds_median = partial(_bounds_at, ["median"])
+bounds_best = partial(_bounds_at, ["best"])
 
 
 def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:

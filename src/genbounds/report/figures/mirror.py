@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch
 
-from genbounds.measures.s_prime import Plane, Slices
+from genbounds.measures.s_prime import Plane
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
 from genbounds.report.tables import variant_label
-from genbounds.store.slices import SlicesFile
+from genbounds.store.hdf5 import Stored
 
 REGIONS = ("#9CC3E0", "#FDF0DD")  # They differ in lightness, so they print in grey.
 CLASSES = ("inner", "outer")
@@ -21,14 +21,12 @@ ERRORS = {"s_prime_error": "error on S′", "test_error": "test error"}
 
 
 def _both_networks() -> dict[str, tuple[str, dict[str, Any]]]:
+    on_test = {"linestyle": "--", "marker": "^"}
     return {
         "s_prime_error": ("trained, S′", style.look(1)),
-        "test_error": ("trained, test", style.look(1) | {"linestyle": "--", "marker": "v"}),
+        "test_error": ("trained, test", style.look(1) | on_test | {"marker": "v"}),
         "stochastic_s_prime_error": ("stochastic, S′", style.look(0)),
-        "stochastic_test_error": (
-            "stochastic, test",
-            style.look(0) | {"linestyle": "--", "marker": "^"},
-        ),
+        "stochastic_test_error": ("stochastic, test", style.look(0) | on_test),
         "certificate": ("certificate", {"color": "0.2", "linestyle": ":", "marker": "D"}),
     }
 
@@ -85,13 +83,13 @@ def s_prime_map(data: FigureData) -> Figure:
 
 def slices(data: FigureData) -> Figure:
     columns, path = next(file for file in data.files if file[1].parent.name == "slices")
-    found = SlicesFile(path).load()
+    found = Stored(path)
     figure = Figure(figsize=(8.4, 6.4), layout="constrained")
     figure.suptitle(variant_label(columns))
     for split, row in zip(("train", "test"), figure.subplots(2, 3), strict=True):
         for number, axes in enumerate(row):
-            if plane := found.planes.get(f"{split}{number}"):
-                _draw_slice(axes, found, plane)
+            if (name := f"{split}{number}") in found:
+                _draw_slice(axes, found, Plane(**found.group(name)))
                 axes.set_title(f"through two {'training' if split == 'train' else 'test'} points")
             else:
                 style.nothing_to_draw(axes, "No slice.")
@@ -108,13 +106,13 @@ def slices(data: FigureData) -> Figure:
     return figure
 
 
-def _draw_slice(axes: Axes, found: Slices, plane: Plane) -> None:
-    axis, margin = found.axis, np.nan_to_num(plane.margin)
+def _draw_slice(axes: Axes, found: Stored, plane: Plane) -> None:
+    axis, margin = found.array("axis"), np.nan_to_num(plane.margin)
     limit = np.abs(margin).max() + 1
     axes.contourf(axis, axis, margin, [-limit, 0, limit], colors=REGIONS)
     if margin.min() < 0 < margin.max():
         axes.contour(axis, axis, margin, [0], colors="black", linewidths=1)
-    for radius in found.radii:
+    for radius in found.array("radii"):
         axes.add_patch(Circle((0, 0), radius, fill=False, color="0.3", ls="--", lw=0.8))
     for point, label in zip(plane.points, plane.labels, strict=True):
         axes.plot(*point, markersize=7, markeredgecolor="black", **style.look(label))

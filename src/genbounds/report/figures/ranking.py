@@ -20,9 +20,7 @@ def ranking(data: FigureData) -> Figure:
     rows = data.tables["ranking"]
     rows = rows[rows["runs"] >= MIN_GRADED]
     if rows.empty:
-        figure, (axes,) = style.panels(1)
-        style.nothing_to_draw(axes, f"A ranking needs {MIN_GRADED} converged runs.")
-        return figure
+        return style.blank(f"A ranking needs {MIN_GRADED} converged runs.")
     variant = rows["variant"].iloc[0]
     rows = rows[rows["variant"] == variant].reset_index(drop=True)
     figure = Figure(figsize=(9, 1.6 + INCHES_A_LINE * len(rows)), layout="constrained")

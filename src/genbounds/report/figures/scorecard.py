@@ -30,9 +30,7 @@ def _kinds() -> dict[bool, dict[str, Any]]:
 
 def scorecard(data: FigureData) -> Figure:
     if not (settings := blocks(data.tables)):
-        figure, (axes,) = style.panels(1)
-        style.nothing_to_draw(axes)
-        return figure
+        return style.blank()
     titles = SLOPES
     if own := list(listed_axes(data.tables))[:MAX_LISTED]:
         titles = {name: f"slope in {name}" for name in ("m", *own)}

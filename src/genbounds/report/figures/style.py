@@ -34,6 +34,7 @@ DPI = 140
 MAX_IN_LEGEND = 9
 MAX_PANELS = 12
 MAX_LINES = 36
+NO_VALUE = "No converged run gave a value."
 INCHES_A_LETTER, INCHES_A_KEY = 0.066, 0.18  # These are sizes in a legend.
 
 
@@ -86,9 +87,15 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
-def nothing_to_draw(axes: Axes, reason: str = "No converged run gave a value.") -> None:
+def nothing_to_draw(axes: Axes, reason: str = NO_VALUE) -> None:
     axes.text(0.5, 0.5, reason, ha="center", va="center", transform=axes.transAxes)
     axes.set_axis_off()
+
+
+def blank(reason: str = NO_VALUE) -> Figure:
+    figure, (axes,) = panels(1)
+    nothing_to_draw(axes, reason)
+    return figure
 
 
 def with_spread(axes: Axes, rows: pd.DataFrame, x: str, y: str, **line: Any) -> None:

@@ -11,10 +11,9 @@ from scipy.special import stdtrit
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError, suggestion
-from genbounds.report.ranking.columns import RANKING
+from genbounds.report.ranking import MAX_RUNS, RANKING
 from genbounds.report.ranking.scores import Design, Scores
 
-MAX_RUNS = 12_000  # Time and memory grow with the square of this.
 MAX_FOLDS = 10
 NO_ENVIRONMENT = "no environment passes the cut, which needs 4 seeds and clearly different gaps"
 
