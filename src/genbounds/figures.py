@@ -79,16 +79,14 @@ def _slices(table: Source) -> list[tuple[dict[str, object], Path]]:
 
 
 def _function(declared: declarations.Figure) -> Callable[..., Figure]:
-    name = declared.table or declared.name
-
     def draw(table: Source, runs: pd.DataFrame | None = None, style: str | None = None) -> Figure:
-        tables = _tables(name, _frames(name, table, runs))
+        tables = _tables(declared.table, _frames(declared.table, table, runs))
         with mpl.rc_context():
             apply_style(style)
             return drawn(declared, tables, _slices(table) if declared.name == "slices" else [])
 
     draw.__name__ = draw.__qualname__ = declared.name
-    draw.__doc__ = DOC.format(title=declared.title, table=name)
+    draw.__doc__ = DOC.format(title=declared.title, table=declared.table)
     return draw
 
 

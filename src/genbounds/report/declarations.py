@@ -157,6 +157,9 @@ class Figure:
     main: bool = False
     """If so, it can be one of the two figures that open a study's section."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "table", self.table or self.name)
+
     @property
     def drawing(self) -> str:
         function = f"{self.drawn_in}:{self.name}" if self.drawn_in else "growth:against_size"
