@@ -20,7 +20,7 @@ from genbounds.measures.complexity.rows import Value, low_margin
 from genbounds.measures.norms import NO_INITIAL
 from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.calling import ChannelsLast, call
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import Inputs, as_input
 from genbounds.networks.modules import as_array
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.tracing import fold_batch_norms
@@ -64,7 +64,7 @@ class Subject:
     def batches(self, rows: Array) -> Iterator[Array]:
         return (rows[part] for part in chunks(len(rows), self._rows_at_once))
 
-    def inputs(self, rows: slice | Array) -> Tensor:
+    def inputs(self, rows: slice | Array) -> Inputs:
         return as_input(self.as_trained, self.x[rows])
 
     def labels(self, rows: slice | Array) -> Tensor:
