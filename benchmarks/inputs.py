@@ -38,7 +38,7 @@ def write_sweep(path, runs):
 
 
 def read(path):
-    UserFile(str(path), "y").summarised()
+    UserFile(path=str(path), label="y").summarised()
 
 
 def refuse(path):

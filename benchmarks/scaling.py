@@ -36,7 +36,7 @@ def dry_run(folder, trainings):
 
 
 def load_and_measure(path, weights):
-    sample = UserFile(str(path), "y").load().train
+    sample = UserFile(path=str(path), label="y").load().train
     measure(Checkpoint(Network(MODEL, weights), weights), sample)
 
 

@@ -19,6 +19,8 @@ def _seeded():
 
 @pytest.fixture
 def project(tmp_path):
-    from support import Project  # it needs pydantic, which the library's own tests can do without
+    from support import (
+        Project,  # it needs the pipeline, which the library's own tests can do without
+    )
 
     return Project(tmp_path)

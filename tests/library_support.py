@@ -261,7 +261,7 @@ FILE_ROWS = sorted(zip(FILE_X.tolist(), FILE_LABELS, strict=True))
 
 
 def read_rows(path, label="Saison", **settings):
-    dataset = UserFile(str(path), label, test_fraction=0.4, **settings).load()
+    dataset = UserFile(path=str(path), label=label, test_fraction=0.4, **settings).load()
     parts = dataset.train, dataset.test
     x, y = np.concatenate([p.flat for p in parts]), np.concatenate([p.y for p in parts])
     return sorted(zip(x.tolist(), [dataset.class_names[label] for label in y], strict=True))

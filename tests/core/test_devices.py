@@ -1,4 +1,4 @@
-"""These need neither Snakemake nor pydantic, which a machine with a GPU may lack."""
+"""These need no Snakemake, which a machine with a GPU may lack."""
 
 import subprocess
 import sys
@@ -35,9 +35,9 @@ def test_auto_logs_its_choice(caplog):
     assert "using the CPU" in caplog.text
 
 
-def test_the_trainers_import_without_snakemake_or_pydantic():
+def test_the_trainers_import_without_snakemake():
     """So do the helpers of the library's tests, which run on such machines too."""
-    blocked = "import sys; sys.modules.update(snakemake=None, pydantic=None, yaml=None); "
+    blocked = "import sys; sys.modules.update(snakemake=None, yaml=None); "
     modules = [
         "genbounds.training.train",
         "genbounds.training.fast.graphed",

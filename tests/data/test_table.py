@@ -30,7 +30,7 @@ def saved(tmp_path):
 
 
 def summary(path, label="y", **settings):
-    return UserFile(str(path), label, test_fraction=0.4, **settings).summarised()[1]
+    return UserFile(path=str(path), label=label, test_fraction=0.4, **settings).summarised()[1]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_declared_categories_are_the_features_whatever_the_file_holds(saved):
 
 def test_a_test_file_shares_the_categories_in_any_order_of_columns(saved):
     test = saved("y,hue,size/1,blue,9/0,red,8", "test.csv")
-    dataset = UserFile(str(saved(HUES)), "y", test_path=str(test)).load()
+    dataset = UserFile(path=str(saved(HUES)), label="y", test_path=str(test)).load()
     assert dataset.test.x.tolist() == [[9, 1, 0], [8, 0, 1]]
 
 
@@ -169,8 +169,8 @@ def test_arff_with_nominal_digits_and_a_gap(saved):
 def test_libsvm_with_no_suffix_and_a_narrower_test_file(saved):
     train, test = saved("+1 1:0.5 3:2/-1 2:1", "train"), saved("-1 1:4", "test")
     with pytest.raises(GenboundsError, match="Set `format`"):
-        UserFile(str(train), None).load()
-    dataset = UserFile(str(train), None, format="libsvm", test_path=str(test)).load()
+        UserFile(path=str(train)).load()
+    dataset = UserFile(path=str(train), format="libsvm", test_path=str(test)).load()
     assert dataset.train.x.tolist() == [[0.5, 0, 2], [0, 1, 0]]
     assert (dataset.test.x.tolist(), dataset.class_names) == ([[4, 0, 0]], ["-1", "1"])
 

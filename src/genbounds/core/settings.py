@@ -90,7 +90,8 @@ class Settings(BaseModel):
             if not cls.model_fields:
                 raise problem("this takes no keys. Write {} in their place.", str(key))
             if key not in cls.model_fields:
-                raise problem(f"unknown key. {suggestion(key, cls.model_fields)}", str(key))
+                known = (name for name, field in cls.model_fields.items() if not field.exclude)
+                raise problem(f"unknown key. {suggestion(key, known)}", str(key))
         return {} if given is None else given
 
 

@@ -1,11 +1,14 @@
 """A data set, and what is asked of the source that gives one."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples
+from genbounds.core.parts import Named
+from genbounds.core.settings import Share
 from genbounds.core.streams import stream
 from genbounds.data.byte_rows import ByteRows
 
@@ -53,15 +56,18 @@ class DatasetSettings:
     """For a synthetic source. The others come with their test set."""
 
 
-class Source(Protocol):
-    @property
-    def name(self) -> str: ...
+class Source(Named):
+    label_noise: Share = 0.0
+    """The chance that a label, in training and test data alike, is redrawn uniformly."""
 
-    @property
-    def label_noise(self) -> float: ...
-
+    @abstractmethod
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
-        """With clean labels. ``downloaded`` holds a public source's files."""
+        """Return the examples with clean labels. ``downloaded`` holds a public source's files."""
+
+
+class Pooled(Source):
+    replacement: bool = False
+    """Draw training sets with replacement. Such a set gets no guarantee or certificate."""
 
 
 def noisy_labels(y: Array, classes: int, rate: float, rng: np.random.Generator) -> Array:

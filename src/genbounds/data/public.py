@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples, Shape
+from genbounds.core.settings import Seed
 from genbounds.data import cifar, idx
-from genbounds.data.dataset import Dataset
+from genbounds.data.dataset import Dataset, Pooled, Source
 
 TEST_SIZE = 10_000
+
+PublicName = Literal["mnist", "fashion-mnist", "cifar10"]
 
 
 class Public(NamedTuple):
@@ -40,12 +43,14 @@ def fetch_dataset(name: str, data_dir: Path, mirrors: Sequence[str] | None) -> D
     return Dataset(train, test, class_names=[])
 
 
-@dataclass(frozen=True)
-class PublicImages:
-    name: str
-    label_noise: float = 0.0
+class PublicImages(Pooled):
+    """MNIST, Fashion-MNIST or CIFAR-10, with pixels in [0, 1] and their own test sets."""
+
+    name: PublicName
     binary: bool = False
-    """Whether classes 0 to 4 stand against 5 to 9."""
+    """Classes 0 to 4 against 5 to 9, in place of all ten."""
+
+    has_fixed_test_set: ClassVar[bool] = True
 
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
         assert downloaded is not None
@@ -61,10 +66,17 @@ class PublicImages:
         return Dataset(labelled(downloaded.train), labelled(downloaded.test), names, divisor=255.0)
 
 
-@dataclass(frozen=True)
-class DeformedMnist(PublicImages):
-    seed: int = 0
+class DeformedMnist(Source):
+    """MNIST and 15 deformed copies of each training image, or as many as a size needs. They are
+    not independent, so they get no guarantee or certificate but that of `hold_out`, on MNIST's own
+    test set."""
+
+    name: Literal["deformed-mnist"] = "deformed-mnist"
+    binary: bool = False
+    """Classes 0 to 4 against 5 to 9, in place of all ten."""
+    seed: Seed = 0
+    """Of the deformations."""
 
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
-        plain = PublicImages("mnist", binary=self.binary).load(test_size, downloaded)
+        plain = PublicImages(name="mnist", binary=self.binary).load(test_size, downloaded)
         return replace(plain, deformation_seed=self.seed)

@@ -1,8 +1,12 @@
 """Every source of data, by its name in a config."""
 
+from typing import Annotated
+
+from genbounds.core.parts import refusing_planned
+from genbounds.core.settings import by_name
 from genbounds.data.dataset import Source
 from genbounds.data.public import DeformedMnist, PublicImages
-from genbounds.data.synthetic import DISTRIBUTIONS
+from genbounds.data.synthetic import DISTRIBUTIONS, ExponentialExample, Hyperspheres, LinearExample
 from genbounds.data.user_file import UserFile
 
 SOURCES: dict[str, type[Source]] = {
@@ -13,3 +17,8 @@ SOURCES: dict[str, type[Source]] = {
     "deformed-mnist": DeformedMnist,
     "file": UserFile,
 }
+Data = Annotated[
+    Hyperspheres | LinearExample | ExponentialExample | PublicImages | DeformedMnist | UserFile,
+    by_name(SOURCES),
+    refusing_planned(SOURCES),
+]

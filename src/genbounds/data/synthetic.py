@@ -1,20 +1,22 @@
 """The two-class distributions of Nagarajan and Kolter (2019), arXiv:1902.04742, each with the
 symmetry that gives its S′."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from abc import abstractmethod
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field, field_validator
 
 from genbounds.core.arrays import Examples
+from genbounds.core.parts import Planned
+from genbounds.core.settings import Count, Positive, problem
 from genbounds.core.streams import stream
-from genbounds.data.dataset import Dataset
+from genbounds.data.dataset import Dataset, Source
 
 
-@dataclass(frozen=True, kw_only=True)
-class Distribution(ABC):
-    name: str
-    label_noise: float = 0.0
+class Distribution(Source):
+    test_size: Count = 8192
+    """The size of the test set, which all sizes and seeds share."""
 
     @property
     @abstractmethod
@@ -34,19 +36,29 @@ class Distribution(ABC):
         return Dataset(None, self.draw(test_size, stream(0, "test")), ["0", "1"])
 
 
-@dataclass(frozen=True, kw_only=True)
 class Hyperspheres(Distribution):
-    """Class 0 is uniform on the inner of two concentric spheres, class 1 on the outer one."""
+    """Two concentric spheres, one for each class."""
 
-    name: str = "hyperspheres"
-    dim: int
-    radii: tuple[float, float]
+    name: Literal["hyperspheres"] = "hyperspheres"
+    dim: Annotated[Count, Field(ge=2)] = 100
+    """The input dimension."""
+    radii: tuple[Positive, Positive] = (1.0, 1.2)
+    """Of the inner sphere (class 0) and the outer one (class 1)."""
+
+    @field_validator("radii")
+    @classmethod
+    def _apart(cls, radii: tuple[float, float]) -> tuple[float, float]:
+        if radii[0] >= radii[1]:
+            fault = "equal, so the classes coincide" if radii[0] == radii[1] else "out of order"
+            raise problem(f"the radii are {fault}. Give a smaller one first, as in [1.0, 1.2].")
+        return radii
 
     @property
     def inputs(self) -> int:
         return self.dim
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
+        """Class 0 is uniform on the inner sphere, and class 1 on the outer one."""
         y = rng.integers(2, size=count)
         x = rng.standard_normal((count, self.dim), dtype=np.float32)
         lengths = np.sqrt(np.einsum("ij,ij->i", x, x, dtype=np.float64))
@@ -65,20 +77,23 @@ class Hyperspheres(Distribution):
         return Examples(sample.x * stretch[:, None], 1 - sample.y)
 
 
-@dataclass(frozen=True, kw_only=True)
 class LinearExample(Distribution):
-    """An input is (2yu, noise), with ‖u‖ = 1/√m for the size m of the training set."""
+    """A weak signal beside much noise, for the model `linear`."""
 
-    name: str = "linear-example"
-    signal_dim: int
-    noise_dim: int
-    m: int
+    name: Literal["linear-example"] = "linear-example"
+    signal_dim: Count = 1
+    """K, the dimension of the signal."""
+    noise_dim: Count = 10000
+    """D, the dimension of the noise."""
+    m: Planned[int] = 0
+    """The size of the training set."""
 
     @property
     def inputs(self) -> int:
         return self.signal_dim + self.noise_dim
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
+        """An input is (2yu, noise), with ‖u‖ = 1/√m."""
         y = rng.integers(2, size=count)
         x = rng.standard_normal((count, self.inputs), dtype=np.float32)
         x *= np.float32(np.sqrt(32 / self.noise_dim))
@@ -92,18 +107,19 @@ class LinearExample(Distribution):
         return Examples(x, sample.y)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExponentialExample(Distribution):
-    """An input is (yu, noise), with ‖u‖ = √dim/2."""
+    """A signal beside as much noise, for the model `exponential`."""
 
-    name: str = "exponential-example"
-    dim: int
+    name: Literal["exponential-example"] = "exponential-example"
+    dim: Count = 400
+    """D, the dimension of the signal and of the noise."""
 
     @property
     def inputs(self) -> int:
         return 2 * self.dim
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
+        """An input is (yu, noise), with ‖u‖ = √dim/2."""
         y = rng.integers(2, size=count)
         x = rng.standard_normal((count, self.inputs), dtype=np.float32)
         x[:, : self.dim] = (y - 0.5)[:, None]

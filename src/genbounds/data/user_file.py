@@ -3,18 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
-from genbounds.core.repeats import is_new, is_repeated
+from genbounds.core.parts import Planned
+from genbounds.core.repeats import Repeats, is_new, is_repeated
+from genbounds.core.settings import Count, OpenShare, Positive, problem
 from genbounds.core.streams import stream
 from genbounds.data.array_file import read_arrays
 from genbounds.data.classes import classes_of
-from genbounds.data.dataset import Dataset
+from genbounds.data.dataset import Dataset, Pooled
 from genbounds.data.formats import Format, format_of
+from genbounds.data.names import folded
 
 if TYPE_CHECKING:
     from genbounds.data.table import Table
@@ -56,32 +66,92 @@ class Summary:
     has_unlisted_words: bool
 
 
-@dataclass(frozen=True)
-class UserFile:
+class UserFile(Pooled):
+    """Your own table or arrays."""
+
+    name: Literal["file"] = "file"
     path: str
-    label: str | None
-    features: list[str] | None = None
-    divisor: float | dict[str, float] = 1.0
-    decimal: str | None = None
-    test_fraction: float = 0.2
-    label_noise: float = 0.0
-    name: str = "file"
-    test_path: str | None = None
-    test_label: str | None = None
-    test_features: list[str] | None = None
-    channels_last: int | None = None
-    """The number of channels, if images have them last. They then move to the front."""
+    """Relative to the working folder or, failing that, to the config."""
     format: Format | None = None
+    """By default the one that the suffix names. `csv` is any delimited text."""
+    label: str | None = None
+    """The column or array that holds the classes. A column is named, or counted from 0, and -1 is
+    the last. LIBSVM needs none, and ARFF takes the last."""
     header: bool | None = None
-    delimiter: str | None = None
+    """`false` if no row of a text table names its columns."""
+    delimiter: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None
+    """Needed only if the first rows leave it open."""
+    features: Annotated[list[str], Field(min_length=1)] | None = None
+    """The inputs. By default a table's other columns, or a file's one other array."""
     ignore: list[str] | None = None
+    """Columns to leave out, such as an id."""
+    keep: list[str] | None = None
+    """Columns that look like an id, and are none."""
+    repeats: Repeats | None = None
+    """What rows with equal inputs are: separate `draws`, which count as they are, or `copies`, of
+    which the first is kept. By default a certificate counts them as errors."""
     categories: dict[str, list[str]] | None = None
+    """For a column, the words that each get a feature. With `[]`, or a list of columns, all that
+    occur. Needed only if numbers are among them, or if the file may lack some."""
     missing: Literal["refuse", "drop"] = "refuse"
-    drops_copies: bool = False
+    """For a row with a missing number or label. `drop` takes rows that miss a word too."""
+    divisor: Positive | dict[str, Positive] = 1.0
+    """Inputs are divided by this, as by 255 for bytes, or each named column by its own. It must
+    not be a statistic of the data."""
+    decimal: Literal[".", ","] | None = None
+    """A table's decimal mark. Needed only if its numbers leave that open."""
+    test_fraction: OpenShare = 0.2
+    """The share of rows that is kept for testing, unless the next keys fix a test set."""
+    test_path: str | None = None
+    """A file that holds the test set."""
+    test_label: str | None = None
+    """The test set's classes, if they have another name, as in a file that holds both sets."""
+    test_features: Annotated[list[str], Field(min_length=1)] | None = None
+    """The same for its inputs."""
+    shape: Annotated[list[Count], Field(min_length=1)] | None = None
+    """Of one input, as `[3, 32, 32]`, where the file has flat rows."""
+    channels_last: Planned[int | None] = None
+    """The number of channels, if images have them last. They then move to the front."""
+    drops_copies: Planned[bool] = False
+    """Keys hold this in place of ``repeats``, as ``draws`` does not change the data set."""
+
+    @field_validator("features", "test_features", "ignore", "keep", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _columns_alone(cls, given: object) -> object:
+        given = [given] if isinstance(given, str) else given
+        return {str(name): [] for name in given} if isinstance(given, list) else given
+
+    @field_validator("divisor", mode="wrap")
+    @classmethod
+    def _one_message(cls, given: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return check(given)
+        except ValidationError:
+            remedy = "Give a number above 0, or one for each column, as in {mass: 1000}."
+            raise problem(f"{given!r} is not allowed. {remedy}") from None
+
+    @model_validator(mode="after")
+    def _one_test_set(self) -> Self:
+        if not self.test_path and bool(self.test_label) != bool(self.test_features):
+            missing = "test_features" if self.test_label else "test_label"
+            raise problem("a test set in the same file needs it too. Add it.", missing)
+        if self.has_fixed_test_set and self.test_fraction != 0.2:
+            raise problem("the test set is fixed already. Remove it.", "test_fraction")
+        return self
 
     @property
     def has_fixed_test_set(self) -> bool:
         return bool(self.test_path or self.test_label or self.test_features)
+
+    def lists(self, column: str) -> bool:
+        """Whether the user has named it as an input."""
+        named = [*(self.keep or ()), *(self.categories or ())]
+        return bool(self.features) or folded(column) in map(folded, named)
 
     def load(self, test_size: int | None = None, downloaded: Dataset | None = None) -> Dataset:
         return self._dataset(self._read())

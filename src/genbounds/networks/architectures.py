@@ -7,12 +7,12 @@ from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Architecture
 from genbounds.networks.own import OwnModel
 
-ARCHITECTURES: dict[str, type[Architecture]] = {
+BUILT_IN: dict[str, type[Mlp | Cnn | LeNet | ResNet | Linear | Exponential]] = {
     "mlp": Mlp,
     "cnn": Cnn,
     "lenet": LeNet,
     "resnet": ResNet,
     "linear": Linear,
     "exponential": Exponential,
-    "own": OwnModel,
 }
+ARCHITECTURES: dict[str, type[Architecture]] = {**BUILT_IN, "own": OwnModel}

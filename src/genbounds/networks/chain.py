@@ -1,27 +1,21 @@
 """What the built-in ReLU chains share: all but their initial weights follows from their layers."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from abc import abstractmethod
 from functools import partial
 from typing import TYPE_CHECKING
 
 from genbounds.core.arrays import Predictor, Shape, Weights
 from genbounds.networks.dense import affine_maps, forward
 from genbounds.networks.layers import Dense, Layer, parameter_names
+from genbounds.networks.settings import BuiltIn, ModelSettings
 from genbounds.networks.steps import Step, chain_steps
 
 if TYPE_CHECKING:
     from torch import nn
 
 
-@dataclass(frozen=True, kw_only=True)
-class Chain(ABC):
+class Chain(ModelSettings):
     """Its module takes flat rows."""
-
-    inputs: int
-    outputs: int
-    dropout: float = 0.0
-    """In training, this share of the units is dropped after each ReLU."""
 
     @property
     def input_shape(self) -> Shape:
@@ -36,10 +30,8 @@ class Chain(ABC):
     def steps(self, weights: Weights) -> list[Step]:
         return chain_steps(self.layers(), weights)
 
-    def module(self) -> "nn.Module":
-        from genbounds.networks.modules import sequential
-
-        return sequential(self.layers(), self.dropout)
+    @abstractmethod
+    def module(self) -> "nn.Module": ...
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
         layers = self.layers()
@@ -48,3 +40,10 @@ class Chain(ABC):
         from genbounds.networks.modules import load, predict
 
         return partial(predict, load(self.module(), weights, device), see_through=False)
+
+
+class TrainedChain(Chain, BuiltIn):
+    def module(self) -> "nn.Module":
+        from genbounds.networks.modules import sequential
+
+        return sequential(self.layers(), self.dropout)

@@ -1,7 +1,6 @@
 """The two models of Nagarajan and Kolter (2019), arXiv:1902.04742, that one gradient step fits."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from genbounds.core.errors import NotCovered
 from genbounds.networks.chain import Chain
 from genbounds.networks.dense import rows_at_once
 from genbounds.networks.layers import Dense, Layer
+from genbounds.networks.settings import ModelSettings
 from genbounds.networks.steps import Step
 
 if TYPE_CHECKING:
@@ -19,18 +19,12 @@ LARGEST_OUTPUT = 1e6  # stands for infinity when the sample has one class only
 INFINITE_WIDTH = "the network has infinitely many exponential units"
 
 
-@runtime_checkable
-class ClosedForm(Protocol):
-    def one_step(self, sample: Examples) -> Weights:
-        """The trained weights."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class Linear(Chain):
-    """A linear classifier after one gradient step from zero: w = Σ yᵢxᵢ, with y = ±1."""
+    """A linear classifier after one gradient step from zero."""
 
-    name: str = "linear"
-    outputs: int = 1
+    closed_form = True
+
+    name: Literal["linear"] = "linear"
 
     def layers(self) -> list[Layer]:
         return [Dense("", False, self.inputs, 1)]
@@ -39,6 +33,7 @@ class Linear(Chain):
         return {"weight": np.zeros((1, self.inputs), np.float32)}
 
     def one_step(self, sample: Examples) -> Weights:
+        """Return w = Σ yᵢxᵢ, with y = ±1."""
         return {"weight": ((2.0 * sample.y - 1) @ sample.flat)[None].astype(np.float32)}
 
     def module(self) -> "nn.Module":
@@ -47,17 +42,12 @@ class Linear(Chain):
         return nn.Linear(self.inputs, 1, bias=False)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Exponential:
-    """Infinitely many frozen units exp(w·x) after one step: h(z) = Σ yᵢ exp(‖(z + xᵢ)/2‖²).
+class Exponential(ModelSettings):
+    """Infinitely many exponential units, after one gradient step."""
 
-    h overflows any float, so the output is ln(its positive part) − ln(its negative part), which
-    has the same sign.
-    """
+    closed_form = True
 
-    name: str = "exponential"
-    inputs: int
-    outputs: int = 1
+    name: Literal["exponential"] = "exponential"
 
     @property
     def input_shape(self) -> Shape:
@@ -82,6 +72,10 @@ class Exponential:
         return {"points": sample.flat, "signs": 2 * sample.y - 1}
 
     def predictor(self, weights: Weights, device: str) -> Predictor:
+        """The frozen units exp(w·x) give h(z) = Σ yᵢ exp(‖(z + xᵢ)/2‖²), which overflows any float.
+
+        So the output is ln(its positive part) − ln(its negative part), which has the same sign.
+        """
         from scipy.special import logsumexp  # slow to import, and no other model needs it
 
         points = weights["points"].astype(np.float64)

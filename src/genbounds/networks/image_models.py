@@ -1,33 +1,32 @@
 """The built-in models ``lenet`` and ``resnet``, which take images as channels × height × width."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from genbounds.core.arrays import Shape, image_shape
+from pydantic import Field
+
+from genbounds.core.arrays import image_shape
+from genbounds.core.settings import Count
 from genbounds.networks.module_architecture import ModuleArchitecture
+from genbounds.networks.settings import OfImages
 
 if TYPE_CHECKING:
     from torch import nn
 
 
-@dataclass(frozen=True, kw_only=True)
-class _ImageModel(ModuleArchitecture):
-    inputs: int
-    outputs: int
-    shape: Shape | None = None
-    """Of an image, unless it is grey and square."""
-    dropout: float = 0.0
-
+class _ImageModel(OfImages, ModuleArchitecture):
     @property
     def input_shape(self) -> tuple[int, int, int]:
         return image_shape(self.shape or (self.inputs,))
 
 
-@dataclass(frozen=True, kw_only=True)
 class LeNet(_ImageModel):
-    name: str = "lenet"
-    channels: tuple[int, ...] = (6, 16)
-    hidden: tuple[int, ...] = (120, 84)
+    """LeNet-5, with ReLU and max-pooling."""
+
+    name: Literal["lenet"] = "lenet"
+    channels: Annotated[list[Count], Field(min_length=1)] = Field([6, 16])
+    """The output channels of each convolution."""
+    hidden: list[Count] = Field([120, 84])
+    """The width of each dense hidden layer."""
 
     def module(self) -> "nn.Module":
         from genbounds.networks.image_modules import lenet
@@ -35,12 +34,16 @@ class LeNet(_ImageModel):
         return lenet(self.input_shape, self.channels, self.hidden, self.outputs, self.dropout)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ResNet(_ImageModel):
-    name: str = "resnet"
-    channels: tuple[int, ...] = (16, 32, 64)
-    blocks: int = 1
-    stride: int = 1
+    """A residual network with batch norm."""
+
+    name: Literal["resnet"] = "resnet"
+    channels: Annotated[list[Count], Field(min_length=1)] = Field([16, 32, 64])
+    """The channels of each stage. Each stage after the first halves the height and width."""
+    blocks: Count = 1
+    """The residual blocks in each stage. 3 gives ResNet-20."""
+    stride: Count = 1
+    """The stride of the first convolution. 2 takes a quarter of the time."""
 
     def module(self) -> "nn.Module":
         from genbounds.networks.image_modules import resnet

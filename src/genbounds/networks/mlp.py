@@ -1,29 +1,38 @@
 """The ReLU network of any depth. Its module is Sequential(Linear, ReLU, Linear, ...)."""
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from genbounds.core.arrays import Array, Weights
+from genbounds.core.settings import Count, problem
 from genbounds.core.streams import stream
-from genbounds.networks.chain import Chain
+from genbounds.networks.chain import TrainedChain
 from genbounds.networks.dense import Affine, named_weights
 from genbounds.networks.layers import Dense, Layer
 
 NORMAL_SCALE = 0.04
 FIRST_BIAS = 0.1
 
-Initialisation = Literal["xavier", "truncated_normal", "zeros"]
 
+class Mlp(TrainedChain):
+    """A ReLU network of any depth."""
 
-@dataclass(frozen=True, kw_only=True)
-class Mlp(Chain):
-    name: str = "mlp"
-    hidden: tuple[int, ...]
+    name: Literal["mlp"] = "mlp"
+    hidden: list[Count] = Field([1000])
+    """The width of each hidden layer. `[]` gives a linear classifier."""
     bias: bool = True
-    init: Initialisation = "xavier"
+    """Whether layers have biases."""
+    init: Literal["xavier", "truncated_normal", "zeros"] = "xavier"
+    """Nagarajan and Kolter's initialisation, Dziugaite and Roy's, or zeros for a linear one."""
+
+    @model_validator(mode="after")
+    def _trainable(self) -> Self:
+        if self.init == "zeros" and self.hidden:
+            raise problem("hidden layers of zeros never learn. Use xavier, or hidden: [].", "init")
+        return self
 
     def layers(self) -> list[Layer]:
         sizes = pairwise([self.inputs, *self.hidden, self.outputs])

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from pydantic import TypeAdapter
 
 from genbounds.core.text import decoded
 from genbounds.core.usercode import UserObject
@@ -115,9 +115,8 @@ def _learner(plan: Plan | None, file: Stored) -> Learn | str:
         return "it needs your code: give verify the config"
 
     def part(role: str, kind: Any) -> Any:
-        return msgspec.convert(
-            stored[role] | ({"path": paths[role]} if role in paths else {}), kind
-        )
+        given = stored[role] | ({"path": paths[role]} if role in paths else {})
+        return TypeAdapter(kind).validate_python(given)
 
     own = part("optimizer", UserObject) if "optimizer" in stored else None
     architecture = part("model", ARCHITECTURES[stored["model"]["name"]])

@@ -1,21 +1,23 @@
 """The jobs that make a study's data set, and its features if it has a front end."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from genbounds.core.arrays import image_shape
 from genbounds.data import public
 from genbounds.data.dataset import MAX_NUMBERS, DatasetSettings
-from genbounds.data.front_ends import pretrained
+from genbounds.data.front_ends.features import FilterBank
+from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.front_ends.table import FrontEnd
+from genbounds.data.public import DeformedMnist, PublicImages
+from genbounds.data.synthetic import Distribution, LinearExample
+from genbounds.data.user_file import UserFile
 from genbounds.pipeline import costs
 from genbounds.pipeline.job_maker import JobMaker, Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import DataSize
-from genbounds.pipeline.settings.data import DeformedMnist, Images, Synthetic, UserFile
-from genbounds.pipeline.settings.front_end import FilterSettings, FrontEnd, Pretrained
 from genbounds.pipeline.settings.model import Mlp
 from genbounds.pipeline.settings.study import Experiment
 
@@ -78,13 +80,13 @@ def _count(size: DataSize) -> int:
 
 def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) -> PlannedData:
     match data := study.data:
-        case Synthetic():
-            distribution = data.distribution(m)
+        case Distribution():
+            distribution = data.planned(m=m) if isinstance(data, LinearExample) else data
             part = Part("data", hashed_form(distribution))
             cost = costs.sampling(data.test_size * distribution.inputs)
             job = maker.add("dataset", DatasetSettings(data.test_size), {}, cost, [part])
             return PlannedData(part, job, DataSize((distribution.inputs,), 2, data.test_size))
-        case Images():
+        case PublicImages():
             return _plan_public(maker, data, data.name, copies=1)
         case DeformedMnist():
             copies = max(MIN_COPIES, math.ceil(m / public.PUBLIC["mnist"].train_size))
@@ -94,9 +96,9 @@ def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) 
 
 
 def _plan_public(
-    maker: JobMaker, data: Images | DeformedMnist, name: str, copies: int
+    maker: JobMaker, data: PublicImages | DeformedMnist, name: str, copies: int
 ) -> PlannedData:
-    part, known = Part("data", hashed_form(data.source())), public.PUBLIC[name]
+    part, known = Part("data", hashed_form(data)), public.PUBLIC[name]
     settings = hashed_form(public.FetchSettings(name))
     fetched = maker.planner.add("fetch", name, settings, {}, Cost(10, 1500))
     job = maker.add("dataset", None, {"fetched": fetched}, Cost(2, 1500), [part])
@@ -107,17 +109,14 @@ def _plan_public(
 def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedData:
     with maker.about("data.path"):
         path, contents = maker.planner.user_file(data.path)
-    source, others = data.source(path), []
+    source, others = data.planned(path=path, drops_copies=data.repeats == "copies"), []
     if data.test_path:
         with maker.about("data.test_path"):
             test_path, test_contents = maker.planner.user_file(data.test_path)
-        source, others = (
-            replace(source, test_path=test_path),
-            [Part("test data", {}, test_contents)],
-        )
+        source, others = source.planned(test_path=test_path), [Part("test data", {}, test_contents)]
 
     def add(channels_last: int | None) -> tuple[Part, Job]:
-        part = Part("data", hashed_form(replace(source, channels_last=channels_last)), contents)
+        part = Part("data", hashed_form(source.planned(channels_last=channels_last)), contents)
         cost = costs.sampling(Path(path).stat().st_size)
         return part, maker.add("dataset", None, {}, cost, [part, *others])
 
@@ -150,7 +149,7 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
 
 
 def _filters(
-    maker: JobMaker, settings: FilterSettings, size: DataSize, key: str
+    maker: JobMaker, settings: FilterBank, size: DataSize, key: str
 ) -> tuple[Part, int, Cost]:
     colours, height, width = images_of(maker, size, key)
     if height != width:
@@ -159,7 +158,7 @@ def _filters(
     if settings.cells > width:
         message = f"the images have {width} pixels a side. Use at most as many cells."
         raise maker.refusal(f"{key}.cells", message)
-    filters = settings.front_end(colours)
+    filters = settings.planned(colours=colours)
     cost = costs.features(_count(size), filters.maps * size.inputs, filters.size)
     return Part("front_end", hashed_form(filters)), filters.size, cost
 
@@ -171,9 +170,7 @@ def _backbone(
         raise maker.refusal(key, f"it takes 1 or 3 channels, and the images have {shape[0]}.")
     with maker.about(f"{key}.model"):
         files = maker.planner.backbone(settings.model, settings.revision)
-        backbone = pretrained.Pretrained(
-            path=next(iter(files)), shape=shape, size=settings.size, token=settings.token
-        )
+        backbone = settings.planned(path=next(iter(files)), shape=shape)
         parameters = sum(Path(file).stat().st_size for file in files) // 4
         cost = costs.backbone(_count(size), size.inputs, parameters, settings.size)
         return Part("front_end", hashed_form(backbone), files), backbone.width, cost

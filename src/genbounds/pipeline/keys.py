@@ -7,20 +7,40 @@ from collections.abc import Iterator
 from dataclasses import is_dataclass
 from typing import Any
 
+from genbounds.core.parts import Named
 from genbounds.core.usercode import UserObject
-from genbounds.data.dataset import DatasetSettings
+from genbounds.data.dataset import DatasetSettings, Pooled
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.pretrained import Pretrained
 from genbounds.data.sampling import GivenRows, SampleSettings
+from genbounds.data.synthetic import Distribution
 from genbounds.data.user_file import UserFile
-from genbounds.networks.chain import Chain
+from genbounds.networks.chain import TrainedChain
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.own import OwnModel
 from genbounds.networks.saved_weights import WeightsFile
+from genbounds.networks.settings import Trainable
+from genbounds.pipeline.settings.model import Mlp
 from genbounds.training.recipe import Recipe, TrainingSettings
 
+FILES = ("path", "test_path")
+LEFT_OUT: dict[type, tuple[str, ...]] = {
+    # A file's content is hashed, and the job is told where it lies.
+    GivenRows: FILES,
+    UserObject: FILES,
+    WeightsFile: FILES,
+    Pretrained: (*FILES, "model", "revision"),
+    UserFile: (*FILES, "shape", "keep", "repeats"),
+    # These reach keys through another part or another job.
+    Cnn: ("width", "depth"),
+    Distribution: ("test_size",),
+    Mlp: ("front_end",),
+    Pooled: ("replacement",),
+    Recipe: ("own_optimizer",),
+    Trainable: ("weights", "pretrained"),
+}
 WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
-    Chain: ("dropout",),
+    TrainedChain: ("dropout",),
     Cnn: ("shape",),
     DatasetSettings: ("test_size",),
     FilterBank: ("colours",),
@@ -39,27 +59,27 @@ WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
 old behaviour, so that keys stay as they were."""
 
 
+def _default(kind: type, name: str) -> object:
+    return kind.model_fields[name].default if issubclass(kind, Named) else getattr(kind, name)
+
+
 def _left_out(settings: object) -> Iterator[str]:
     for kind in type(settings).__mro__:
+        yield from LEFT_OUT.get(kind, ())
         for name in WHILE_DEFAULT.get(kind, ()):
-            if getattr(settings, name) == getattr(kind, name):
+            if getattr(settings, name) == _default(kind, name):
                 yield name
     match settings:
-        # A file's content is hashed, and the job is told where it lies.
-        case UserFile() | UserObject() | GivenRows() | Pretrained() | WeightsFile():
-            yield from ("path", "test_path")
         case SampleSettings(pool_size=None, replacement=False):
             yield from ("pool_size", "replacement")
         case Recipe(optimizer="one_step", lr=Recipe.lr, momentum=Recipe.momentum):
             yield from ("lr", "momentum")
         case Recipe(optimizer="adam" | "sgld" | "entropy_sgld", momentum=Recipe.momentum):
             yield "momentum"
-    if isinstance(settings, Recipe):
-        yield "own_optimizer"  # It is a part of its own, with its files.
 
 
 def hashed_form(settings: object) -> dict[str, Any]:
-    """Turn a dataclass or a dict of settings into JSON values."""
+    """Turn a class of settings, or a dict of them, into JSON values."""
     if isinstance(settings, dict):
         return dict(_plain(settings))
     left_out = set(_left_out(settings))

@@ -41,7 +41,8 @@ def plan_model(
             shape=shape,
         )
     else:
-        architecture = model.architecture(size.inputs, outputs, shape)
+        sizes = {"inputs": size.inputs, "outputs": outputs}
+        architecture = model.planned(**sizes, shape=shape) if shape else model.planned(**sizes)
     with maker.about("model"):
         if isinstance(architecture, ModuleArchitecture):
             tried = maker.planner.trials.of(architecture, contents or {})

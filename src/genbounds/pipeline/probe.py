@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import msgspec
+from pydantic import TypeAdapter
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import files_used, places_searched, variables_used
@@ -37,7 +38,8 @@ def probe(subject: Architecture | UserObject) -> Trial:
         answer = Path(folder, "answer.json")
         kind = getattr(subject, "name", CODE)
         command = [sys.executable, "-P", "-m", __name__, kind, str(answer)]
-        done = subprocess.run(command, input=msgspec.json.encode(subject), capture_output=True)
+        given = msgspec.json.encode(vars(subject))
+        done = subprocess.run(command, input=given, capture_output=True)
         if not answer.exists():
             last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise GenboundsError(f"trying it out ended its process. {last_words}")
@@ -67,7 +69,7 @@ def _answer(kind: str, given: bytes) -> Trial | str:
             code = msgspec.json.decode(given, type=UserObject)
             no_measure = _fault_as_measure(code.load(), code.object)
             return Trial(files_used(), places_searched(), variables_used(), no_measure=no_measure)
-        facts = _facts(msgspec.json.decode(given, type=ARCHITECTURES[kind]))
+        facts = _facts(TypeAdapter(ARCHITECTURES[kind]).validate_json(given))
         return Trial(files_used(), places_searched(), variables_used(), facts)
     except GenboundsError as error:
         return str(error)

@@ -7,9 +7,12 @@ from typing import Any, TypeVar
 
 from genbounds.core.arrays import Shape
 from genbounds.core.settings import Settings
-from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS
+from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS, Pooled
+from genbounds.data.public import DeformedMnist
 from genbounds.data.sampling import GivenRows, SampleSettings
+from genbounds.data.user_file import UserFile
 from genbounds.networks.network import InitialisationSettings, Snapshot
+from genbounds.networks.settings import Trainable
 from genbounds.pipeline import costs
 from genbounds.pipeline.data_jobs import PlannedData, images_of, plan_data, plan_source
 from genbounds.pipeline.job_maker import JobMaker, Part
@@ -17,10 +20,9 @@ from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.model_jobs import plan_model, weights_part
 from genbounds.pipeline.planner import Planner
-from genbounds.pipeline.settings.data import DeformedMnist, Pooled, UserFile
 from genbounds.pipeline.settings.dotted import Variety
 from genbounds.pipeline.settings.manifest import Entry
-from genbounds.pipeline.settings.model import OwnModel, Trainable
+from genbounds.pipeline.settings.model import OwnModel
 from genbounds.pipeline.settings.study import Experiment
 from genbounds.pipeline.settings.train import OwnOptimizer
 from genbounds.training.recipe import Recipe, TrainingSettings

@@ -77,7 +77,7 @@ class SampleFile(Stored):
         from genbounds.data.synthetic import DISTRIBUTIONS
 
         settings, sketch = self.settings(), self.array("sketch")
-        distribution = msgspec.convert(settings["data"], DISTRIBUTIONS[settings["data"]["name"]])
+        distribution = DISTRIBUTIONS[settings["data"]["name"]].model_validate(settings["data"])
         if (
             settings.get("m", len(sketch)) != len(sketch)
             or len(sketch) * distribution.inputs > MAX_NUMBERS

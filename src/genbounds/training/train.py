@@ -7,7 +7,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.runtime import ON_CPU, Runtime
-from genbounds.networks.closed_form import ClosedForm
+from genbounds.networks.closed_form import Exponential, Linear
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Architecture, Checkpoint, Network
 from genbounds.training.loop import fit
@@ -27,7 +27,7 @@ def train(
     """Train from the network's weights, which are left unchanged."""
     sample = sample if settings.first is None else sample.take(slice(settings.first))
     architecture = network.architecture
-    if isinstance(architecture, ClosedForm):
+    if isinstance(architecture, Linear | Exponential):
         trained = network.with_weights(architecture.one_step(sample))
         return Checkpoint(trained, network.weights, epochs=1, trainer="one_step")
     trainer = make_trainer(network, sample, settings.recipe, runtime.device)

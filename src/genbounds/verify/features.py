@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import msgspec
 import numpy as np
 
 from genbounds.data.front_ends.table import FRONT_ENDS
@@ -25,7 +24,7 @@ def feature_faults(file: DatasetFile, backbones: Mapping[str, str]) -> Iterator[
         if file.path.stem not in backbones:
             raise NotAtHand("the backbone's features were not made again: give verify the config")
         settings |= {"path": backbones[file.path.stem]}
-    front_end = msgspec.convert(settings, FRONT_ENDS[settings["name"]])
+    front_end = FRONT_ENDS[settings["name"]].model_validate(settings)
     original, features = file.input("dataset", DatasetFile).load(), file.load()
     if not original.train or not features.train:
         yield "the features have no training images"

@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from genbounds.core.arrays import Examples
 from genbounds.data.front_ends.features import IMAGES_AT_ONCE
-from genbounds.pipeline.settings.front_end import FrontEnd
+from genbounds.data.front_ends.table import FrontEnd
 
 ALL_ON = {
     "deskew": True,
@@ -24,7 +24,7 @@ IMAGES = np.random.default_rng(0).random((IMAGES_AT_ONCE + 6, 12, 12), np.float3
 
 
 def described(settings, images):
-    front_end = TypeAdapter(FrontEnd).validate_python(settings).front_end()
+    front_end = TypeAdapter(FrontEnd).validate_python(settings)
     found = front_end.features(Examples(images.reshape(len(images), -1), np.zeros(len(images)))).x
     assert found.shape == (len(images), front_end.size)
     assert found.dtype == np.float32

@@ -1,6 +1,6 @@
 import numpy as np
 
-from genbounds.data.front_ends.upright import USUAL_WIDTH, upright
+from genbounds.data.front_ends.filters import USUAL_WIDTH, upright
 
 DOWN, ACROSS = np.mgrid[:28, :28] - 13.5
 

@@ -1,4 +1,4 @@
-"""These need neither Snakemake nor pydantic, which a machine with a GPU may lack."""
+"""These need no Snakemake, which a machine with a GPU may lack."""
 
 import pytest
 from library_support import assert_same_training, needs_gpu, training_problem

@@ -1,21 +1,25 @@
 """From images to features. Each image is treated alone, so no statistic of the data enters."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from genbounds.core.arrays import Array, Examples, chunks, image_shape
+from genbounds.core.parts import Named, Planned
 from genbounds.core.runtime import ON_CPU, Runtime
+from genbounds.core.settings import Count, Positive, Share
 from genbounds.core.streams import stream
 from genbounds.data.dataset import Dataset
-from genbounds.data.front_ends.filters import pooled
-from genbounds.data.front_ends.upright import upright
+from genbounds.data.front_ends.filters import pooled, upright
 
 IMAGES_AT_ONCE = 64  # their maps stay in the processor's cache
 SOFTENING = 0.5  # of the mean cell's length; it keeps empty cells from being blown up
 TINY = 1e-12
+
+Power = Annotated[Positive, Field(le=1)]
 
 
 def _unit(rows: Array) -> Array:
@@ -27,24 +31,34 @@ def _compressed(values: Array, power: float) -> Array:
     return np.asarray(np.sign(values) * np.abs(values) ** power)
 
 
-@dataclass(frozen=True, kw_only=True)
-class FilterBank(ABC):
-    """The steps that the front ends of fixed filters share. docs/models.md has the settings."""
+class FilterBank(Named):
+    """The keys of `gradients` and `scattering`, which filter each plane of a square image."""
 
-    name: str
     deskew: bool = False
-    equal_width: float = 0.0
-    pixel_power: float = 1.0
-    orientations: int = 8
-    cells: int = 7
-    overlap: float = 0.5
-    power: float = 0.5
-    centring: float = 1.0
-    contrast: float = 0.0
-    brightness: float = 0.0
-    kernel_features: int = 0
-    bandwidth: float = 1.0
-    colours: int = 1
+    """First shear each image upright, by its own moments."""
+    equal_width: Share = 0.0
+    """How far to stretch each image towards one common width."""
+    pixel_power: Power = 1.0
+    """Pixels are raised to this power."""
+    orientations: Annotated[Count, Field(ge=2, le=64)] = 8
+    """The number of directions."""
+    cells: Count = 7
+    """Each map is pooled to cells × cells values."""
+    overlap: Annotated[Positive, Field(ge=0.1, le=10)] = 0.5
+    """The pooling's standard deviation, in cells."""
+    power: Power = 0.5
+    """Pooled values are raised to this power."""
+    centring: Share = 1.0
+    """This share of a cell's mean over directions is taken off."""
+    contrast: Share = 0.0
+    """Each cell is divided by this power of its length."""
+    brightness: Share = 0.0
+    """The weight of a blurred copy of the image, beside 1 for each group of maps."""
+    kernel_features: Annotated[int, Field(ge=0, multiple_of=2)] = 0
+    """If not 0, this many fixed random waves of the features take their place."""
+    bandwidth: Positive = 1.0
+    """Of the Gaussian kernel that those waves stand for."""
+    colours: Planned[int] = 1
     """The number of colour planes, each of which gets its own features."""
 
     @abstractmethod
@@ -80,6 +94,7 @@ class FilterBank(ABC):
         return Examples(np.vstack(parts), examples.y)
 
     def apply(self, dataset: Dataset, runtime: Runtime = ON_CPU) -> Dataset:
+        """Return the features as a data set like any other, so that later stages need not know."""
         assert dataset.train is not None
         train, test = (self.features(dataset.scaled(p)) for p in (dataset.train, dataset.test))
         return Dataset(train, test, dataset.class_names)

@@ -1,22 +1,29 @@
 """Oriented gradients: the positive part of the derivative in each of several directions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from genbounds.core.arrays import Array
+from genbounds.core.settings import Count, Distinct, Positive
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.filters import filtered, gaussian
 
 TINY = 1e-6
 
 
-@dataclass(frozen=True, kw_only=True)
 class Gradients(FilterBank):
-    name: str = "gradients"
-    scales: tuple[float, ...] = (1.0,)
-    sharpness: int = 1
+    """Oriented gradients."""
+
+    name: Literal["gradients"] = "gradients"
+    scales: Annotated[list[Annotated[Positive, Field(ge=0.3)]], Field(min_length=1), Distinct] = (
+        Field([1.0])
+    )
+    """The blur before the derivative, in pixels. Each gives a group of maps."""
+    sharpness: Annotated[Count, Field(le=16)] = 1
+    """A direction responds with this power of the cosine of its angle to the gradient."""
 
     @property
     def maps(self) -> int:

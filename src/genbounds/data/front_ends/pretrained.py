@@ -2,17 +2,19 @@
 
 import json
 import logging
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field, model_validator
 
-from genbounds.core.arrays import Array, Examples, chunks
+from genbounds.core.arrays import Array, Examples, Shape, chunks
 from genbounds.core.errors import GenboundsError
+from genbounds.core.parts import Named, Planned
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
+from genbounds.core.settings import Count
 from genbounds.data.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -24,8 +26,6 @@ CONFIG, PREPROCESSOR = "config.json", "preprocessor_config.json"
 PATTERNS = (CONFIG, PREPROCESSOR, "model*.safetensors", "model.safetensors.index.json")
 """Nothing else is ever downloaded or read, so no code and no pickle is."""
 IMAGES_AT_ONCE = 64
-
-Token = Literal["first", "mean"]
 
 
 def backbone_files(model: str, folder: Path | None, revision: str | None) -> list[Path]:
@@ -52,15 +52,29 @@ def backbone_files(model: str, folder: Path | None, revision: str | None) -> lis
     return files
 
 
-@dataclass(frozen=True, kw_only=True)
-class Pretrained:
-    name: str = "pretrained"
-    path: str
+class Pretrained(Named):
+    """The features of a backbone from `transformers`. It needs the extra `pretrained`."""
+
+    name: Literal["pretrained"] = "pretrained"
+    model: Annotated[str, Field(min_length=1)]
+    """A folder or else a name on Hugging Face, with weights as safetensors."""
+    revision: str | None = None
+    """A branch, tag or commit there."""
+    size: Annotated[Count, Field(ge=16, le=1024)] = 224
+    """Images are resized to this many pixels a side."""
+    token: Literal["first", "mean"] = "first"
+    """Of a transformer: its class token, or the mean of all. Convolutional maps are averaged."""
+    path: Planned[str] = ""
     """The path of the backbone's ``config.json``."""
-    shape: tuple[int, int, int]
+    shape: Planned[Shape] = ()
     """The channels, height and width of an image."""
-    size: int
-    token: Token = "first"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_by_its_files(cls, given: Any) -> Any:
+        """A key holds the backbone's files and not its name, so a job has only the path."""
+        is_planned = isinstance(given, dict) and "path" in given
+        return {"model": given["path"], **given} if is_planned else given
 
     def settings_in(self, file: str) -> dict[str, Any]:
         path = Path(self.path).with_name(file)

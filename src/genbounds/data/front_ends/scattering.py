@@ -3,12 +3,14 @@ with ψ′ coarser than ψ."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from genbounds.core.arrays import Array
+from genbounds.core.settings import Count, Share
 from genbounds.data.front_ends.features import FilterBank
 
 WIDTH, FREQUENCY = 0.8, 3 * np.pi / 4  # of the finest wavelet
@@ -38,11 +40,14 @@ def _moduli(maps: Array, octave: int, orientations: int) -> Array:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Scattering(FilterBank):
-    name: str = "scattering"
-    octaves: int = 2
-    second_order: float = 1.0
+    """A scattering transform with Morlet wavelets."""
+
+    name: Literal["scattering"] = "scattering"
+    octaves: Annotated[Count, Field(le=5)] = 2
+    """The number of wavelet sizes."""
+    second_order: Share = 1.0
+    """The weight of the second-order groups. 0 leaves them out."""
 
     @property
     def maps(self) -> int:

@@ -9,11 +9,11 @@ from pydantic import Field, JsonValue
 
 from genbounds.certificates.method import Rigorous
 from genbounds.core.errors import suggestion
+from genbounds.data.front_ends.table import FRONT_ENDS
 from genbounds.pipeline.analyses.certificates import Certifying
 from genbounds.pipeline.analyses.over_time import OverTime
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.dotted import by_dotted_name
-from genbounds.pipeline.settings.front_end import FRONT_ENDS
 from genbounds.pipeline.settings.model import MODELS
 from genbounds.pipeline.settings.train import OPTIMIZERS
 
@@ -28,7 +28,8 @@ SELECTORS = {
     f"{selector.rpartition('.')[0]}.{name}": selector
     for selector, kinds in KINDS.items()
     for kind in kinds.values()
-    for name in kind.model_fields
+    for name, field in kind.model_fields.items()
+    if not field.exclude
 }
 """For each setting that only some kinds have, this names the setting that picks the kind."""
 

@@ -5,13 +5,14 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from genbounds.core.settings import Count, Positive, problem
+from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.front_ends.table import FrontEnd
 from genbounds.methods.pick_to_learn import method
 from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.searched import Searched, on_one_core
 from genbounds.pipeline.data_jobs import plan_features
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.front_end import FrontEnd, Pretrained
 from genbounds.pipeline.settings.model import Mlp
 
 KEY = "analyses.pick_to_learn"

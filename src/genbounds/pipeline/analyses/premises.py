@@ -1,13 +1,14 @@
 """The job that checks a run's premises. Only what the user brings can break them."""
 
 from genbounds.certificates.premises import vouched
+from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.user_file import UserFile
 from genbounds.methods.table import METHODS
+from genbounds.networks.settings import Trainable
 from genbounds.pipeline import costs
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.data import UserFile
-from genbounds.pipeline.settings.front_end import Pretrained
-from genbounds.pipeline.settings.model import Mlp, OwnModel, Trainable
+from genbounds.pipeline.settings.model import Mlp, OwnModel
 
 SCORED_ROWS = (
     100_000  # Resources allow for so many, though most are scored only for trained weights.

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from genbounds.core.settings import Count
+from genbounds.data.synthetic import Distribution, Hyperspheres
 from genbounds.measures.s_prime import SliceSettings, SPrimeRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.pac_bayes import PacBayes
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.pipeline.settings.data import Hyperspheres, Synthetic
 from genbounds.report.briefs import averaged
 from genbounds.report.declarations import Brief, Figure, Quantity, Table, Term, columns_of
 from genbounds.report.wording import at_largest
@@ -153,7 +153,7 @@ class SPrime(Analysis):
     """Grid points along each side of a slice."""
 
     def jobs(self, run: Run) -> list[Job]:
-        if not isinstance(run.study.data, Synthetic):
+        if not isinstance(run.study.data, Distribution):
             raise run.refusal(
                 "analyses.s_prime",
                 f"S′ needs a symmetry of the distribution, and none is known for "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.analyses.registry import TABLES
@@ -14,8 +14,9 @@ from genbounds.pipeline.config.sweep import CASE, Variant
 from genbounds.pipeline.files import locate
 from genbounds.pipeline.settings.manifest import ARGUMENT, Entry, read_manifest
 from genbounds.pipeline.settings.messages import ConfigError, explain
-from genbounds.pipeline.settings.model import OwnModel
+from genbounds.pipeline.settings.model import Model, OwnModel
 
+MODEL: TypeAdapter[Model] = TypeAdapter(Model)
 TAKEN = {
     "m",
     "variant",
@@ -61,4 +62,4 @@ def _with_arguments(study: Study, settings: dict[str, Any]) -> Study:
     }
     if isinstance(model := study.model, OwnModel):
         arguments = {"args": model.args | arguments}
-    return study.model_copy(update={"model": model.model_validate(model.model_dump() | arguments)})
+    return study.model_copy(update={"model": MODEL.validate_python(model.model_dump() | arguments)})

@@ -8,10 +8,11 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from genbounds.core.settings import Settings
+from genbounds.data.front_ends.features import FilterBank
+from genbounds.data.front_ends.table import FRONT_ENDS
+from genbounds.data.sources import SOURCES
 from genbounds.pipeline.analyses.registry import ANALYSES
 from genbounds.pipeline.config.study import Config, Study
-from genbounds.pipeline.settings.data import DATA_SETS
-from genbounds.pipeline.settings.front_end import FRONT_ENDS, FilterSettings
 from genbounds.pipeline.settings.model import MODELS, OwnModel
 from genbounds.pipeline.settings.study import FigureOptions
 from genbounds.pipeline.settings.train import OPTIMIZERS, OwnOptimizer, Stop, TrainSettings
@@ -31,10 +32,10 @@ def schema() -> str:
 
 def _sections() -> Iterator[tuple[str, type[Settings]]]:
     yield from (("Top level", Config), ("figures", FigureOptions), ("A study", Study))
-    for kind in dict.fromkeys(DATA_SETS.values()):
-        yield f"data: {', '.join(name for name in DATA_SETS if DATA_SETS[name] is kind)}", kind
+    for kind in dict.fromkeys(SOURCES.values()):
+        yield f"data: {', '.join(name for name in SOURCES if SOURCES[name] is kind)}", kind
     yield from ((f"model: {name}", kind) for name, kind in MODELS.items())
-    yield from (("model: your own", OwnModel), ("model.front_end", FilterSettings))
+    yield from (("model: your own", OwnModel), ("model.front_end", FilterBank))
     yield from ((f"model.front_end: {name}", kind) for name, kind in FRONT_ENDS.items())
     yield from (("train", TrainSettings), ("train.stop", Stop))
     yield from ((f"train, with optimizer: {name}", kind) for name, kind in OPTIMIZERS.items())
@@ -57,8 +58,8 @@ def _meaning(field: FieldInfo) -> str:
 
 
 def _listed_above(model: type[Settings], name: str) -> bool:
-    if FilterSettings in model.__mro__[1:]:
-        return name in FilterSettings.model_fields
+    if FilterBank in model.__mro__[1:]:
+        return name in FilterBank.model_fields
     common = TrainSettings.model_fields.get(name) if TrainSettings in model.__mro__[1:] else None
     return common is not None and (
         name == "optimizer" or common.default == model.model_fields[name].default
@@ -71,7 +72,7 @@ def reference() -> str:
         rows = [
             f"| `{name}` | {_default(field)} | {_meaning(field)} |\n"
             for name, field in model.model_fields.items()
-            if field.description and not _listed_above(model, name)
+            if field.description and not field.exclude and not _listed_above(model, name)
         ]
         table = "\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
         parts.append(f"## {title}\n\n{inspect.getdoc(model)}\n{table}")

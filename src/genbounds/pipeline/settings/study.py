@@ -14,9 +14,13 @@ from pydantic import (
 )
 
 from genbounds.core.settings import Count, Distinct, Seed, Settings, problem
-from genbounds.pipeline.settings.data import Data, Images, PublicName, Synthetic, UserFile
-from genbounds.pipeline.settings.front_end import Pretrained
-from genbounds.pipeline.settings.model import Mlp, Model, Trainable
+from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.public import PublicImages, PublicName
+from genbounds.data.sources import Data
+from genbounds.data.synthetic import Distribution
+from genbounds.data.user_file import UserFile
+from genbounds.networks.settings import Trainable
+from genbounds.pipeline.settings.model import Mlp, Model
 from genbounds.pipeline.settings.train import Sgd, Train
 from genbounds.task.risks import ERROR, AnyRisk
 
@@ -81,7 +85,7 @@ class Experiment(Settings):
             return self._fit_for_checkpoints()
         if not self.sizes:
             raise problem("it is missing. Add it; `genbounds init` writes an example.", "sizes")
-        if ALL in self.sizes and isinstance(self.data, Synthetic):
+        if ALL in self.sizes and isinstance(self.data, Distribution):
             raise problem("synthetic data has no end, so there is no all. Give a number.", "sizes")
         if self.model.closed_form != (self.train.optimizer == "one_step"):
             remedy = "one_step" if self.model.closed_form else "sgd or adam"
@@ -96,7 +100,7 @@ class Experiment(Settings):
             raise problem("the checkpoints are trained already. Remove it.", key)
         if not isinstance(model, Trainable) or model.weights:
             raise problem("name the module that the checkpoints fit, with no weights.", "model")
-        if not (isinstance(data, Images | UserFile) and data.has_fixed_test_set):
+        if not (isinstance(data, PublicImages | UserFile) and data.has_fixed_test_set):
             raise problem(
                 "checkpoints need a test set that their training never saw. Use a public data set, "
                 "or a file with test_path, or with test_features and test_label.",
