@@ -131,7 +131,7 @@ def unrolled(weights):
     return dense
 
 
-def shaken(seed):
+def perturbed(seed):
     rng = np.random.default_rng(seed)
     return {
         k: v + 0.2 * rng.standard_normal(v.shape, np.float32)

@@ -1,4 +1,4 @@
-"""However a model is wrapped, squashed or saved, it gets the result of the plain one."""
+"""Whatever its wrapper, output activation or file, a model gets the result of the plain one."""
 
 import copy
 from collections import namedtuple

@@ -4,7 +4,7 @@ from scipy.ndimage import map_coordinates
 
 from genbounds.core.arrays import Examples
 from genbounds.data import dataset
-from genbounds.data.byte_rows import ByteRows
+from genbounds.data.dataset import ByteRows
 from genbounds.data.deformation import UNIT, deform, displacements
 from genbounds.measures.measurement import measure
 from genbounds.networks.mlp import Mlp

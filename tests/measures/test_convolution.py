@@ -10,7 +10,7 @@ from library_support import (
     bound_row,
     matrix_of,
     norms_of,
-    shaken,
+    perturbed,
     unrolled,
 )
 
@@ -57,7 +57,7 @@ def test_fault_10_the_bound_is_close_and_the_flattened_kernel_is_too_small():
 
 
 def test_norms_are_those_of_the_matrices_and_spectral_ones_no_less():
-    final, initial = shaken(1), shaken(2)
+    final, initial = perturbed(1), perturbed(2)
     found = norms_of(CNN, final, initial, CNN_INPUTS)
     exact = norms_of(UNROLLED_CNN, unrolled(final), unrolled(initial), CNN_INPUTS)
     assert found.path_norm == pytest.approx(exact.path_norm)

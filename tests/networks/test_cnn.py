@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from library_support import CNN, CNN_INPUTS, UNROLLED_CNN, shaken, unrolled
+from library_support import CNN, CNN_INPUTS, UNROLLED_CNN, perturbed, unrolled
 from support import plan_of, tiny
 
 from genbounds.networks.dense import affine_maps, forward
@@ -9,7 +9,7 @@ from genbounds.pipeline.settings.messages import ConfigError
 
 
 def test_the_network_is_its_chain_of_matrices():
-    weights = shaken(1)
+    weights = perturbed(1)
     expected = forward(affine_maps(UNROLLED_CNN.layers(), unrolled(weights)), CNN_INPUTS)
     np.testing.assert_allclose(CNN.predictor(weights, "cpu")(CNN_INPUTS), expected, atol=1e-4)
     assert parameter_count(CNN.layers()) == sum(array.size for array in weights.values())

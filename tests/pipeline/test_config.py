@@ -24,6 +24,7 @@ def certified(**settings):
         (tiny(sizes=8), "sizes", "a list"),
         (tiny(sizes=[10**9]), "sizes", "over the limit"),
         (tiny(data__radii=[1, 1]), "data.radii", "equal"),
+        (tiny(model__inputs=3), "model.inputs", "unknown key"),
         (tiny(data__name="mnst"), "data.name", "Did you mean 'mnist'"),
         (tiny(train__lr="fast"), "train.lr", "Give a number"),
         (tiny(train__lr=float("nan")), "train.lr", "Give a"),

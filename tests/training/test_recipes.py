@@ -12,9 +12,8 @@ from genbounds.networks.importing import import_network
 from genbounds.networks.modules import weights_of
 from genbounds.networks.network import Network
 from genbounds.networks.own import OwnModel
-from genbounds.training.augmentation import augmented
 from genbounds.training.recipe import Recipe, StopRule, TrainingSettings
-from genbounds.training.reference import ReferenceTrainer
+from genbounds.training.reference import ReferenceTrainer, augmented
 from genbounds.training.train import train
 
 OWN = """

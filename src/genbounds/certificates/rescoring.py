@@ -8,7 +8,7 @@ from genbounds.core.arrays import Array, Predictor, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_all
-from genbounds.networks.inspection import check_rows_apart, is_random, same_logits, shaken
+from genbounds.networks.inspection import check_rows_apart, is_random, perturbed, same_logits
 from genbounds.networks.network import Network
 from genbounds.task.ties import decisions
 
@@ -73,7 +73,7 @@ def check_network(network: Network, x: Array) -> None:
     """Check with these weights and real inputs that the network scores each input alone."""
     x = _some(network, x)
     try:
-        check_rows_apart(shaken(network.module()), x)
+        check_rows_apart(perturbed(network.module()), x)
         check_one_input(in_pairs(network.predictor()), x, in_batches=not draws_noise(network, x))
     except NotCovered as reason:
         raise NotCovered(f"No theorem covers the model: {reason}.") from reason

@@ -2,21 +2,45 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from genbounds.core.arrays import Array, Examples
+from genbounds.core.arrays import Array, Examples, Shape
 from genbounds.core.parts import Named
 from genbounds.core.settings import Share
 from genbounds.core.streams import stream
-from genbounds.data.byte_rows import ByteRows
 
 MAX_NUMBERS = 500_000_000
 """A training set has to fit in memory several times over."""
 MAX_BYTES = 20 * MAX_NUMBERS
 """For deformed images, which are held once and as bytes."""
 MAX_AS_FLOATS = 50_000_000
+
+
+@dataclass(frozen=True)
+class ByteRows:
+    """These inputs stay bytes, and become float32 only in the parts that are asked for."""
+
+    stored: Array
+    divisor: float
+    dtype = np.dtype(np.float32)
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.stored.shape)
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def reshape(self, *shape: int) -> "ByteRows":
+        return ByteRows(self.stored.reshape(*shape), self.divisor)
+
+    def __getitem__(self, rows: Any) -> Array:
+        return np.asarray(np.divide(self.stored[rows], self.divisor, dtype=np.float32))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype)
 
 
 @dataclass(frozen=True)
@@ -31,7 +55,7 @@ class Dataset:
     """With one, the pool goes on without end, in deformed copies of its images."""
 
     def drawn(self, positions: Array) -> Examples:
-        """Those of the pool, as a network gets them."""
+        """Return these examples of the pool, as a network gets them."""
         assert self.train is not None
         if self.deformation_seed is None:
             return self.scaled(self.train.take(positions))
@@ -44,7 +68,7 @@ class Dataset:
         return Examples(rows if images.size > MAX_AS_FLOATS else rows[:], y)
 
     def scaled(self, stored: Examples) -> Examples:
-        """Examples of this data set as a network gets them."""
+        """Scale stored examples of this data set, as a network gets them."""
         if self.divisor == 1:
             return stored
         return Examples(np.divide(stored.x, self.divisor, dtype=np.float32), stored.y)
@@ -79,7 +103,7 @@ def noisy_labels(y: Array, classes: int, rate: float, rng: np.random.Generator) 
 def make_dataset(
     source: Source, test_size: int | None = None, downloaded: Dataset | None = None
 ) -> Dataset:
-    """What all runs on a source share, with its label noise."""
+    """Load what all runs on a source share, and add its label noise."""
     clean = source.load(test_size, downloaded)
 
     def noisy(part: str, examples: Examples) -> Examples:

@@ -14,10 +14,9 @@ import pandas as pd
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.text import decoded
-from genbounds.data.columns import is_missing
+from genbounds.data.columns import is_missing, is_number
 from genbounds.data.formats import content_of
 from genbounds.data.names import folded
-from genbounds.data.numbers import is_number
 from genbounds.data.sheet import Sheet, as_position
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}

@@ -9,9 +9,8 @@ import pandas as pd
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import is_repeated
-from genbounds.data.columns import Column, for_each, is_missing, missing_value
+from genbounds.data.columns import Column, for_each, is_missing, missing_value, number
 from genbounds.data.dataset import MAX_NUMBERS
-from genbounds.data.numbers import number
 from genbounds.data.sheet import Sheet
 
 MOST_HIDDEN = 0.02  # of the rows

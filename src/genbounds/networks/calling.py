@@ -13,7 +13,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.networks.inputs import Inputs, in_own_dtype, row_count
 
 OVER_CLASSES = {"softmax", "log_softmax"}
-SQUASHES = {"sigmoid", "log_sigmoid", "special_expit", "tanh", *OVER_CLASSES}
+OUTPUT_ACTIVATIONS = {"sigmoid", "log_sigmoid", "special_expit", "tanh", *OVER_CLASSES}
 RESHAPES = {
     *("view", "view_as", "reshape", "reshape_as", "flatten", "unflatten", "squeeze", "unsqueeze"),
     *("contiguous", "clone", "detach", "float", "double", "to", "type", "type_as", "cpu", "cuda"),
@@ -24,7 +24,7 @@ RESHAPES = {
 class Output(NamedTuple):
     logits: Tensor
     """They have one row for each input."""
-    squash: str = ""
+    activation: str = ""
     """This names the output activation, if the logits were taken from before one."""
 
 
@@ -40,7 +40,7 @@ def first_argument(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     return args[0] if args else kwargs.get("input")
 
 
-class _Squashes(TorchFunctionMode):
+class _ActivationRecorder(TorchFunctionMode):
     """It remembers what each tensor was before a softmax, a sigmoid or the like."""
 
     def __init__(self, rows: int) -> None:
@@ -48,7 +48,7 @@ class _Squashes(TorchFunctionMode):
         self._rows = rows
         self._before: dict[int, tuple[Tensor, Output]] = {}  # A held tensor keeps its id.
 
-    def seen_through(self, tensor: Tensor) -> Output:
+    def before_activation(self, tensor: Tensor) -> Output:
         return self._before[id(tensor)][1] if id(tensor) in self._before else Output(tensor)
 
     def __torch_function__(
@@ -58,8 +58,8 @@ class _Squashes(TorchFunctionMode):
         name, given = operation_name(func), first_argument(args, kwargs)
         before = None
         if id(given) in self._before and name in RESHAPES | {"log"}:
-            before = self.seen_through(given)
-        elif name in SQUASHES and self._keeps_order(name, given, args, kwargs):
+            before = self.before_activation(given)
+        elif name in OUTPUT_ACTIVATIONS and self._keeps_order(name, given, args, kwargs):
             before = Output(given.clone() if func.__name__.endswith("_") else given, name)
         result = func(*args, **kwargs)
         if before is not None and isinstance(result, Tensor) and result.is_floating_point():
@@ -108,9 +108,10 @@ def _unwrapped(returned: Any) -> Tensor:
 
 
 def call(
-    module: Any, x: Inputs, weights: dict[str, Tensor] | None = None, see_through: bool = True
+    module: Any, x: Inputs, weights: dict[str, Tensor] | None = None, drop_activation: bool = True
 ) -> Output:
-    """``weights`` stand in for the module's own during the call."""
+    """``weights`` stand in for the module's own during the call. With ``drop_activation``, the
+    logits come from before an output activation, such as a softmax."""
     rows, x = row_count(x), in_own_dtype(module, x)
     args, kwargs = ((), x) if isinstance(x, dict) else ((x,), {})
 
@@ -119,15 +120,15 @@ def call(
             return _unwrapped(module(*args, **kwargs))
         return _unwrapped(functional_call(module, weights, args, kwargs))
 
-    if see_through:
-        with (squashes := _Squashes(rows)):
+    if drop_activation:
+        with (recorder := _ActivationRecorder(rows)):
             returned = forward()
-        logits, squash = squashes.seen_through(returned)
+        logits, activation = recorder.before_activation(returned)
     else:
-        logits, squash = forward(), ""
+        logits, activation = forward(), ""
     if logits.numel() % rows or (logits.ndim > 1 and len(logits) not in (1, rows)):
         raise GenboundsError(
             f"For {rows} inputs the model gives the shape {tuple(logits.shape)}. Return the "
             "logits first, with one row an input."
         )
-    return Output(logits.reshape(rows, -1), squash)
+    return Output(logits.reshape(rows, -1), activation)

@@ -39,7 +39,7 @@ class Chain(ModelSettings):
             return partial(forward, affine_maps(layers, weights))
         from genbounds.networks.modules import load, predict
 
-        return partial(predict, load(self.module(), weights, device), see_through=False)
+        return partial(predict, load(self.module(), weights, device), drop_activation=False)
 
 
 class TrainedChain(Chain, BuiltIn):

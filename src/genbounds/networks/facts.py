@@ -25,7 +25,7 @@ class ModelFacts:
     """It is a ReLU chain with no frozen layer, so the fast samplers cover it."""
     starts_dense: bool = False
     """It is a ReLU chain whose first layer is dense."""
-    squash: str = ""
+    output_activation: str = ""
     """This names its output activation, such as softmax, if it has one."""
     buffer: str = ""
     """This names its first buffer, if it has one."""

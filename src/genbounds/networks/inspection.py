@@ -57,7 +57,7 @@ def compute_the_same(first: nn.Module, second: nn.Module, x: Array) -> bool:
 
 
 @torch.no_grad()
-def shaken(module: nn.Module) -> nn.Module:
+def perturbed(module: nn.Module) -> nn.Module:
     """Randomise all-zero parameters in place, so that they cannot hide a dependence on inputs."""
     seed_torch(0)
     for parameter in module.parameters():
@@ -127,7 +127,7 @@ def is_random(module: nn.Module, x: Array) -> bool:
 def _check_no_hidden_state(network: Network, x: Array) -> None:
     remedy = "Keep it with register_buffer, so that it is in the state_dict"
     seed_torch(0)
-    first = shaken(network.module())
+    first = perturbed(network.module())
     seed_torch(1)
     weights = weights_of(first)
     second = load(network.architecture.module(), weights, "cpu")
@@ -142,9 +142,9 @@ def _check_no_hidden_state(network: Network, x: Array) -> None:
 
 def inspect(network: Network) -> ModelFacts:
     architecture, x = network.architecture, probe_inputs(network.architecture)
-    module, uncertifiable = shaken(network.module()), ""
+    module, uncertifiable = perturbed(network.module()), ""
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        logits, squash = call(module.eval(), as_input(module, x))
+        logits, activation = call(module.eval(), as_input(module, x))
     try:
         check_rows_apart(module, x)
         _check_no_hidden_state(network, x)
@@ -160,7 +160,7 @@ def inspect(network: Network) -> ModelFacts:
         multiplications=counter.get_total_flops() // (2 * len(x)),
         is_chain=bool(layers) and all(drawn.issuperset(layer.names) for layer in layers),
         starts_dense=bool(layers) and isinstance(layers[0], Dense),
-        squash=squash,
+        output_activation=activation,
         buffer=next((name for name, _ in module.named_buffers()), ""),
         is_random=is_random(module, x),
         widest=most_inputs(layers),

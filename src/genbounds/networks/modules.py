@@ -65,12 +65,12 @@ def load(module: nn.Module, weights: Weights, device: str | None) -> nn.Module:
 
 @torch.no_grad()
 def predict(
-    module: nn.Module, x: Array | Tensor, see_through: bool = True, copy: bool = True
+    module: nn.Module, x: Array | Tensor, drop_activation: bool = True, copy: bool = True
 ) -> Array:
     """Return the logits in evaluation mode, with one transfer back from the device."""
     module.eval()
     widest = max((len(p) for p in module.parameters() if p.ndim), default=1)
     parts = chunks(len(x), min(MAX_ROWS, rows_at_once(widest)))
     inputs = (as_input(module, x[part], copy) for part in parts)
-    logits = [call(module, rows, None, see_through).logits for rows in inputs]
+    logits = [call(module, rows, None, drop_activation).logits for rows in inputs]
     return torch.cat(logits).cpu().numpy()

@@ -73,7 +73,7 @@ def check_self_contained(copied: nn.Module, original: nn.Module, shape: Shape) -
         return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else 0
 
     with torch.no_grad(), _Operands() as used:
-        call(copied.eval(), as_input(copied, torch.ones(2, *shape)), see_through=False)
+        call(copied.eval(), as_input(copied, torch.ones(2, *shape)), drop_activation=False)
     own = {id(array) for _, array in _arrays_under(copied, "", set())}
     theirs = set(map(memory, [*original.parameters(), *original.buffers()])) - {0}
     for tensor in used.tensors:

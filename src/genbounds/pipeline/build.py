@@ -19,7 +19,7 @@ from genbounds.pipeline.planner import Planner, Readable
 from genbounds.pipeline.published import reproduced_by
 from genbounds.pipeline.readable import FiguresSettings, ReportSettings, StudyPage, TablesSettings
 from genbounds.pipeline.run import Run, RunContext
-from genbounds.pipeline.settings.dotted import Variety
+from genbounds.pipeline.settings.dotted import VariantCounter
 from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.pipeline.study_runs import runs_of
 from genbounds.report.declarations import Figure, Route, StudyFacts, Table
@@ -125,11 +125,11 @@ def build_plan(config: Loaded, finished_only: bool = False) -> Plan:
 
 
 def _gather(planner: Planner, name: str, variants: list[Variant], finished_only: bool) -> _Gathered:
-    found, variety = _Gathered(), Variety([variant.settings for variant in variants])
+    found, counter = _Gathered(), VariantCounter([variant.settings for variant in variants])
     for variant in variants:
         study, swept = variant.settings, variant.cells()
         analyses = [Runs(), *study.analyses.chosen()]
-        context = RunContext(name, study, analyses, swept, variety)
+        context = RunContext(name, study, analyses, swept, counter)
         for run in runs_of(planner, context, variant.entries):
             for analysis in analyses:
                 found.add(run, analysis, finished_only)

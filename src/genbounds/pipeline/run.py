@@ -20,7 +20,7 @@ from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.model_jobs import plan_model, weights_part
 from genbounds.pipeline.planner import Planner
-from genbounds.pipeline.settings.dotted import Variety
+from genbounds.pipeline.settings.dotted import VariantCounter
 from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.model import OwnModel
 from genbounds.pipeline.settings.study import Experiment
@@ -42,7 +42,7 @@ class RunContext:
     analyses: Sequence[Settings]
     swept: Mapping[str, Any]
     """These are the cells of its swept settings."""
-    variety: Variety
+    variants: VariantCounter
 
 
 class Run(JobMaker):
@@ -122,15 +122,15 @@ class Run(JobMaker):
         return [Part("optimizer", hashed_form(code), contents)]
 
     def recipe(self, m: int) -> Recipe:
-        train, squash = self.study.train, self.facts.squash
+        train, activation = self.study.train, self.facts.output_activation
         with self.about("train"):
             train.check_length(m)
         image = images_of(self, self.size, "train.augment") if train.augment else None
-        # A squared loss suits a squashed output, and a softmax ignores a log_softmax before it.
+        # A squared loss suits an output activation, and a softmax ignores a log_softmax before it.
         harmless = train.loss == "squared" or (
-            squash == "log_softmax" and train.loss in ("softmax_ce", "bounded_ce")
+            activation == "log_softmax" and train.loss in ("softmax_ce", "bounded_ce")
         )
-        return replace(train.recipe(m), image=image, see_through=bool(squash) and not harmless)
+        return replace(train.recipe(m), image=image, see_through=bool(activation) and not harmless)
 
     @property
     def training_data(self) -> dict[str, Job]:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from genbounds.core.arrays import Array, Weights
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import Runtime, State
 from genbounds.core.streams import stream, torch_seed
-from genbounds.networks.network import Status
+from genbounds.networks.network import Checkpoint, Network, Status
 from genbounds.training.recipe import Trainer, TrainingSettings
 from genbounds.training.stopping import Check, check
 
@@ -19,18 +18,9 @@ log = logging.getLogger(__name__)
 CURVE_COLUMNS = (*Check._fields, "seconds")
 
 
-@dataclass(frozen=True)
-class Outcome:
-    weights: Weights
-    status: Status
-    epochs: int
-    curve: Weights
-    """Each of ``CURVE_COLUMNS`` has an array, with one entry for each epoch."""
-    snapshots: dict[int, Weights]
-    """These are the weights after each of the recipe's snapshot epochs."""
-
-
-def fit(trainer: Trainer, y: Array, settings: TrainingSettings, runtime: Runtime) -> Outcome:
+def fit(
+    trainer: Trainer, network: Network, y: Array, settings: TrainingSettings, runtime: Runtime
+) -> Checkpoint:
     """Train. Each epoch's random streams follow from its number, so none needs saving."""
     recipe, rule, seed = settings.recipe, settings.stop, settings.seed
     resume, label = runtime.resume, runtime.label
@@ -77,4 +67,5 @@ def fit(trainer: Trainer, y: Array, settings: TrainingSettings, runtime: Runtime
     for entry, array in snapshots.items():
         number, name = entry.split(":", 1)
         by_epoch.setdefault(int(number), {})[name] = array
-    return Outcome(weights, status, len(curve), columns(), by_epoch)
+    trained = network.with_weights(weights)
+    return Checkpoint(trained, network.weights, status, len(curve), columns(), by_epoch)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from genbounds import optim
 from genbounds.core.arrays import Array, Examples, Weights
@@ -16,10 +17,25 @@ from genbounds.networks.calling import call
 from genbounds.networks.chain import Chain
 from genbounds.networks.modules import BATCH_NORMS, load, predict, weights_of
 from genbounds.networks.network import Network
-from genbounds.training.augmentation import augmented
 from genbounds.training.losses import loss_function
 from genbounds.training.optimizers import flatten_state, make_optimizer, restore_state, whole_state
 from genbounds.training.recipe import Recipe
+
+
+def augmented(x: Tensor, recipe: Recipe) -> Tensor:
+    """Flip and crop each image at random. A crop shifts the image and fills the gap with zeros."""
+    assert recipe.image is not None
+    images, count = x.reshape(len(x), *recipe.image), len(x)
+    if "flip" in recipe.augment:
+        flipped = torch.rand(count, 1, 1, 1, device=x.device) < 0.5
+        images = torch.where(flipped, images.flip(3), images)
+    if "crop" in recipe.augment:
+        _, height, width = recipe.image
+        padded = functional.pad(images, [recipe.crop_padding] * 4)
+        windows = padded.unfold(2, height, 1).unfold(3, width, 1)
+        top, left = torch.randint(2 * recipe.crop_padding + 1, (2, count), device=x.device)
+        images = windows[torch.arange(count, device=x.device), :, top, left]
+    return images.reshape(x.shape)
 
 
 class ReferenceTrainer:
@@ -85,7 +101,8 @@ class ReferenceTrainer:
 
     def _gradients(self, x: Tensor, y: Tensor) -> Any:
         self._optimizer.zero_grad()
-        loss = self._loss(call(self._module, x, see_through=self._recipe.see_through).logits, y)
+        output = call(self._module, x, drop_activation=self._recipe.see_through)
+        loss = self._loss(output.logits, y)
         loss.backward()
         return loss
 

@@ -1,6 +1,7 @@
 """Train one network, by the fastest trainer that computes its recipe."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -31,16 +32,8 @@ def train(
         trained = network.with_weights(architecture.one_step(sample))
         return Checkpoint(trained, network.weights, epochs=1, trainer="one_step")
     trainer = make_trainer(network, sample, settings.recipe, runtime.device)
-    outcome = fit(trainer, sample.y, settings, runtime)
-    return Checkpoint(
-        network.with_weights(outcome.weights),
-        initial=network.weights,
-        status=outcome.status,
-        epochs=outcome.epochs,
-        curve=outcome.curve,
-        snapshots=outcome.snapshots,
-        trainer=training_path(architecture, settings.recipe, runtime.device, sample.x),
-    )
+    path = training_path(architecture, settings.recipe, runtime.device, sample.x)
+    return replace(fit(trainer, network, sample.y, settings, runtime), trainer=path)
 
 
 def is_worth_skipping_zeros(x: Array, units: int) -> bool:

@@ -54,7 +54,7 @@ def test_mixup_equals_its_naive_twin_and_scikit_learn():
     assert list(values) == pytest.approx([error, error * index])
 
 
-def test_a_squared_loss_takes_the_squashed_output_as_in_training(mlp):
+def test_a_squared_loss_takes_the_activated_output_as_in_training(mlp):
     model, initial = (nn.Sequential(*part, nn.Sigmoid()) for part in mlp[:2])
     x, y = mlp[2:]
     losses = (model(x) - functional.one_hot(y)).square().mean(dim=1)

@@ -9,9 +9,9 @@ from library_support import (
     CNN_INPUTS,
     COVARIANCE,
     ROTATED,
+    perturbed,
     posterior_of,
     posterior_problem,
-    shaken,
 )
 from scipy import stats
 
@@ -103,7 +103,7 @@ def test_positions_share_one_draw_of_the_kernel_and_examples_do_not():
 
 
 def test_both_methods_and_the_audit_agree_on_convolutions():
-    mean = shaken(1)
+    mean = perturbed(1)
     variance = {name: np.full(array.shape, 0.004) for name, array in mean.items()}
     examples = Examples(CNN_INPUTS, CNN.predictor(mean, "cpu")(CNN_INPUTS).argmax(axis=1))
     network = StochasticNetwork(CNN.layers(), Gaussian(mean, variance))

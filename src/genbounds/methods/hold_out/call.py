@@ -73,7 +73,9 @@ def _rounds_to_ties(network: Network, x: Array) -> bool:
     logits, activation = call(module, as_input(module, x[:PROBE_ROWS]))
     if not activation or logits.shape[1] == 1:
         return False
-    before, after = (predict(module, x, see_through).argmax(1) for see_through in (True, False))
+    before, after = (
+        predict(module, x, drop_activation).argmax(1) for drop_activation in (True, False)
+    )
     return not np.array_equal(before, after)
 
 
@@ -85,7 +87,7 @@ def _with_predictor(task: Task, model: Any, takes_tensors: bool) -> Task:
         if task.is_random or not _rounds_to_ties(task.network, x):
             return task
         # The user's predictions come from the rounded scores, so those are certified.
-        rounded = partial(predict, task.network.module(), see_through=False)
+        rounded = partial(predict, task.network.module(), drop_activation=False)
         return replace(task, auxiliary=_Function(rounded, True, classes))
     if not callable(function := getattr(model, "predict", model)):
         raise GenboundsError("The model must be a module or a function, or have predict.")

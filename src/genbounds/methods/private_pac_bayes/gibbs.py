@@ -38,15 +38,15 @@ class _Objective:
         self._y, self._labels = torch.tensor(sample.y, device=device), sample.y
         self._test = Examples(rotated_inputs(test, basis).x.reshape(shape), test.y)
         self._batch_size, self._bound = task.auxiliary.batch_size, method.loss_bound
-        self._see_through = task.auxiliary.drop_activation
+        self._drop_activation = task.auxiliary.drop_activation
 
     def batch_loss(self) -> torch.Tensor:
         rows = torch.randint(len(self._y), (self._batch_size,), device=self._y.device)
-        logits = call(self.module, self.x[rows], see_through=self._see_through).logits
+        logits = call(self.module, self.x[rows], drop_activation=self._drop_activation).logits
         return bounded_cross_entropy(logits, self._y[rows], self._bound)
 
     def loss_and_error(self) -> tuple[float, float]:
-        logits, labels = predict(self.module, self.x, self._see_through), self._labels
+        logits, labels = predict(self.module, self.x, self._drop_activation), self._labels
         loss = bounded_cross_entropy(
             torch.tensor(logits).double(), torch.tensor(labels), self._bound
         )
@@ -54,7 +54,7 @@ class _Objective:
 
     def test_error(self) -> float:
         return error_rate(
-            margins(predict(self.module, self._test.x, self._see_through), self._test.y)
+            margins(predict(self.module, self._test.x, self._drop_activation), self._test.y)
         )
 
 

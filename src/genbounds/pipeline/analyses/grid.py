@@ -79,5 +79,5 @@ def grid_size(run: Run, grid: Mapping[str, Sequence[Any]], analysis: str) -> int
     _check_on_grid(run, grid, place)
     lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
     moments = len(run.study.train.snapshots) + 1 if run.analysis(OverTime) else 1
-    others = run.context.variety.apart_from(tuple(grid))
+    others = run.context.variants.apart_from(tuple(grid))
     return math.prod(map(len, lists.values())) * others * moments

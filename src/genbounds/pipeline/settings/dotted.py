@@ -18,7 +18,7 @@ def by_dotted_name(settings: Settings) -> dict[str, Any]:
     return dict(_entries(settings.model_dump(mode="json"), ""))
 
 
-class Variety:
+class VariantCounter:
     """This counts the variants of a study that still differ once some keys are left out."""
 
     def __init__(self, variants: Sequence[Settings]) -> None:
