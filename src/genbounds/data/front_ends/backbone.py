@@ -1,6 +1,5 @@
 """Run a model of ``transformers`` on images."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +7,10 @@ import torch
 import transformers
 from torch.nn import functional
 
-from genbounds.core.arrays import Array, Shape
+from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.core.usercode import accepted
+from genbounds.data.front_ends.pretrained import PREPROCESSOR, Pretrained
 
 IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 BRIGHTEST = 16  # above this, pixels are bytes that no divisor has scaled
@@ -42,17 +42,10 @@ def _load(folder: Path) -> Any:
 
 
 class Backbone:
-    def __init__(
-        self,
-        folder: Path,
-        preprocessor: Mapping[str, Any],
-        shape: Shape,
-        size: int,
-        token: str,
-        device: str,
-    ) -> None:
-        self._model = _load(folder).to(device).eval()
-        self._shape, self._size, self._token, self._device = shape, size, token, device
+    def __init__(self, settings: Pretrained, device: str) -> None:
+        self._model = _load(Path(settings.path).parent).to(device).eval()
+        self._settings, self._device = settings, device
+        preprocessor = settings.settings_in(PREPROCESSOR)
         self._mean, self._deviation = (
             torch.tensor(preprocessor.get(name, usual), device=device).reshape(-1, 1, 1)
             for name, usual in IMAGENET.items()
@@ -64,12 +57,13 @@ class Backbone:
             raise GenboundsError(
                 "A backbone takes pixels in [0, 1]. For bytes, set data.divisor: 255."
             )
-        images = torch.tensor(x, dtype=torch.float32, device=self._device).reshape(-1, *self._shape)
-        images = functional.interpolate(images, self._size, mode="bicubic", antialias=True)
+        shape, size = self._settings.shape, self._settings.size
+        images = torch.tensor(x, dtype=torch.float32, device=self._device).reshape(-1, *shape)
+        images = functional.interpolate(images, size, mode="bicubic", antialias=True)
         options = accepted(self._model.forward, interpolate_pos_encoding=True)
         hidden = self._model((images - self._mean) / self._deviation, **options).last_hidden_state
         if hidden.ndim == 4:
             pooled = hidden.mean(dim=(2, 3))
         else:
-            pooled = hidden[:, 0] if self._token == "first" else hidden.mean(dim=1)
+            pooled = hidden[:, 0] if self._settings.token == "first" else hidden.mean(dim=1)
         return functional.normalize(pooled).cpu().numpy()

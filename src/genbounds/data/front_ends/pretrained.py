@@ -4,7 +4,7 @@ import json
 import logging
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,9 +16,6 @@ from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
 from genbounds.core.settings import Count
 from genbounds.data.dataset import Dataset
-
-if TYPE_CHECKING:
-    from genbounds.data.front_ends.backbone import Backbone
 
 log = logging.getLogger(__name__)
 
@@ -95,18 +92,16 @@ class Pretrained(Named):
             )
         return int(widths[-1])
 
-    def _backbone(self, device: str) -> "Backbone":
+    def features(self, examples: Examples) -> Examples:
         from genbounds.data.front_ends.backbone import Backbone
 
-        folder, preprocessor = Path(self.path).parent, self.settings_in(PREPROCESSOR)
-        return Backbone(folder, preprocessor, self.shape, self.size, self.token, device)
-
-    def features(self, examples: Examples) -> Examples:
-        return Examples(self._backbone("cpu").features(examples.x), examples.y)
+        return Examples(Backbone(self, "cpu").features(examples.x), examples.y)
 
     def apply(self, dataset: Dataset, runtime: Runtime = ON_CPU) -> Dataset:
+        from genbounds.data.front_ends.backbone import Backbone
+
         assert dataset.train is not None
-        backbone, (train, test) = self._backbone(runtime.device), (dataset.train, dataset.test)
+        backbone, (train, test) = Backbone(self, runtime.device), (dataset.train, dataset.test)
         batches = [
             part.take(rows)
             for part in (train, test)

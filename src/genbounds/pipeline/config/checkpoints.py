@@ -9,8 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from genbounds.core.errors import GenboundsError
 from genbounds.pipeline.analyses.registry import TABLES
-from genbounds.pipeline.config.study import Study
-from genbounds.pipeline.config.sweep import CASE, Variant
+from genbounds.pipeline.config.sweep import CASE, Study, Variant
 from genbounds.pipeline.files import locate
 from genbounds.pipeline.settings.manifest import ARGUMENT, Entry, read_manifest
 from genbounds.pipeline.settings.messages import ConfigError, explain

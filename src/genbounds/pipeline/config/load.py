@@ -7,18 +7,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from genbounds.pipeline.config.changes import Changes
 from genbounds.pipeline.config.checkpoints import with_checkpoints
 from genbounds.pipeline.config.reading import read_config
-from genbounds.pipeline.config.study import Config
-from genbounds.pipeline.config.sweep import Variant, variants
+from genbounds.pipeline.config.sweep import Study, Variant, variants
 from genbounds.pipeline.settings.messages import ConfigError, explain
 from genbounds.pipeline.settings.study import Options
 from genbounds.store.layout import RESERVED_NAMES, workflow_root
 
 STUDY_NAME = re.compile(r"\w([\w .+=,-]{0,78}\w)?")
+
+
+class Config(Options):
+    """A genbounds config."""
+
+    studies: dict[str, Study] = Field({})
+    """The studies, by name. Without this key, those of the default config run."""
 
 
 @dataclass(frozen=True)

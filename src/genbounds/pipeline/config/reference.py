@@ -12,7 +12,8 @@ from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.table import FRONT_ENDS
 from genbounds.data.sources import SOURCES
 from genbounds.pipeline.analyses.registry import ANALYSES
-from genbounds.pipeline.config.study import Config, Study
+from genbounds.pipeline.config.load import Config
+from genbounds.pipeline.config.sweep import Study
 from genbounds.pipeline.settings.model import MODELS, OwnModel
 from genbounds.pipeline.settings.study import FigureOptions
 from genbounds.pipeline.settings.train import OPTIMIZERS, OwnOptimizer, Stop, TrainSettings

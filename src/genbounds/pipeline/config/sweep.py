@@ -1,4 +1,4 @@
-"""A study's sweep, expanded into one checked variant for each combination of values."""
+"""Declare a study, and expand its sweep into a checked variant for each combination of values."""
 
 import copy
 import json
@@ -6,20 +6,31 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from genbounds.core.errors import suggestion
-from genbounds.pipeline.config.study import Study
+from genbounds.pipeline.analyses.registry import Analyses
 from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.messages import ConfigError, explain
-from genbounds.pipeline.settings.study import OF_TRAINING
+from genbounds.pipeline.settings.study import OF_TRAINING, Experiment
 from genbounds.pipeline.settings.train import Sgd
 
 SECTIONS = ("data", "model", "train", "analyses")
 CASE = "case"
 MAX_RUNS = 100_000
+
+
+class Study(Experiment):
+    """One network is trained for each size, seed, case and combination of swept values."""
+
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
+    """Values for any setting of data, model, train or analyses, by dotted name: a full grid."""
+    cases: dict[str, dict[str, Any]] = Field({})
+    """Named sets of such settings, for variants that are no grid. They fill the column `case`."""
+    analyses: Analyses = Field(default_factory=Analyses)
+    """What to evaluate on the trained networks. `{}` takes an analysis's defaults."""
 
 
 @dataclass(frozen=True)
