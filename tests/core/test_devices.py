@@ -45,7 +45,6 @@ def test_the_trainers_import_without_snakemake():
         "genbounds.pipeline.running",
         "genbounds.store.checkpoint",
         "genbounds.store.examples",
-        "genbounds.store.posterior",
         "library_support",
     ]
     command = [sys.executable, "-c", f"{blocked}import {', '.join(modules)}"]

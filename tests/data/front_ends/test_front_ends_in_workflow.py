@@ -41,7 +41,7 @@ def test_fault_7_what_the_study_varies_beside_the_grid_is_paid_for_too():
     sweep = {"model.hidden": [[], [24]], "train.batch_size": [1, 2, 3]}
     grid = {"model.hidden": [[], [24], [48], [96], [200]]}
     plan = plan_of(study(sweep=sweep, seeds=[0, 1], analyses={"pac_bayes": {"grid": grid}}))
-    claims = [job.settings["claim"] for job in plan.jobs.values() if job.stage == "certify"]
+    claims = [job.settings for job in plan.jobs.values() if job.stage == "certify"]
     assert [claim["candidates"] for claim in claims] == [5 * 3 * 2] * 12
 
 

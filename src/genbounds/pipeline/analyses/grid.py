@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 
 from genbounds.certificates.method import Rigorous
 from genbounds.core.errors import suggestion
+from genbounds.core.settings import Settings
 from genbounds.data.front_ends.table import FRONT_ENDS
 from genbounds.pipeline.analyses.certificates import Certifying
 from genbounds.pipeline.analyses.over_time import OverTime
@@ -18,7 +19,7 @@ from genbounds.pipeline.settings.model import MODELS
 from genbounds.pipeline.settings.train import OPTIMIZERS
 
 Grid = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
-KINDS = {
+KINDS: dict[str, Mapping[str, type[Settings]]] = {
     "model.name": MODELS,
     "model.front_end.name": FRONT_ENDS,
     "train.optimizer": OPTIMIZERS,
