@@ -24,6 +24,7 @@ def certified(**settings):
         (tiny(sizes=8), "sizes", "a list"),
         (tiny(sizes=[10**9]), "sizes", "over the limit"),
         (tiny(data__radii=[1, 1]), "data.radii", "equal"),
+        (tiny(model__inputs=3), "model.inputs", "unknown key"),
         (tiny(data__name="mnst"), "data.name", "Did you mean 'mnist'"),
         (tiny(train__lr="fast"), "train.lr", "Give a number"),
         (tiny(train__lr=float("nan")), "train.lr", "Give a"),
@@ -96,7 +97,8 @@ def test_a_study_name_must_be_a_folder_of_its_own(name):
 def test_snakemake_shows_a_fault_as_one_line_and_starts_nothing(project):
     project.configure(studies={"good": tiny(), "s": tiny(data__radi=[1, 2])})
     assert project.run(ok=False) == {}
-    assert project.output.strip().splitlines() == [
+    lines = project.output.strip().splitlines()
+    assert [line for line in lines if not line.startswith("Using workflow specific profile")] == [
         "Bad config, study 's', key data.radi: unknown key. Did you mean 'radii'?"
     ]
     assert not project.results.exists()

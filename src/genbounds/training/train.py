@@ -1,13 +1,14 @@
 """Train one network, by the fastest trainer that computes its recipe."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.runtime import ON_CPU, Runtime
-from genbounds.networks.closed_form import ClosedForm
+from genbounds.networks.closed_form import Exponential, Linear
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Architecture, Checkpoint, Network
 from genbounds.training.loop import fit
@@ -27,20 +28,12 @@ def train(
     """Train from the network's weights, which are left unchanged."""
     sample = sample if settings.first is None else sample.take(slice(settings.first))
     architecture = network.architecture
-    if isinstance(architecture, ClosedForm):
+    if isinstance(architecture, Linear | Exponential):
         trained = network.with_weights(architecture.one_step(sample))
         return Checkpoint(trained, network.weights, epochs=1, trainer="one_step")
     trainer = make_trainer(network, sample, settings.recipe, runtime.device)
-    outcome = fit(trainer, sample.y, settings, runtime)
-    return Checkpoint(
-        network.with_weights(outcome.weights),
-        initial=network.weights,
-        status=outcome.status,
-        epochs=outcome.epochs,
-        curve=outcome.curve,
-        snapshots=outcome.snapshots,
-        trainer=training_path(architecture, settings.recipe, runtime.device, sample.x),
-    )
+    path = training_path(architecture, settings.recipe, runtime.device, sample.x)
+    return replace(fit(trainer, network, sample.y, settings, runtime), trainer=path)
 
 
 def is_worth_skipping_zeros(x: Array, units: int) -> bool:

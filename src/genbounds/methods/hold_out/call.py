@@ -73,7 +73,7 @@ def _with_predictor(task: Task, model: Any, takes_tensors: bool) -> Task:
         if not rounds_to_ties(task):
             return task
         # The user's predictions come from the rounded scores, so those are certified.
-        rounded = partial(predict, task.network.module(), see_through=False)
+        rounded = partial(predict, task.network.module(), drop_activation=False)
         return replace(task, auxiliary=_Function(rounded, True, classes))
     if not callable(function := getattr(model, "predict", model)):
         raise GenboundsError("The model must be a module or a function, or have predict.")

@@ -9,16 +9,17 @@ from pydantic import Field, JsonValue
 
 from genbounds.certificates.method import Rigorous
 from genbounds.core.errors import suggestion
+from genbounds.core.settings import Settings
+from genbounds.data.front_ends.table import FRONT_ENDS
 from genbounds.pipeline.analyses.certificates import Certifying
 from genbounds.pipeline.analyses.over_time import OverTime
 from genbounds.pipeline.run import Run
 from genbounds.pipeline.settings.dotted import by_dotted_name
-from genbounds.pipeline.settings.front_end import FRONT_ENDS
 from genbounds.pipeline.settings.model import MODELS
 from genbounds.pipeline.settings.train import OPTIMIZERS
 
 Grid = dict[str, Annotated[list[JsonValue], Field(min_length=1)]]
-KINDS = {
+KINDS: dict[str, Mapping[str, type[Settings]]] = {
     "model.name": MODELS,
     "model.front_end.name": FRONT_ENDS,
     "train.optimizer": OPTIMIZERS,
@@ -28,7 +29,8 @@ SELECTORS = {
     f"{selector.rpartition('.')[0]}.{name}": selector
     for selector, kinds in KINDS.items()
     for kind in kinds.values()
-    for name in kind.model_fields
+    for name, field in kind.model_fields.items()
+    if not field.exclude
 }
 """For each setting that only some kinds have, this names the setting that picks the kind."""
 
@@ -78,5 +80,5 @@ def grid_size(run: Run, grid: Mapping[str, Sequence[Any]], analysis: str) -> int
     _check_on_grid(run, grid, place)
     lists = {"sizes": run.study.sizes, "seeds": run.study.seeds} | dict(grid)
     moments = len(run.study.train.snapshots) + 1 if run.analysis(OverTime) else 1
-    others = run.context.variety.apart_from(tuple(grid))
+    others = run.context.variants.apart_from(tuple(grid))
     return math.prod(map(len, lists.values())) * others * moments
