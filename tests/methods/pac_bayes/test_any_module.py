@@ -177,3 +177,10 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(monkeypat
         gaps.append(found.value - (0.2 + 0.6 * float(wrong)))
     assert np.mean(np.array(gaps) < 0) <= 0.2
     assert np.median(gaps) < 0.15
+
+
+def test_pooling_first_changes_no_output():
+    module, x = LeNet(inputs=784, outputs=10).module(), torch.randn(3, 1, 28, 28)
+    swapped = module_fitter.pooling_first(copy.deepcopy(module))
+    assert isinstance(swapped[1], nn.MaxPool2d)
+    assert torch.equal(swapped(x), module(x))

@@ -93,7 +93,7 @@ class ChainFitter(PosteriorFitter):
             return basis.dense_moments(mean, variance, basis.projected(x))
         if is_first and self._skips_zeros:
             # The import waits, as numba is slow to load.
-            from genbounds.methods.pac_bayes.fast.sparse_inputs import sparse_moments
+            from genbounds.methods.pac_bayes.sparse_inputs import sparse_moments
 
             return sparse_moments(mean, variance, layer, x, VARIANCE_FLOOR)
         return dense_moments(mean, variance, layer, x, VARIANCE_FLOOR)

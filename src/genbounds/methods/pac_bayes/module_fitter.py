@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from torch.overrides import TorchFunctionMode
 
 from genbounds.core.arrays import Examples, Weights
 from genbounds.core.torch_state import seed_torch
-from genbounds.methods.pac_bayes.fast.pooling import first_pooling_fused, pooling_first
 from genbounds.methods.pac_bayes.fitter import VARIANCE_FLOOR, PosteriorFitter
 from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.stochastic import Tensors
@@ -63,6 +63,15 @@ class _LocalNoise(TorchFunctionMode):
         return self.last[0]
 
 
+def pooling_first(module: nn.Module) -> nn.Module:
+    """Move each ReLU behind its max-pooling, where it gives the same from far fewer numbers."""
+    if type(module) is nn.Sequential:  # Any other might call the parts one by one.
+        for first, second in pairwise(range(len(module))):
+            if (type(module[first]), type(module[second])) == (nn.ReLU, nn.MaxPool2d):
+                module[first], module[second] = module[second], module[first]
+    return module
+
+
 def with_prior_statistics(module: nn.Module, trained: Weights, prior: Weights) -> Weights:
     """Move what batch norm's running statistics learned into its scales and shifts.
 
@@ -98,8 +107,6 @@ class ModuleFitter(PosteriorFitter):
         folded = with_prior_statistics(self._module, trained, prior.weights)
         start = {name: folded[name] for name in stochastic_names(self._module)}
         self._module.requires_grad_(False)
-        if device == "cpu":
-            first_pooling_fused(self._module)
 
         def with_noise(level: float) -> WhitenedPosterior:
             return WhitenedPosterior(start, prior.weights, schedule.shared_variance, device, level)

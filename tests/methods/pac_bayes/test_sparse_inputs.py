@@ -5,8 +5,7 @@ import pytest
 from library_support import posterior_of, sparse_problem
 
 from genbounds.core.runtime import Runtime
-from genbounds.methods.pac_bayes import chain_fitter
-from genbounds.methods.pac_bayes.fast import sparse_inputs
+from genbounds.methods.pac_bayes import chain_fitter, sparse_inputs
 from genbounds.networks.network import Checkpoint
 from genbounds.store.resume import ResumeFile
 

@@ -1,1 +1,0 @@
-"""Faster routes for parts of a posterior's step. No certificate is scored with them."""
