@@ -1,4 +1,4 @@
-"""Run all GPU tests and benchmarks, with torch, NumPy, SciPy, numba and h5py alone."""
+"""Run all GPU tests and benchmarks, with torch, NumPy, SciPy, numba, h5py, pydantic and msgspec."""
 
 import argparse
 import os

@@ -28,7 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def run(method: Method, task: Task, device: str = "cpu", labels: Array | None = None) -> Outcome:
-    """Raise where a study would withhold the certificate.
+    """Run the four steps, and raise NotCovered where a study would withhold the certificate.
 
     The baseline comes from ``labels``, by default those of the scored examples.
     """

@@ -58,7 +58,7 @@ def task_of(
     test: Any = None,
     *,
     is_held_out: bool = False,
-    seen: Sequence[TrainedOn] = (),
+    training_sets: Sequence[TrainedOn] = (),
     risk: Risk = ERROR,
     repeats: Repeats | None = None,
     pretrained: bool = False,
@@ -78,9 +78,13 @@ def task_of(
     if repeats == "copies":
         # Dropping the twins that lie in another part would favour the rows without copies.
         scored, tested = (_without_copies(k) if len(k.y) else k for k in (scored, tested))
-    remedy = "" if pretrained or seen else if_trained
-    inputs = RawInputs(scored.flat, others=[tested.flat] * bool(len(tested.y)), trained_on=seen)
-    provenance = Provenance(inputs, repeats, vouched(repeats, pretrained=pretrained), True, remedy)
+    remedy = "" if pretrained or training_sets else if_trained
+    inputs = RawInputs(
+        scored.flat, others=[tested.flat] * bool(len(tested.y)), trained_on=training_sets
+    )
+    provenance = Provenance(
+        inputs, repeats, vouched(repeats, pretrained=pretrained), own_code=True, if_trained=remedy
+    )
     train, tested = (NO_EXAMPLES, scored) if is_held_out else (scored, tested)
     return Task(train=train, test=tested, risk=risk, seed=seed, provenance=provenance)
 
@@ -104,7 +108,7 @@ def with_model(task: Task, model: nn.Module) -> Task:
 
 
 def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tuple[Task, str]:
-    """Also name an array of the model that ``initial`` does not show to predate the training."""
+    """Add both networks. Also name any array outside the weights that may have seen the data."""
     checkpoint, undeclared = import_checkpoint(model, _inputs(task), initial)
     network, start = checkpoint.network, checkpoint.initial
     task = with_networks(task, network, network.with_weights(start) if start else None)

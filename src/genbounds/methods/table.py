@@ -1,4 +1,4 @@
-"""The table of methods. Configs, the report and the Python calls learn of a method only here."""
+"""The table of methods. Configs and the report learn of a method only here."""
 
 from importlib import import_module
 

@@ -35,6 +35,7 @@ AFTER_THE_SCORE = (
     "certificates.row",
     "methods.*.bounds",
     "methods.*.descriptions",
+    "methods.*.theorems",
 )
 """It leaves these out too, as they serve a method's check and bound, and never its fit or score."""
 AROUND_EVERY_STAGE = ("genbounds.core.devices", "genbounds.store.resume")

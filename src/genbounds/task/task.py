@@ -58,13 +58,15 @@ class Task:
     """If this is not 0, the network was trained on only so many of the first examples."""
     diverged: bool = False
     is_chain: bool = False
-    """A ReLU chain with no frozen layer has faster routes than a general module."""
+    """A ReLU chain is a sequence of dense layers and unpadded convolutions, with ReLUs between.
+    If no layer is frozen, it has faster routes than a general module."""
     is_random: bool = False
     """A random network draws noise even in evaluation mode."""
     seed: int = 0
     provenance: Provenance = field(default_factory=Provenance)
     auxiliary: Any = None
-    """A method may need one thing more, such as a learner or a surrogate."""
+    """A method may need one more input: a Monte Carlo seed, a learner, a surrogate, a predictor
+    that is no module, or the facts of private training."""
 
     @property
     def unseen(self) -> Examples:

@@ -59,10 +59,12 @@ def disagreement(
     method.require_surrogate(other.method.key, row["delta"], row["candidate_nats"])
     x = other.like_scored(unlabelled)
     inputs = as_examples(x, np.zeros(len(x), int))
-    seen = trained_on(train.x, "unlabelled", "surrogate", inputs)
-    seen += trained_on(train_data, "train_data", "model", inputs)
+    training_sets = trained_on(train.x, "unlabelled", "surrogate", inputs)
+    training_sets += trained_on(train_data, "train_data", "model", inputs)
     unknown = inputs._replace(y=inputs.y - 1)
-    task = with_model(task_of(unknown, is_held_out=True, seen=seen, repeats=repeats), model)
+    task = with_model(
+        task_of(unknown, is_held_out=True, training_sets=training_sets, repeats=repeats), model
+    )
     if rounds_to_ties(task):
         raise NotCovered("The model's last activation rounds classes to ties. Let it give logits.")
     if not other.fit.is_unchanged():

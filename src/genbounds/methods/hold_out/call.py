@@ -116,6 +116,8 @@ def hold_out_bound(
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
     method, test = HoldOut.from_keywords(delta=delta, **settings), as_examples(x, y)
-    seen = trained_on(train_data, "train_data", "model", test)
-    task = task_of(test, is_held_out=True, seen=seen, risk=risk, repeats=repeats, seed=seed)
+    training_sets = trained_on(train_data, "train_data", "model", test)
+    task = task_of(
+        test, is_held_out=True, training_sets=training_sets, risk=risk, repeats=repeats, seed=seed
+    )
     return certificate_of(method, _with_predictor(task, model, is_from_torch(x)))

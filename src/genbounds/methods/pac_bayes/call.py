@@ -23,7 +23,11 @@ from genbounds.task.task import Task
 def _with_prior(
     task: Task, model: nn.Module, initial: InitialWeights, may_be_trained: bool
 ) -> Task:
-    """Add the networks, and see to it that training reaches a prediction only through weights."""
+    """Add the trained and the initial network.
+
+    A model is refused if training may have left something outside its weights, as the KL would
+    not pay for that.
+    """
     task, undeclared = with_checkpoint(task, model, initial)
     assert task.network is not None
     assert task.initial is not None
@@ -93,16 +97,16 @@ def certify(
             "newly made model; or bound the model itself with hold_out_bound."
         )
     train = as_examples(x, y)
-    seen = trained_on(prior_data, "prior_data", "prior", train)
+    training_sets = trained_on(prior_data, "prior_data", "prior", train)
     task = task_of(
         train,
         test,
-        seen=seen,
+        training_sets=training_sets,
         risk=risk,
         repeats=repeats,
         pretrained=pretrained,
         seed=seed,
         if_trained="give those examples as prior_data, or pass pretrained=True",
     )
-    task = _with_prior(task, model, initial, may_be_trained=bool(seen))
+    task = _with_prior(task, model, initial, may_be_trained=bool(training_sets))
     return certificate_of(method, replace(task, auxiliary=mc_seed), device)

@@ -36,7 +36,9 @@ def _check_frozen(trained: Network, prior: Network) -> None:
 
 def fit_posterior(method: PacBayes, task: Task, runtime: Runtime) -> Posterior:
     """Start at the trained weights, and use the examples that the prior has not seen."""
-    trained, prior = task.network, task.network if task.seen else task.initial
+    trained = task.network
+    # A split prior is the network that was trained on the first examples.
+    prior = trained if task.seen else task.initial
     assert trained is not None
     assert prior is not None
     saved, centre, device = runtime.resume.load(), prior.weights, runtime.device
@@ -84,6 +86,7 @@ def _run_epochs(
 
     with Progress(label, len(curve), epochs) as progress:
         for epoch in range(len(curve), epochs):
+            # The KL's weight depends on the error, for which 0.1 is a first guess.
             error = fitter.run_epoch(epoch, seed, curve[-1][0] if curve else 0.1)
             curve.append([error, fitter.kl()])
             progress.finished(epoch + 1, f"error {error:.4f}, KL {curve[-1][1]:,.0f}")
