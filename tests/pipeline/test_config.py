@@ -96,9 +96,9 @@ def test_a_study_name_must_be_a_folder_of_its_own(name):
 def test_snakemake_shows_a_fault_as_one_line_and_starts_nothing(project):
     project.configure(studies={"good": tiny(), "s": tiny(data__radi=[1, 2])})
     assert project.run(ok=False) == {}
-    assert project.output.strip().splitlines() == [
-        "Bad config, study 's', key data.radi: unknown key. Did you mean 'radii'?"
-    ]
+    notice, *lines = project.output.strip().splitlines()
+    assert notice.startswith("Using workflow specific profile")
+    assert lines == ["Bad config, study 's', key data.radi: unknown key. Did you mean 'radii'?"]
     assert not project.results.exists()
 
 

@@ -75,6 +75,15 @@ def test_a_failure_ends_with_its_cause_and_its_log(ran, tmp_path):
     assert "zebra" not in copy.output
 
 
+def test_a_finished_run_answers_again_unless_snakemake_refuses_the_command(ran):
+    again = ran.genbounds("run", "config.yaml").splitlines()
+    assert again[1].startswith("Nothing to be done")
+    assert again[2:] == ran.printed.splitlines()[2:]
+    refused = ran.genbounds("run", "config.yaml", "absent", ok=False)
+    assert "No rule to produce absent" in refused
+    assert "Results:" not in refused
+
+
 def test_plain_output_names_the_run(project):
     project.configure(studies={"s": tiny()})
     printed = project.genbounds("run", "config.yaml", "--verbose", "--until", "sample")

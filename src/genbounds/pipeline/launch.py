@@ -68,7 +68,7 @@ class Launch:
         os.environ.setdefault(PLAN_VARIABLE, "")
         self._workflow, self._placed = workflow, cluster.Placement()
         self._pending: list[Job] = []
-        self._failed = self._interrupted = False
+        self._ran = self._failed = self._interrupted = False
         with _without_traceback():
             self._asked = invocation(workflow)
             # A job that waited in a queue must not see a config that was edited meanwhile.
@@ -137,6 +137,7 @@ class Launch:
                 )
 
     def on_start(self) -> None:
+        self._ran = True
         if not self._asked.on_cluster:
             with _without_traceback():
                 lift_rate_limit(self._workflow)
@@ -170,7 +171,9 @@ class Launch:
 
     def _last_words(self) -> None:
         plan, display, failures = self._plan, self._display, self._failures()
-        is_whole = plan.finished(plan.jobs[plan.report]) and not self._failed
+        # Snakemake calls no hook if it refuses a target or a flag.
+        failed = self._failed or (display and display.errors and not self._ran)
+        is_whole = plan.finished(plan.jobs[plan.report]) and not failed
         if is_whole and display:
             show_answers(plan)
         elif is_whole:
