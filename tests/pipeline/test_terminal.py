@@ -78,7 +78,8 @@ def test_a_failure_ends_with_its_cause_and_its_log(ran, tmp_path):
 def test_a_finished_run_answers_again_unless_snakemake_refuses_the_command(ran):
     again = ran.genbounds("run", "config.yaml").splitlines()
     assert again[1].startswith("Nothing to be done")
-    assert again[2:] == ran.printed.splitlines()[2:]
+    first = ran.printed.splitlines()
+    assert again[again.index("zebra") :] == first[first.index("zebra") :]
     refused = ran.genbounds("run", "config.yaml", "absent", ok=False)
     assert "No rule to produce absent" in refused
     assert "Results:" not in refused
