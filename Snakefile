@@ -17,7 +17,7 @@ envvars:
 
 
 wildcard_constraints:
-    key="[0-9a-f]+",
+    key=launch.key_pattern(),
 
 
 report: "workflow/report/workflow.rst"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from genbounds.report.ranking.frames import scorecard
     from genbounds.task import risks
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Certificate",
     "GenboundsError",

@@ -116,9 +116,9 @@ def test_a_job_runs_from_a_path_with_a_space_and_alone_and_not_for_an_edited_rul
     assert "sample" not in project.run("--dry-run")
 
 
-def host(project, prefix=""):
+def host(project, prefix="", root=ROOT):
     config = {"studies": {"mine": tiny()}}
-    text = HOST.format(snakefile=str(ROOT / "Snakefile"), config=config, prefix=prefix)
+    text = HOST.format(snakefile=str(root / "Snakefile"), config=config, prefix=prefix)
     (project.folder / "Snakefile").write_text(text)
 
 
@@ -134,11 +134,16 @@ def test_a_host_keeps_its_default_target_its_lock_and_its_environment(project):
         kill_group(process)
 
 
-def test_as_a_module_it_makes_its_tables(project):
-    host(project)
-    assert "rule gb_train" in project.call([*SNAKEMAKE, "--cores", "2", "gb_all"])
+def test_as_a_module_it_makes_its_tables_and_an_edited_rule_trains_nothing_again(project):
+    project.own_code()
+    host(project, root=project.folder / "code")
+    command = [*SNAKEMAKE, "gb_all", "--cores", "2"]
+    assert "rule gb_train" in project.call(command)
     assert len(project.table("bounds", "mine")) == 6
-    assert "Nothing to be done" in project.call([*SNAKEMAKE, "--cores", "2", "gb_all"])
+    assert "Nothing to be done" in project.call(command)
+    project.edit_code("workflow/rules/train.smk", "{RUN} train", "{RUN}  train")
+    assert "Nothing to be done" in project.call(command)
+    assert "rule gb_train" in project.call([*command, "--dry-run", "--forcerun", "gb_train"])
 
 
 def test_as_a_module_it_refuses_a_prefix(project):

@@ -26,7 +26,7 @@ from genbounds.pipeline.config.changes import Changes
 from genbounds.pipeline.config.load import Loaded, load
 from genbounds.pipeline.config.reading import read_config
 from genbounds.pipeline.jobs import Job, Plan
-from genbounds.pipeline.logic import digest
+from genbounds.pipeline.logic import accepted_stages, digest
 from genbounds.pipeline.rules import RulePlan
 from genbounds.pipeline.snakemake_internals import Invocation, invocation, lift_rate_limit
 from genbounds.pipeline.terminal import Display, say, show_answers
@@ -47,6 +47,9 @@ LOOKING_FLAG = re.compile(
     r"-[lDS]|--(report|lint|list.*|.*summary|.*dag|rulegraph|filegraph|unlock|cleanup-metadata)"
 )
 """With these flags Snakemake runs no job."""
+RERUN_FLAG = re.compile(r"-[a-zA-Z]*[FfR]|--(force|forceall|forcerun|rerun-triggers)")
+"""With these flags the user decides what reruns."""
+OWN_PROFILE = Path("profiles", "default")
 WORTH_WARMING = 3  # Fewer jobs than this start afresh.
 STOPPED = "Stopped. What finished is kept, and the same command will resume from here."
 
@@ -70,6 +73,7 @@ class Launch:
         self._ran = self._failed = self._interrupted = False
         with _without_traceback():
             self._asked = invocation(workflow)
+            self._is_module = config != self._asked.config
             # A job that waited in a queue must not see a config that was edited meanwhile.
             if self._asked.is_spawned or FROZEN_VARIABLE in os.environ:
                 self._plan = Plan.load(os.environ[PLAN_VARIABLE])
@@ -81,7 +85,7 @@ class Launch:
 
     def _prepare(self) -> None:
         """Prepare now, because `onstart` comes when Snakemake has decided what is missing."""
-        plan, flags = self._plan, {argument.partition("=")[0] for argument in sys.argv}
+        plan, flags = self._plan, _flags()
         if any(map(LOOKING_FLAG.fullmatch, flags)) and "--report-after-run" not in flags:
             if "--report" in flags and (pending := plan.pending()):
                 raise GenboundsError(
@@ -125,6 +129,21 @@ class Launch:
         self._display = Display(self._plan) if DISPLAY_VARIABLE in os.environ else None
         if self._display:
             _until_exit.enter_context(self._display.showing())
+
+    def key_pattern(self) -> str:
+        """Match the keys that a rule may make.
+
+        Without our profile, as in a module, Snakemake would delete and remake a file whose rule
+        an upgrade has edited. So finished costly files then match no rule, and are mere inputs.
+        """
+        plan, flags = self._plan, _flags()
+        has_own = OWN_PROFILE.exists() and Path.cwd() != workflow_root()
+        may_lack_profile = self._is_module or has_own or "--workflow-profile" in flags
+        is_at_risk = may_lack_profile and not any(map(RERUN_FLAG.fullmatch, flags))
+        stages = accepted_stages() if is_at_risk and not self._asked.is_spawned else {}
+        costly = (job for job in plan.jobs.values() if job.stage in stages)
+        kept = "|".join(job.key for job in costly if plan.finished(job))
+        return f"(?!{kept})[0-9a-f]+" if kept else "[0-9a-f]+"
 
     def refuse_prefix(self, stamp: str) -> None:
         """Stop if Snakemake has another path for the page's stamp than the plan has."""
@@ -181,6 +200,10 @@ class Launch:
             display.explain(failures)
         elif self._interrupted or (self._failed and not failures):
             _warn(STOPPED)
+
+
+def _flags() -> set[str]:
+    return {argument.partition("=")[0] for argument in sys.argv}
 
 
 def _load_config(asked: Invocation, given: Mapping[str, Any]) -> Loaded:
