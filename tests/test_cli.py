@@ -40,6 +40,7 @@ def test_init_writes_a_config_and_overwrites_none(project):
     assert "genbounds init" in project.genbounds("run", "absent.yaml", ok=False)
 
 
+@pytest.mark.workflow
 def test_clean_deletes_only_unused_files_and_only_when_told(project):
     project.run_study(tiny())
     old = project.results / project.table("runs")["checkpoint"][0]

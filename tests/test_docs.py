@@ -109,6 +109,7 @@ def test_the_diffs_that_add_a_risk_and_a_kind_of_certificate(project):
     assert "its theorem is about the error, and the risk is top_k(k=2)" in project.output
 
 
+@pytest.mark.workflow
 def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     project.own_code()
     *_, measure, analysis = blocks("adding.md")

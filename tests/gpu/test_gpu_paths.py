@@ -12,7 +12,7 @@ from library_support import needs_gpu
 from support import ROOT, tiny
 
 HERE = Path(__file__).parent
-ABSENT = ("snakemake", "yaml", "pandas", "msgspec", "tqdm", "pytest", "matplotlib")
+ABSENT = ("snakemake", "yaml", "pandas", "tqdm", "pytest", "matplotlib")
 IN_STAND_IN = (
     f"import sys; sys.path.insert(0, {str(HERE)!r}); import torch; from stand_in import *\n"
 )

@@ -76,7 +76,7 @@ def test_files_are_known_by_their_content(planned):
         ("final,lr / a.pt,1,2", {}, "row 2, column 3: '2' is in a column with no name"),
         ("final,seed / a.pt,x", {}, "the seed is 'x'"),
         ("final,seed / a.pt,1 / b.pt,1", {}, "lines 2 and 3 have the same"),
-        ("final,args.width / a.pt,1", {}, "line 2, key width: unknown key"),
+        ("final,args.width / a.pt,1", {}, "line 2, key width: mlp does not take it"),
         ("final,rows / a.pt,twice.npy", {}, "repeats a position"),
         ("final,rows / a.pt,far.npy", {}, "has 60,000 examples"),
         ("final / a.pt", {"sizes": [5]}, "sizes: the checkpoints are trained already"),

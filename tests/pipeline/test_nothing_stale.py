@@ -78,6 +78,7 @@ def test_a_failed_rerun_marks_the_old_results_until_they_are_right_again(copy):
     assert not (copy.results / "s" / "OUT-OF-DATE.txt").exists()
 
 
+@pytest.mark.workflow
 def test_a_file_that_is_read_late_is_refused_until_it_is_declared(copy):
     (copy.folder / "scale.txt").write_text("3")
     (copy.folder / "b.py").write_text(BOUND)

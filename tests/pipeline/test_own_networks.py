@@ -50,6 +50,7 @@ def study(project, monkeypatch):
     )
 
 
+@pytest.mark.workflow
 def test_a_study_of_colour_images_whose_own_bound_fails_keeps_its_other_tables(project, study):
     start = torch.tensor([0.3, -0.3, 0.1]).reshape(1, 3, 1, 1).repeat(3, 1, 3, 3)
     save_file({"0.weight": start}, "start.safetensors")

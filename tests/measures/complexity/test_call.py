@@ -40,7 +40,7 @@ def test_an_own_measure_gets_what_it_names(mlp, table):
         ({"measures": ["path_nrom"]}, "Did you mean 'path_norm'"),
         ({"measures": [lambda model, x, labels: 0]}, "asks for 'labels'"),
         ({"loss": "logistic"}, "does not fit"),
-        ({"delta": 0}, "delta has 0.*greater than 0"),
+        ({"delta": 0}, "delta: 0 is not allowed"),
     ],
 )
 def test_a_wrong_argument_is_named(mlp, options, words):

@@ -144,6 +144,7 @@ def test_what_may_have_seen_the_data_unpaid_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore:Caution")  # the prior is a good one
+@pytest.mark.workflow
 def test_certificates_hold_at_their_rate_where_the_true_error_is_known(monkeypatch):
     """There are 16 equally likely inputs, and a fifth of the labels is flipped. So a network's
     true error is a finite sum, and the posterior's is the mean of that over draws."""
