@@ -128,7 +128,7 @@ def test_a_test_set_from_elsewhere_withholds_the_disagreement(ran):
 
 
 def test_a_test_set_that_is_the_training_set_standardised_is_withheld(ran):
-    assert withheld(ran.table("certificates", "rescaled"), "standardised by .* up to a shift")
+    assert withheld(ran.table("certificates", "rescaled"), "up to a shift .* standardised by")
 
 
 def test_a_model_that_mixes_real_rows_is_withheld(ran):

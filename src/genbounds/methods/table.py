@@ -7,11 +7,11 @@ from genbounds.certificates.row import About
 
 CLASSES = {
     "pac_bayes": "PacBayes",
-    "private_pac_bayes": "PrivatePacBayes",
     "hold_out": "HoldOut",
-    "pick_to_learn": "PickToLearn",
     "code_length": "CodeLength",
     "disagreement": "Disagreement",
+    "pick_to_learn": "PickToLearn",
+    "private_pac_bayes": "PrivatePacBayes",
 }
 """Each folder's ``method.py`` defines this class, and its ``call.py`` has the Python call."""
 
