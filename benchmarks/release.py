@@ -67,7 +67,8 @@ def smallest_certificate(folder):
     tables = (
         path.read_text().splitlines() for path in folder.glob("results/*/tables/certificates.csv")
     )
-    return min(float(row["certificate"]) for table in tables for row in csv.DictReader(table))
+    cells = (row["certificate"] for table in tables for row in csv.DictReader(table))
+    return min(map(float, filter(None, cells)))
 
 
 def main():

@@ -30,5 +30,8 @@ with running(NoSettings) as job:
     )
     # The examples themselves are loaded only where a model is run on them.
     task = replace(task_of(job) if job.has("model") else Task(), provenance=provenance)
-    kind = METHODS.get(settings["kind"])
-    store(job, kind.restored().check(task) if kind else check_premises(task, task.train))
+    kind, examples = (
+        METHODS.get(settings["kind"]),
+        task.unseen if job.reads("sample") else task.test,
+    )
+    store(job, kind.restored().check(task) if kind else check_premises(task, examples))

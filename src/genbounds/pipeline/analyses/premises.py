@@ -1,5 +1,6 @@
 """The job that checks a run's premises. Only what the user brings can break them."""
 
+from genbounds.certificates.method import Method
 from genbounds.certificates.premises import vouched
 from genbounds.data.front_ends.pretrained import Pretrained
 from genbounds.data.user_file import UserFile
@@ -49,8 +50,10 @@ def premises(
     reading = costs.sampling(((size.pool_size or 0) + size.test_size) * size.inputs)
     cost = run.scoring_cost(SCORED_ROWS) if runs_model else reading
     inputs |= {"dataset": run.dataset} if seen is None else run.examples
+    # The kinds that add nothing to the common check share one job.
+    kind = kind if kind in METHODS and METHODS[kind].check is not Method.check else ""
     settings = {"kind": kind, "seen": seen, "repeats": repeats, "vouched": words}
     parts = [run.model] if runs_model else []
-    modules = (METHODS[kind].__module__,) if kind in METHODS else ()
+    modules = (METHODS[kind].__module__,) if kind else ()
     cost = cost._replace(gpu_seconds=None, threads=1)
     return {"premises": run.add("premises", settings, inputs, cost, parts, modules)}
