@@ -1,6 +1,6 @@
 """Start one job: ``start_job.py STAGE KEY``. Every rule's shell command ends here.
 
-The job goes to the warm process of ``genbounds.pipeline.warm`` if that takes it, and otherwise
+The job goes to a warm process of ``genbounds.pipeline.warm`` if one takes it, and otherwise
 its script starts afresh. This file runs for each job, so it imports only what loads at once.
 """
 
@@ -13,7 +13,7 @@ stage, key = sys.argv[1:]
 script = f"{os.environ['GENBOUNDS_ROOT']}/scripts/{stage}.py"
 arguments = [script, os.environ["GENBOUNDS_PLAN"], key]
 
-if address := os.environ.get("GENBOUNDS_WARM"):
+for address in os.environ.get("GENBOUNDS_WARM", "").split():
     warm = socket(AF_UNIX)
     warm.connect(address)
     warm.sendall(marshal.dumps((arguments, dict(os.environ))))

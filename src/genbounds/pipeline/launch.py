@@ -124,7 +124,12 @@ class Launch:
         self._pending, self._started = self._plan.pending(), time.time()
         # CUDA does not survive a fork, so a job that may take a GPU starts afresh.
         if len(on_cpu := [job for job in self._pending if job.device == "cpu"]) >= WORTH_WARMING:
-            _until_exit.enter_context(warm_process(modules_for(on_cpu), [k.key for k in on_cpu]))
+            # Two processes load torch and the plotting libraries side by side.
+            for is_readable in (False, True):
+                if jobs := [job for job in on_cpu if bool(job.outputs) == is_readable]:
+                    _until_exit.enter_context(
+                        warm_process(modules_for(jobs), [k.key for k in jobs])
+                    )
         _until_exit.callback(self._last_words)
         self._display = Display(self._plan) if DISPLAY_VARIABLE in os.environ else None
         if self._display:

@@ -200,16 +200,23 @@ class _Syntax:
 class _File(NamedTuple):
     logic: str
     with_wording: str
-    imports: frozenset[str]
+    imports: list[str]
+
+
+PARSED: dict[str, Any] = {}
+"""What was found in each file, by its path and content. A warm process gets this from planning."""
 
 
 @cache
 def _read(path: Path) -> _File:
-    tree = ast.parse(path.read_bytes())
-    package = path.parent.relative_to(PACKAGE.parent).parts if PACKAGE in path.parents else ()
-    imports, syntax = frozenset(imported_names(tree, ".".join(package))), _Syntax(tree)
-    logic = digest(syntax.logic)
-    return _File(logic, digest([logic, syntax.wording]), imports)
+    source = path.read_bytes()
+    if (name := f"{path} {hashlib.sha256(source).hexdigest()}") not in PARSED:
+        tree = ast.parse(source)
+        package = path.parent.relative_to(PACKAGE.parent).parts if PACKAGE in path.parents else ()
+        imports, syntax = list(imported_names(tree, ".".join(package))), _Syntax(tree)
+        logic = digest(syntax.logic)
+        PARSED[name] = _File(logic, digest([logic, syntax.wording]), imports)
+    return _File(*PARSED[name])
 
 
 @cache
@@ -227,7 +234,7 @@ def _digests(files: dict[str, _File], names: Iterable[str], is_costly: bool) -> 
         for path in _library_files(waiting.pop(), is_costly):
             if (name := path.relative_to(PACKAGE.parent).as_posix()) not in files:
                 files[name] = _read(path)
-                waiting |= files[name].imports
+                waiting.update(files[name].imports)
     # The cheap stages write messages into users' tables, as notes.
     return {name: k.logic if is_costly else k.with_wording for name, k in files.items()}
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from genbounds.pipeline.jobs import Job
-from genbounds.pipeline.logic import file_digests, module_digest
+from genbounds.pipeline.logic import PARSED, file_digests, module_digest
 
 WARM_VARIABLE = "GENBOUNDS_WARM"
 # Libraries read these as they load, so a job with more threads needs an interpreter of its own.
@@ -36,6 +36,9 @@ def modules_for(jobs: Sequence[Job]) -> list[str]:
     files = {Path(file) for job in jobs for file in file_digests(job.stage, job.modules)}
     places = (file.parent if file.stem == "__init__" else file.with_suffix("") for file in files)
     own = sorted(".".join(place.parts) for place in places if place.parts[0] == "genbounds")
+    if all(job.outputs for job in jobs):  # Tables and figures name the methods, and run none.
+        own = [name for name in own if name.startswith("genbounds.report")]
+        own += ["genbounds.pipeline.analyses.registry"]
     # The first torch optimiser of a process imports a compiler, which doubles its start.
     optimising = [job for job in jobs if job.stage in ("train", "posterior")]
     compiler = ["torch._dynamo"] if len(optimising) > 2 else []
@@ -50,19 +53,20 @@ def warm_process(modules: Sequence[str], keys: Sequence[str]) -> Iterator[None]:
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address := f"{folder}/warm")
             listener.listen(socket.SOMAXCONN)
-            Path(folder, "orders.json").write_text(json.dumps([modules, keys]))
+            Path(folder, "orders.json").write_text(json.dumps([modules, keys, PARSED]))
             server = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(listener.fileno()), folder],
                 stdin=subprocess.PIPE,
                 env=KEEP_FREED_MEMORY | os.environ | ONE_THREAD,
                 pass_fds=[listener.fileno()],
             )
-        os.environ[WARM_VARIABLE] = address
+        others = os.environ.get(WARM_VARIABLE, "")
+        os.environ[WARM_VARIABLE] = f"{others} {address}"
         with server:
             try:
                 yield
             finally:
-                del os.environ[WARM_VARIABLE]
+                os.environ[WARM_VARIABLE] = others
                 server.kill()
 
 
@@ -120,5 +124,6 @@ def _run_script(arguments: list[str], environment: dict[str, str]) -> None:
 
 
 if __name__ == "__main__":
-    modules, keys = json.loads(Path(sys.argv[2], "orders.json").read_text())
+    modules, keys, parsed = json.loads(Path(sys.argv[2], "orders.json").read_text())
+    PARSED.update(parsed)
     _serve(socket.socket(fileno=int(sys.argv[1])), modules, set(keys))
