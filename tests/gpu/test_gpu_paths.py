@@ -96,9 +96,10 @@ def _studies(folder):
 
 
 @pytest.mark.workflow
-def test_every_stage_that_may_get_a_gpu_runs_on_the_stand_in(project):
+@pytest.mark.parametrize("device", ["stand-in", pytest.param("cuda", marks=needs_gpu)])
+def test_every_stage_that_may_get_a_gpu_runs_on_one(project, device):
     project.configure(studies=_studies(project.folder))
-    printed = project.call([sys.executable, HERE / "stages.py", "config.yaml"])
+    printed = project.call([sys.executable, HERE / "stages.py", "config.yaml", device])
     operations = json.loads(re.search(r"^\{.*\}$", printed, re.MULTILINE)[0])
     rules = "".join(file.read_text() for file in (ROOT / "workflow" / "rules").glob("*.smk"))
     asking = {
