@@ -18,5 +18,5 @@ with running(NoSettings) as job:
         optimizer = job.part_as("optimizer", UserObject) if job.has("optimizer") else None
         learner = network_learner(settings, task.initial, optimizer)
     else:
-        learner = KernelLearner(settings["classes"], **settings["kernel"])
+        learner = KernelLearner(settings["classes"], **settings["kernel"], scale=task.risk.scale)
     fit_and_score(job, PickToLearn.restored(settings["rule"]), replace(task, auxiliary=learner))

@@ -17,10 +17,11 @@ with running(NoSettings) as job:
         pool, test = source.train.flat, source.test.flat
         if job.reads("sample"):
             scored = SampleFile(job.file("sample")).array("indices")[settings["seen"] :]
-            inputs = RawInputs(pool, scored, [test])
+            inputs = RawInputs(pool, source.train.rows_of(scored), [test], (), source.train.groups)
         else:
             remedy = "Name other rows, in the same units, under data.test_path."
-            inputs = RawInputs(test, trained_on=[TrainedOn(pool, "network", remedy, True)])
+            seen = [TrainedOn(pool, "network", remedy, True)]
+            inputs = RawInputs(test, trained_on=seen, groups=source.test.groups)
     provenance = Provenance(
         inputs,
         settings["repeats"],

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from genbounds.methods.code_length.call import code_length
     from genbounds.methods.disagreement.call import disagreement
     from genbounds.methods.hold_out.call import hold_out_bound
+    from genbounds.methods.hold_out.predictions import prediction_bound
     from genbounds.methods.pac_bayes.call import certify
     from genbounds.methods.pick_to_learn.call import pick_to_learn
     from genbounds.methods.private_pac_bayes.call import private_pac_bayes
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from genbounds.report.ranking.frames import scorecard
     from genbounds.task import risks
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "Certificate",
     "GenboundsError",
@@ -34,6 +35,7 @@ __all__ = [
     "margin_bounds",
     "optim",
     "pick_to_learn",
+    "prediction_bound",
     "private_pac_bayes",
     "risks",
     "scorecard",
@@ -50,6 +52,7 @@ _MODULES = {
     "GenboundsError": "core.errors",
     "NotCovered": "core.errors",
     "margin_bounds": "api.margin_bounds",
+    "prediction_bound": "methods.hold_out.predictions",
     "scorecard": "report.ranking.frames",
     "to_latex": "report.latex",
 }

@@ -1,7 +1,7 @@
 """Run a config's jobs in this process, on a device for every job that has a GPU path.
 
-The device is the stand-in, or with ``cuda`` after the config a GPU. For each such stage, this prints
-how many operations or allocations reached the device.
+The device is the stand-in or, with ``cuda`` after the config, a GPU. For each such stage, this
+prints how many operations or allocations reached the device.
 """
 
 import json

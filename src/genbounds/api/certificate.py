@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
 
 from genbounds.api.examples import as_inputs, has_rows
@@ -22,6 +21,7 @@ from genbounds.store.certificate import STAGE, WORDS, CertificateFile
 from genbounds.store.hdf5 import Entries, json_array
 from genbounds.store.origin import Origin, versions
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 
 
 class Outcome(NamedTuple):
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
     def like_scored(self, x: Any) -> Array:
         """Read further inputs, and give them the shape of the scored ones."""
-        inputs, like = as_inputs(x), self.method.scored(self.task).x[:1]
+        inputs, like = getattr(self.fit, "read", as_inputs)(x), self.method.scored(self.task).x[:1]
         is_alike = has_rows(inputs) and inputs.dtype.names == like.dtype.names
         if not is_alike or as_numbers(inputs[:1]).size != as_numbers(like).size:
             shapes = (k.dtype if k.dtype.names else k.shape for k in (inputs, like[0]))
@@ -47,29 +47,36 @@ class Outcome(NamedTuple):
         """Join what the workflow's jobs would store for this row, and add the examples."""
         method, task = self.method, self.task
         x, y = scored = method.scored(task)
-        tested = 0 if method.scores_test_set else len(task.test.y)
+        is_tested = len(task.test.y) and not method.scores_test_set
+        tested = round(Units.of(task.risk, task.test).fewest(), 6) if is_tested else 0
         settings = method.fit_settings(task.seed) | method.claim()
-        settings |= {"risk": task.risk.model_dump(), "is_random": task.is_random}
+        settings |= {"risk": task.risk.stored(), "is_random": task.is_random}
         settings |= {"repeats": task.provenance.repeats, "tested": tested}
+        parts = [other for other in self.rows if other.get("part_of")]
         settings["words"] = {column: row[column] for column in WORDS}
-        arrays = {"rows": json_array({"certificates": [row]}), **method.weights_for_audit(task)}
+        arrays = {
+            "rows": json_array({"certificates": [row, *parts]}),
+            **method.weights_for_audit(task),
+        }
         arrays |= {"x": scored.flat if x.dtype.names else x, "y": y}
+        arrays |= {} if scored.groups is None else {"groups": scored.groups}
         steps = self.checked.entries() | self.fit.entries() | self.score.entries()
         return steps | Entries(arrays, {"settings": settings})
 
 
 @dataclass(frozen=True)
 class Certificate:
-    """With probability ``confidence``, its predictor errs on at most the share ``value`` of new
-    examples. For ``certify``, that predictor draws its weights from ``posterior``.
+    """With probability ``confidence``, the risk of its predictor is at most ``value``.
+    For ``certify``, that predictor draws its weights from ``posterior``.
 
     Attributes:
-        value: The upper bound on the error.
+        value: The upper bound on the risk, in the risk's own units.
         confidence: 1 − delta − delta_mc.
         terms: The bound taken apart, under the names of the columns of ``certificates.csv``.
         posterior: Its ``mean`` and ``variance`` hold arrays under their ``state_dict`` names.
             None for a deterministic predictor.
         prior: The same, with one variance for each array.
+        by_class: For a balanced error, the bound on each class's error. All hold at once.
     """
 
     value: float
@@ -77,13 +84,17 @@ class Certificate:
     terms: dict[str, Any]
     posterior: Any = None
     prior: Any = None
+    by_class: dict[str, float] = field(default_factory=dict)
     _outcome: Outcome | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
         terms = {**dict.fromkeys(COLUMNS), **outcome.rows[0]}
         posterior, prior = (getattr(outcome.fit, name, None) for name in ("posterior", "prior"))
-        return cls(terms["certificate"], terms["confidence"], terms, posterior, prior, outcome)
+        values = [row["certificate"] for row in outcome.rows if row.get("part_of")]
+        by_class = dict(zip(getattr(outcome.task.risk, "labels", ()), values, strict=False))
+        value, confidence = terms["certificate"], terms["confidence"]
+        return cls(value, confidence, terms, posterior, prior, by_class, outcome)
 
     def __repr__(self) -> str:
         shown, risk = math.ceil(self.value * 1e4) / 1e4, self.terms.get("risk", "error")
@@ -91,24 +102,27 @@ class Certificate:
         whose = "model's" if self.posterior is None else "stochastic network's"
         count = self.terms.get("repeated")
         repeated = f"; {count:,} repeats count as errors" if count else ""
+        unit = self.terms.get("unit", "example")
+        risk += "" if unit == "example" else f" on a new {unit}"
         return f"<{whose} {risk} ≤ {shown:.4f}{vacuous} at confidence {self.confidence}{repeated}>"
 
     def predict(self, x: Any, *, seed: int | None = None) -> Any:
-        """Return the classes that the certified predictor gives.
+        """Return what the certified predictor answers.
 
         Args:
             x: Inputs, as a tensor, an array, a Dataset or a DataLoader.
             seed: The seed of the weights' draws. By default each call draws afresh.
 
         Returns:
-            A class number for each input: a tensor if ``x`` is one, or else an array.
+            For each input a class, or else what the risk is about: k classes, the probabilities or
+            a clipped target. It is a tensor if ``x`` is one, or else an array.
         """
         with isolated(), torch.no_grad():
             inputs = outcome_of(self).like_scored(x)
             seed_torch(secrets.randbits(62) if seed is None else seed)
-            logits = outcome_of(self).fit.outputs(inputs)
-        classes = (logits[:, 0] > 0).astype(np.int64) if logits.shape[1] == 1 else logits.argmax(1)
-        return torch.as_tensor(classes, device=x.device) if torch.is_tensor(x) else classes
+            found = outcome_of(self).fit.predictions(inputs, outcome_of(self).task.risk)
+        is_tensor = torch.is_tensor(x) and found.dtype.kind in "biuf"
+        return torch.as_tensor(found, device=x.device) if is_tensor else found
 
     def sample(self, *, seed: int | None = None) -> Any:
         """Draw one network from the posterior, as a new module in evaluation mode.

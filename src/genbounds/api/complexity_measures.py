@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from genbounds.api.examples import as_plain_examples, count_classes
+from genbounds.api.examples import as_plain_examples, count_outputs
 from genbounds.api.isolation import isolated
 from genbounds.core.errors import GenboundsError, suggestion
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of
@@ -77,7 +77,7 @@ def complexity_measures(
     sample = as_plain_examples(x, y)
     checkpoint, _ = import_checkpoint(model, sample.x, initial)
     check_own_memory(model, initial)
-    count_classes(predict := checkpoint.network.predictor(), sample)
+    count_outputs(predict := checkpoint.network.predictor(), sample)
     usual = usual_loss(predict(sample.x[:1]).shape[1])
     settings = MeasureSettings.from_keywords(
         loss=loss or usual, seed=seed, delta=delta, examples=examples

@@ -8,9 +8,11 @@ import numpy as np
 from torch import Tensor
 from torch.utils import data
 
+from genbounds.api.labels import as_labels, check_aligned
 from genbounds.core.arrays import Array, Examples, Predictor, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.networks.modules import as_array
+from genbounds.task.risks import ERROR, Risk
 
 BATCH, OTHER_BATCH = 256, 3
 PROBE_ROWS = 16
@@ -130,15 +132,30 @@ def has_rows(x: Array) -> bool:
     return bool((x.ndim > 1 or x.dtype.names) and len(x))
 
 
-def as_examples(x: Any, y: Any = None) -> Examples:
+def check_risk(risk: Risk) -> None:
+    if not isinstance(risk, Risk):
+        raise GenboundsError(f"risk is {risk!r}. Give one from genbounds.risks, such as Error().")
+
+
+def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
+    """Return the inputs and the labels, which may both have come as ``x``."""
     if isinstance(x, SOURCES):
         if y is not None or len(parts := _read(x)) != 2:
             raise GenboundsError("A Dataset or DataLoader must give inputs and labels, and no y.")
         x, y = parts
     elif y is None:
-        if not (isinstance(x, tuple) and len(x) == 2):
+        if not (isinstance(x, Examples) or (isinstance(x, tuple) and len(x) == 2)):
             raise GenboundsError("y is missing. Give the labels, or a Dataset or DataLoader as x.")
         x, y = x
+    check_aligned(x=x, y=y)
+    return x, y
+
+
+def as_examples(x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None) -> Examples:
+    """``groups`` are only held to the order of the rows."""
+    check_risk(risk)
+    check_aligned(x=x, y=y, groups=groups)
+    x, y = as_pair(x, y)
     x, y = _as_array(x), as_array(y)
     if not has_rows(x) or y.size != len(x):
         raise GenboundsError(
@@ -147,9 +164,7 @@ def as_examples(x: Any, y: Any = None) -> Examples:
         )
     if x.dtype.kind not in "biufV" or not np.isfinite(as_numbers(x)).all():
         raise GenboundsError("x must hold finite numbers only.")
-    if y.dtype.kind not in "biuf" or not np.all((y >= 0) & (y == np.round(y.astype(float)))):
-        raise GenboundsError("y must hold the class numbers 0, 1, and so on.")
-    return Examples(x, y.astype(np.int64).ravel())
+    return Examples(x, as_labels(y, risk))
 
 
 def as_plain_examples(x: Any, y: Any = None) -> Examples:
@@ -159,12 +174,15 @@ def as_plain_examples(x: Any, y: Any = None) -> Examples:
     return examples
 
 
-def count_classes(predict: Predictor, examples: Examples) -> int:
-    """Count the model's classes, and check that they include every label."""
+def count_outputs(predict: Predictor, examples: Examples) -> int:
+    """Count the model's outputs, and check that they include every class."""
     try:
-        classes = max(2, predict(examples.x[:PROBE_ROWS]).shape[1])
+        outputs = int(predict(examples.x[:PROBE_ROWS]).shape[1])
     except (RuntimeError, ValueError, IndexError) as error:
         raise GenboundsError(f"The model cannot be applied to x: {error}") from error
-    if (largest := examples.y.max()) >= classes:
-        raise GenboundsError(f"y has the class {largest}, and the model tells {classes} apart.")
-    return classes
+    if examples.y.dtype.kind != "f" and (largest := examples.y.max()) >= max(2, outputs):
+        hint = " For real targets, give a risk with their range." * (outputs == 1)
+        raise GenboundsError(
+            f"y has the class {largest}, and the model tells {max(2, outputs)} apart.{hint}"
+        )
+    return outputs

@@ -9,16 +9,18 @@ from genbounds.api.certificate import Certificate, Outcome
 from genbounds.api.tasks import facts_of
 from genbounds.certificates.method import Method, Refused
 from genbounds.certificates.premises import WITHHELD, concluded
-from genbounds.core.arrays import Array
 from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.runtime import Runtime
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 
 DEVICES = ("auto", "cpu", "cuda")
 SHARED = {
-    "y": "The class numbers 0, 1, and so on, unless ``x`` has them.",
+    "y": "The class numbers 0, 1, and so on, or real targets, unless ``x`` has them.",
     "risk": "What is bounded, from ``genbounds.risks``.",
+    "groups": "An id for each row, such as its patient's. The groups are then the independent "
+    "draws, and other data comes as (x, y, groups).",
     "repeats": "What equal inputs are: ``draws``, which count as they are, or ``copies``, of which "
     "one is kept. By default they count as errors, which is safe for both.",
     "device": "``cpu``, ``cuda``, or ``auto`` for a GPU if there is one.",
@@ -27,16 +29,16 @@ SHARED = {
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def run(method: Method, task: Task, device: str = "cpu", labels: Array | None = None) -> Outcome:
+def run(method: Method, task: Task, device: str = "cpu", baseline: float | None = None) -> Outcome:
     """Run the four steps, and raise NotCovered where a study would withhold the certificate.
 
-    The baseline comes from ``labels``, by default those of the scored examples.
+    By default the baseline comes from the labels of the scored examples.
     """
     if device not in DEVICES:
         raise GenboundsError(f"device is {device!r}. Use one of: {', '.join(DEVICES)}.")
     scored = method.scored(task)
     try:
-        method.require(facts_of(task), len(scored.y), task.risk)
+        method.require(facts_of(task), scored.draws, task.risk, scored.groups is not None)
     except Refused as reason:
         raise NotCovered(f"{reason.key or method.key}: {reason}") from reason
     checked = method.check(task)
@@ -46,9 +48,9 @@ def run(method: Method, task: Task, device: str = "cpu", labels: Array | None = 
         runtime = Runtime(place, label=method.key)
         fit = method.fit(method.visible_to_fit(task), runtime)
         score = method.score(fit, task, runtime)
-    bounds = method.bound(fit, score, checked.repeated)
-    labels = scored.y if labels is None else labels
-    rows = concluded(bounds, checked, task.risk, labels, len(task.test.y))
+    units, tested = Units.of(task.risk, scored, checked.repeated), Units.of(task.risk, task.test)
+    baseline = units.baseline() if baseline is None else baseline
+    rows = concluded(method.bound(fit, score, units), checked, units, tested, baseline)
     if rows[0]["note"].startswith(WITHHELD):
         raise NotCovered(rows[0]["note"].removeprefix(WITHHELD))
     return Outcome(method, task, checked, fit, score, rows)

@@ -1,6 +1,6 @@
 """Build a task from the arguments of a Python call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_args
@@ -8,11 +8,13 @@ from typing import Any, get_args
 import numpy as np
 from torch import nn
 
-from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, count_classes, has_rows
+from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, count_outputs, has_rows
+from genbounds.api.labels import as_column
 from genbounds.certificates.premises import vouched
 from genbounds.certificates.rescoring import draws_noise
 from genbounds.core.arrays import NO_EXAMPLES, Array, Examples, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.groups import numbered
 from genbounds.core.repeats import Repeats
 from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, chain_facts
@@ -33,13 +35,23 @@ from genbounds.task.task import Provenance, RawInputs, Task, TrainedOn
 SAY_PRETRAINED = "pass pretrained=True"
 
 
-def trained_on(inputs: Any, argument: str, who: str, like: Examples) -> list[TrainedOn]:
+def apart_from_groups(given: Any) -> tuple[Any, Any]:
+    """Other data may come as (x, y, groups)."""
+    return (given[:2], given[2]) if isinstance(given, tuple) and len(given) == 3 else (given, None)
+
+
+def trained_on(
+    given: Any, argument: str, who: str, like: Examples, read: Callable[[Any], Array] = as_inputs
+) -> list[TrainedOn]:
     """Read the argument, if it was given, that holds what a prior or a model was trained on."""
-    if inputs is None:
+    if given is None:
         return []
-    x = as_inputs(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
+    inputs, groups = apart_from_groups(given)
+    x = read(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
     _require_alike(x, like.x, argument)
-    return [TrainedOn(as_numbers(x), who, f"Split the data by position before training the {who}.")]
+    ids = frozenset(() if groups is None else as_column(groups, len(x), f"{argument}'s groups"))
+    remedy = f"Split the data by position before training the {who}."
+    return [TrainedOn(as_numbers(x), who, remedy, group_ids=ids)]
 
 
 def _require_alike(x: Array, like: Array, argument: str) -> None:
@@ -50,7 +62,36 @@ def _require_alike(x: Array, like: Array, argument: str) -> None:
 
 def _without_copies(examples: Examples) -> Examples:
     """Only exact copies go, as dropping a row that merely rounds alike would bias the sample."""
-    return examples.take(np.sort(np.unique(examples.flat + 0, axis=0, return_index=True)[1]))
+    kept = examples.take(np.sort(np.unique(examples.flat + 0, axis=0, return_index=True)[1]))
+    return kept if kept.groups is None else replace(kept, groups=numbered(kept.groups.tolist()))
+
+
+def _grouped(examples: Examples, groups: Any, name: str) -> tuple[Examples, frozenset[Hashable]]:
+    if groups is None:
+        return examples, frozenset()
+    ids = as_column(groups, len(examples.y), name)
+    return replace(examples, groups=numbered(ids)), frozenset(ids)
+
+
+def _test_set(test: Any, scored: Examples, ids: frozenset[Hashable], risk: Risk) -> Examples:
+    if test is None:
+        return NO_EXAMPLES
+    test, groups = apart_from_groups(test)
+    if (groups is None) != (scored.groups is None):
+        raise GenboundsError("With groups, and only then, give test as (x, y, groups).")
+    tested, test_ids = _grouped(as_examples(test, None, risk), groups, "test's groups")
+    if scored.x.dtype.names or tested.x.dtype.names:
+        _require_alike(tested.x, scored.x, "test")
+    _require_apart(ids, test_ids, "test set")
+    return tested
+
+
+def _require_apart(ids: frozenset[Hashable], others: frozenset[Hashable], where: str) -> None:
+    if shared := ids & others:
+        raise NotCovered(
+            f"{len(shared):,} of the scored groups, such as {min(shared, key=str)!r}, are in the "
+            f"{where} too. Split the data by whole groups."
+        )
 
 
 def task_of(
@@ -60,6 +101,7 @@ def task_of(
     is_held_out: bool = False,
     training_sets: Sequence[TrainedOn] = (),
     risk: Risk = ERROR,
+    groups: Any = None,
     repeats: Repeats | None = None,
     pretrained: bool = False,
     if_trained: str = SAY_PRETRAINED,
@@ -70,21 +112,21 @@ def task_of(
         raise GenboundsError(f"repeats is {repeats!r}. Use draws or copies, or leave it out.")
     if not isinstance(pretrained, bool | np.bool_):
         raise GenboundsError(f"pretrained is {pretrained!r}. Use True or False.")
-    if not isinstance(risk, Risk):
-        raise GenboundsError(f"risk is {risk!r}. Give one from genbounds.risks, such as Error().")
-    tested = NO_EXAMPLES if test is None else as_examples(test)
-    if len(tested.y) and (scored.x.dtype.names or tested.x.dtype.names):
-        _require_alike(tested.x, scored.x, "test")
+    risk = risk.for_labels(scored.y)
+    scored, ids = _grouped(scored, groups, "groups")
+    tested = _test_set(test, scored, ids, risk)
+    for source in training_sets:
+        _require_apart(ids, source.group_ids, f"{source.who}'s training set")
     if repeats == "copies":
         # Dropping the twins that lie in another part would favour the rows without copies.
         scored, tested = (_without_copies(k) if len(k.y) else k for k in (scored, tested))
+    for grouped in (k.groups for k in (scored, tested) if k.groups is not None):
+        risk.check_group(int(np.bincount(grouped).max()))
     remedy = "" if pretrained or training_sets else if_trained
-    inputs = RawInputs(
-        scored.flat, others=[tested.flat] * bool(len(tested.y)), trained_on=training_sets
-    )
-    provenance = Provenance(
-        inputs, repeats, vouched(repeats, pretrained=pretrained), own_code=True, if_trained=remedy
-    )
+    others = [tested.flat] * bool(len(tested.y))
+    inputs = RawInputs(scored.flat, others=others, trained_on=training_sets, groups=scored.groups)
+    words = vouched(repeats, pretrained=pretrained)
+    provenance = Provenance(inputs, repeats, words, True, remedy, ids)
     train, tested = (NO_EXAMPLES, scored) if is_held_out else (scored, tested)
     return Task(train=train, test=tested, risk=risk, seed=seed, provenance=provenance)
 
@@ -97,19 +139,22 @@ def with_networks(task: Task, network: Network | None, initial: Network | None) 
     """Add the trained network or the initial one or both, once they are seen to fit the labels."""
     some = network or initial
     assert some is not None
-    for examples in (part for part in (task.train, task.test) if len(part.y)):
-        count_classes(some.predictor(), examples)
-    is_random = draws_noise(some, _inputs(task))
-    return replace(task, network=network, initial=initial, is_random=is_random)
+    outputs = max(count_outputs(some.predictor(), k) for k in (task.train, task.test) if len(k.y))
+    risk, is_random = task.risk.for_outputs(outputs), draws_noise(some, _inputs(task))
+    return replace(task, risk=risk, network=network, initial=initial, is_random=is_random)
 
 
 def with_model(task: Task, model: nn.Module) -> Task:
-    return with_networks(task, import_network(model, _inputs(task)), None)
+    return with_networks(
+        task, import_network(model, _inputs(task), task.risk.keeps_activation), None
+    )
 
 
 def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tuple[Task, str]:
     """Add both networks. Also name any array outside the weights that may have seen the data."""
-    checkpoint, undeclared = import_checkpoint(model, _inputs(task), initial)
+    checkpoint, undeclared = import_checkpoint(
+        model, _inputs(task), initial, task.risk.keeps_activation
+    )
     network, start = checkpoint.network, checkpoint.initial
     task = with_networks(task, network, network.with_weights(start) if start else None)
     with suppress(NotCovered):
@@ -133,14 +178,16 @@ def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tu
 def rounds_to_ties(task: Task) -> bool:
     """Tell whether an output activation rounds away differences that the logits have."""
     assert task.network is not None
-    module, (x, y) = task.network.module().eval(), task.test
+    module, x, y = task.network.module().eval(), task.test.x, task.test.y
     logits, activation = call(module, as_input(module, x[:PROBE_ROWS]))
-    if task.is_random or not activation or logits.shape[1] == 1:
+    if task.is_random or not activation or logits.shape[1] == 1 or not task.risk.is_ranking:
         return False
     before, after = (predict(module, x, drop) for drop in (True, False))
-    if task.risk != ERROR:
-        return not np.array_equal(task.risk.errors(before, y), task.risk.errors(after, y))
-    return not np.array_equal(before.argmax(axis=1), after.argmax(axis=1))
+    if task.risk != ERROR and y.min() >= 0:
+        return not np.array_equal(task.risk.losses(before, y), task.risk.losses(after, y))
+    best = slice(1 if task.risk.by_margin else None)
+    before, after = (np.argsort(-k, kind="stable")[:, best] for k in (before, after))
+    return not np.array_equal(before, after)
 
 
 def facts_of(task: Task) -> ModelFacts | None:
@@ -148,9 +195,12 @@ def facts_of(task: Task) -> ModelFacts | None:
     if (network := task.network or task.initial) is None:
         return None
     module = network.module()
+    logits, activation = call(module.eval(), as_input(module, _inputs(task)[:PROBE_ROWS]))
     return replace(
         chain_facts(network.architecture, 0) if task.is_chain else ModelFacts(0, 0, 0),
         parameters=sum(parameter.numel() for parameter in module.parameters()),
         buffer=next((name for name, _ in module.named_buffers()), ""),
         is_random=task.is_random,
+        outputs=logits.shape[1],
+        output_activation=activation,
     )

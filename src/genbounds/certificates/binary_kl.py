@@ -40,7 +40,7 @@ def kl_inverse(q: float, budget: float) -> float:
     return high
 
 
-def upper_mean(observed: float, draws: int, nats: float) -> float:
+def upper_mean(observed: float, draws: float, nats: float) -> float:
     """Bound the expected mean by kl⁻¹(observed, nats/draws), with probability 1 − e^−nats.
 
     The independent draws lie in [0, 1], and their means may differ: Hoeffding (1963), Theorem 1.

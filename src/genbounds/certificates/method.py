@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from genbounds.certificates.premises import Checked, check_premises
@@ -18,7 +18,10 @@ from genbounds.store.graph import WithGraph
 from genbounds.store.hdf5 import Entries, Stored
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
-from genbounds.task.ties import decisions, handicapped
+from genbounds.task.ties import decisions
+from genbounds.task.units import Units, mean_of_known
+
+ARRAYS = ("losses", "test_decisions", "test_outputs")
 
 
 class Refused(NotCovered):
@@ -46,6 +49,9 @@ class Fit(Result):
         """Return the outputs whose errors were counted. They may have more ties than the others."""
         return self.outputs(x)
 
+    def predictions(self, x: Array, risk: Risk) -> Array:
+        return risk.predictions(self.outputs(x))
+
     def is_unchanged(self) -> bool:
         """Tell whether this is still the certified predictor, which a user may be able to reach."""
         return True
@@ -60,32 +66,42 @@ class Counts(Result):
     """The score of a deterministic predictor that was found by a search."""
 
     n: int
-    errors: int
-    """These are on the examples that were not picked."""
+    errors: int | None
+    """These are on the examples that were not picked. It is None where there are ``losses``."""
     test_error: float | None = None
     picks: int | None = None
     round_nats: float = 0.0
     bits: int | None = None
+    by_stratum: Sequence[Sequence[int]] = ()
+    """These are the picks and the errors of each stratum, where one count does not say all."""
+    test_means: Sequence[float | None] = ()
+    """There, these are the test errors of the strata."""
+    losses: Array | None = None
+    """There, these are the losses of the rows, as shares of the range."""
     test_decisions: Array | None = None
-    """These let the predictor serve as a surrogate without being run again."""
+    """These, or else the outputs, let the predictor serve as a surrogate without being run."""
+    test_outputs: Array | None = None
 
     def tested(self, fit: Fit, task: Task) -> Self:
         """Add how the predictor does on the test set, if there is one."""
         if not len(task.test.y):
             return self
-        outputs = fit.certified_outputs(task.test.x)
-        error = task.risk.mean(handicapped(outputs, task.test.y), task.test.y)
-        return replace(self, test_error=error, test_decisions=decisions(outputs))
+        outputs, units = fit.certified_outputs(task.test.x), Units.of(task.risk, task.test)
+        means = units.means(task.risk.sure_losses(outputs, task.test.y))
+        found = replace(self, test_error=mean_of_known(means))
+        if units.is_plain and task.risk == ERROR:
+            return replace(found, test_decisions=decisions(outputs))
+        return replace(found, test_means=means, test_outputs=outputs)
 
     def entries(self) -> Entries:
-        counts = asdict(self)
-        decided = counts.pop("test_decisions")
-        return Entries({} if decided is None else {"test_decisions": decided}, {"counts": counts})
+        counts = {name: value for name, value in vars(self).items() if name not in ARRAYS}
+        arrays = {name: array for name in ARRAYS if (array := getattr(self, name)) is not None}
+        return Entries(arrays, {"counts": {k: v for k, v in counts.items() if v != ()}})
 
     @classmethod
     def read(cls, file: Stored) -> Self:
-        counts = json.loads(file.attribute("counts"))
-        return cls(**counts, test_decisions=file.array("test_decisions"))
+        arrays = {name: file.array_if_any(name) for name in ARRAYS}
+        return cls(**json.loads(file.attribute("counts")) | arrays)
 
 
 class Method(Settings):
@@ -100,6 +116,10 @@ class Method(Settings):
     """It gives these kinds of row. The first is its main one."""
     scores_test_set: ClassVar[bool] = False
     """Otherwise it scores the training examples."""
+    is_hold_out: ClassVar[bool] = False
+    """If so, it scores a fixed predictor against labels that it never saw."""
+    for_new_rows: ClassVar[bool] = False
+    """If so, with groups it can bound the risk on a new row, and not only on a new group."""
     columns: ClassVar[Sequence[str]] = ()
     """It adds these to the table."""
     stored_as: ClassVar[Mapping[str, str]] = {}
@@ -108,15 +128,24 @@ class Method(Settings):
     delta: OpenShare = 0.035
     """The failure probability."""
 
-    def require(self, facts: ModelFacts | None, n: int, risk: Risk) -> None:
+    def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
         """Refuse what the theorem does not cover, from what is known before any training.
 
-        ``facts`` is None where the method does not use the model, and ``n`` examples are scored.
+        ``facts`` is None where the method does not use the model, and ``n`` units are scored.
         """
-        if risk != ERROR and not self.about[0].for_any_risk:
-            raise Refused(f"its theorem is about the error, and the risk is {risk}. Remove it.")
+        if not self.about[0].for_any_risk and (risk != ERROR or is_grouped):
+            raise Refused("its theorem is about the error on independent rows. Remove it.")
+        if risk.needs_hold_out and (is_grouped or not self.is_hold_out):
+            raise Refused(f"only a hold-out set of independent rows certifies {risk}.")
+        if risk.group_cap and not is_grouped:
+            raise Refused("the risk has a group_cap, and there are no groups. Give them.")
+        if risk.group_cap and not self.for_new_rows:
+            message = "its theorem is about a new group. For a new row use hold_out or code_length"
+            raise Refused(f"{message}, or else remove group_cap.")
         if facts and facts.uncertifiable:
             raise Refused(f"no theorem covers the model: {facts.uncertifiable}.")
+        if facts and (reason := unsuited(facts.output_activation, facts.outputs, risk)):
+            raise Refused(reason)
 
     def check(self, task: Task) -> Checked:
         """Look for evidence against the premises."""
@@ -130,8 +159,8 @@ class Method(Settings):
         """Count or estimate the predictor's errors."""
         raise NotImplementedError
 
-    def bound(self, fit: Any, score: Any, repeated: Sequence[int]) -> list[Bound]:
-        """Apply the theorem in float64. The examples at ``repeated`` count as errors."""
+    def bound(self, fit: Any, score: Any, units: Units) -> list[Bound]:
+        """Apply the theorem in float64. The repeated rows count at the worst loss."""
         raise NotImplementedError
 
     def visible_to_fit(self, task: Task) -> Task:
@@ -140,7 +169,7 @@ class Method(Settings):
     def scored(self, task: Task) -> Examples:
         return task.test if self.scores_test_set else task.unseen
 
-    def further_rows(self, fit: Any, rows: Sequence[Row]) -> dict[str, list[Row]]:
+    def further_rows(self, fit: Any, rows: Sequence[Row], units: Units) -> dict[str, list[Row]]:
         """Return what a study shows beside the certificates, by the name of its table."""
         return {}
 
@@ -190,6 +219,14 @@ class Rigorous(Method):
     def nats(self) -> float:
         """This is ln(1/δ) for the share of δ that one candidate gets."""
         return self.candidate_nats - math.log(self.delta)
+
+
+def unsuited(activation: str, outputs: int, risk: Risk) -> str:
+    """Say why the risk of a module's logits is not that of its outputs, if that is so."""
+    of_logits = ("sigmoid", "special_expit") if outputs == 1 else ("softmax", "log_softmax")
+    if not activation or risk.is_ranking or (risk.takes_probabilities and activation in of_logits):
+        return ""
+    return f"the model ends in {activation}, and {risk} would miss that. Let it give logits."
 
 
 def require_deterministic(facts: ModelFacts | None) -> None:

@@ -61,7 +61,7 @@ def signs_of_overlap(
     scored: Array, trained_on: TrainedOn, repeats: Repeats | None
 ) -> Iterator[str]:
     """Object if the scored inputs were taken from those that something was trained on."""
-    seen, who, remedy, is_same_file = trained_on
+    seen, who, remedy, is_same_file, _ = trained_on
     if shares_rows_in_other_units(scored, seen):
         yield (
             f"The {who} has seen scored examples, up to a shift and a scale of each feature. "

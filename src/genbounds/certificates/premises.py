@@ -5,6 +5,7 @@ Evidence against a premise withholds a certificate. That only removes claims, so
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -17,8 +18,9 @@ from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate
 from genbounds.core.repeats import Repeats, is_repeated
 from genbounds.store.hdf5 import Entries, Stored, json_array
-from genbounds.task.risks import ERROR, Risk
+from genbounds.task.risks import ERROR
 from genbounds.task.task import RawInputs, Task
+from genbounds.task.units import Units
 
 WITHHELD = "Withheld: "
 VOUCHED = {
@@ -74,7 +76,7 @@ def _check_inputs(inputs: RawInputs, repeats: Repeats | None) -> Checked:
     objections += [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
     if repeats == "draws":
         return Checked([], objections)
-    is_counted = is_repeated(own, *others)[: len(own)][inputs.scored]
+    is_counted = is_repeated(own, *others, groups=inputs.groups)[: len(own)][inputs.scored]
     return Checked(np.flatnonzero(is_counted).tolist(), objections)
 
 
@@ -91,16 +93,27 @@ def _check_network(task: Task, scored: Examples) -> Iterator[str]:
         yield from signs_of_training(task.initial, scored, task.provenance.if_trained)
 
 
-def _refutation(bound: float, test_error: float, tested: int) -> Iterator[str]:
-    if 1 - upper_mean(1 - test_error, tested, LUCK_NATS) > bound:
-        yield (
-            f"The test error is {test_error:.3g} on {tested:,} examples, which refutes the bound. "
-            "Either something that it does not pay for has seen the scored examples, such as the "
-            "initial weights or a scaling, or the test set comes from another distribution."
-        )
+def _is_refuted(bound: float, test_error: float, tested: float) -> bool:
+    return 1 - upper_mean(1 - test_error, tested, LUCK_NATS) > bound
 
 
-def _repeats_note(checked: Checked, n: int) -> str:
+def _refutation(test_error: float, tested: int) -> str:
+    return (
+        f"The test error is {test_error:.3g} on {tested:,} examples, which refutes the bound. "
+        "Either something that it does not pay for has seen the scored examples, such as the "
+        "initial weights or a scaling, or the test set comes from another distribution."
+    )
+
+
+def _refutations(bounds: Sequence[Bound], test: Units) -> Iterator[str]:
+    for bound in bounds:
+        if bound.value is None or bound.test_error is None or bound.part is not None:
+            continue
+        if bound.about.is_rigorous and _is_refuted(bound.value, bound.test_error, test.fewest()):
+            yield _refutation(test.risk.in_units(bound.test_error), len(test.y))
+
+
+def _repeats_note(checked: Checked, n: int, counts: bool = True) -> str:
     if VOUCHED["copies"] in checked.vouched:
         remedy = "Their twins are in another part of the data. Remove the copies before you split."
     else:
@@ -108,39 +121,32 @@ def _repeats_note(checked: Checked, n: int) -> str:
             "Set repeats to draws if they are separate draws, or to copies to keep one of each."
         )
     counted = f"{len(checked.repeated):,} of the {n:,} scored inputs occur more than once"
-    return f"{counted}, and count as errors. {remedy}"
+    return f"{counted}, and count {'as errors' if counts else 'at the worst loss'}. {remedy}"
 
 
 def concluded(
-    bounds: Sequence[Bound], checked: Checked, risk: Risk, labels: Array, tested: int
+    bounds: Sequence[Bound], checked: Checked, units: Units, test: Units, baseline: float
 ) -> list[Row]:
     """Turn a method's bounds into rows. They share their premises, so they stand or fall together.
 
-    The baseline comes from ``labels``, and ``tested`` is the size of the test set.
+    ``units`` are the scored ones, and ``test`` are those of the test set.
     """
-    bounds = [bound for bound in bounds if bound.about.for_any_risk or risk == ERROR]
-    refutations = [
-        text
-        for bound in bounds
-        if bound.about.is_rigorous and bound.value is not None and bound.test_error is not None
-        for text in _refutation(bound.value, bound.test_error, tested)
-    ]
-    objections, baseline = [*checked.objections, *refutations[:1]], risk.baseline(labels)
+    bounds = [bound for bound in bounds if bound.about.for_any_risk or units.risk == ERROR]
+    objections = [*checked.objections, *islice(_refutations(bounds, test), 1)]
 
     def conclude(bound: Bound) -> Row:
         is_claimed = bound.about.is_rigorous and bound.value is not None
         if is_claimed and objections:
             bound = replace(bound, value=None, terms={}, note=WITHHELD + " ".join(objections))
         elif is_claimed and checked.repeated:
-            notes = filter(None, [bound.note, _repeats_note(checked, bound.n or 0)])
-            bound = replace(bound, note=". ".join(notes))
-        cells = bound.cells()
+            repeats = _repeats_note(checked, len(units.y), units.risk.counts)
+            bound = replace(bound, note=". ".join(filter(None, [bound.note, repeats])))
+        cells = bound.cells(units)
         return cells | {
             "premises": "; ".join([cells["premises"], *checked.vouched]),
-            "risk": str(risk),
             "baseline": baseline,
             "repeated": len(checked.repeated),
-            **({} if bound.value is None else {"vacuous": bound.value >= baseline}),
+            **({} if bound.value is None else {"vacuous": cells["certificate"] >= baseline}),
         }
 
     return list(map(conclude, bounds))
@@ -156,8 +162,8 @@ def guaranteed(rows: Sequence[Row], checked: Checked, m: int, test_margins: Arra
         if row["guarantee"] is None:
             return row
         bound, objections = row["guarantee"] + len(checked.repeated) / m, [*checked.objections]
-        if len(test_margins):
-            objections += _refutation(bound, error_rate(test_margins), len(test_margins))
+        if (tested := len(test_margins)) and _is_refuted(bound, error_rate(test_margins), tested):
+            objections.append(_refutation(error_rate(test_margins), tested))
         if objections:
             note = WITHHELD + " ".join(objections)
             return {**row, "guarantee": None, "delta": None, "note": note}

@@ -4,15 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from genbounds.task.units import Units
+
 COLUMNS = (
     *("theorem", "predictor", "prior", "n", "kl", "union_nats", "prior_grid_nats", "theorem_nats"),
     *("candidate_nats", "mc_method", "mc_error", "mc_draws", "mc_error_bound", "delta", "delta_mc"),
     *("confidence", "certificate", "vacuous", "test_error", "rigorous", "passes", "epsilon"),
     *("kl_standard_error", "note", "posterior", "estimate", "claim", "picks", "errors", "bits"),
     *("surrogate_certificate", "subject", "premises", "baseline", "repeated", "risk"),
+    *("unit", "tail", "part_of"),
 )
 """Every table has these, which docs/certificates.md explains. A method may add its own."""
 CHOICES = ("prior_grid_nats", "theorem_nats", "candidate_nats")
+IN_UNITS = ("mc_error", "mc_error_bound", "certificate", "test_error")
 
 Parts = list[tuple[str, float]]
 """A bound is taken apart into the things that it pays for, each with the total so far."""
@@ -57,7 +61,10 @@ class About:
 
 @dataclass(frozen=True, kw_only=True)
 class Bound:
-    """What a theorem gives, before it is held to its premises."""
+    """What a theorem gives, before it is held to its premises.
+
+    Its value and its errors are shares of the risk's range.
+    """
 
     about: About
     value: float | None = None
@@ -71,8 +78,21 @@ class Bound:
     terms: Mapping[str, Any] = field(default_factory=dict)
     """These are its other cells, by column. A term that it does not list costs nothing."""
     note: str = ""
+    part: int | None = None
+    """If this is set, it is about that one of the risk's parts."""
 
-    def cells(self) -> dict[str, Any]:
+    def cells(self, units: Units) -> dict[str, Any]:
+        """Return its row, in the risk's own units."""
+        whole, draws = units.risk, "examples" if units.groups is None else "groups"
+        risk = whole if self.part is None else whole.parts()[self.part]
+        cells = self._cells(draws) | {"risk": str(risk), "unit": units.name}
+        cells |= {} if self.part is None else {"part_of": str(whole)}
+        shares: dict[str, Any] = {
+            name: cells[name] for name in IN_UNITS if cells.get(name) is not None
+        }
+        return cells | {name: risk.in_units(share) for name, share in shares.items()}
+
+    def _cells(self, draws: str) -> dict[str, Any]:
         about, is_rigorous = self.about, self.about.is_rigorous and self.value is not None
         cells: dict[str, Any] = {
             "theorem": about.theorem,
@@ -83,7 +103,7 @@ class Bound:
             "test_error": self.test_error,
             "note": self.note,
             "subject": about.subject,
-            "premises": f"independent examples; {about.premises}",
+            "premises": f"independent {draws}; {about.premises}",
         }
         if self.value is None:
             return cells | dict(self.terms)

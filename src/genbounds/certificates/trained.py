@@ -43,6 +43,18 @@ def lead(decided: Array, y: Array) -> float:
     return float((decided == y).mean() - shares[decided[decided != UNDECIDED]].sum() / len(y))
 
 
+def halves(values: Array) -> Array:
+    """Real targets, and their predictions, are judged by the side of the median they lie on."""
+    return np.asarray(values.ravel() > np.median(values), np.int64)
+
+
+def as_classes(examples: Examples) -> tuple[Examples, Callable[[Array], Array]]:
+    """Return the examples with classes as labels, and the way from outputs to those classes."""
+    if examples.y.dtype.kind != "f":
+        return examples, decisions
+    return Examples(examples.x, halves(examples.y)), halves
+
+
 def beyond_luck(error: float, its_lead: float, n: int) -> bool:
     return upper_mean(error, n, LUCK_NATS) < error + its_lead
 
@@ -78,17 +90,22 @@ def _needs_no_weights(decide: Decide, prior: Network, y: Array) -> bool:
     return all(_knows_labels(decide(prior.weights | other, len(y)), y) for other in others)
 
 
+def _some(scored: Examples, most: int) -> Examples:
+    return scored.take(stream(0, "tried").permutation(len(scored.y))[:most])
+
+
 def fit_to_labels(prior: Network, scored: Examples) -> str:
     """Describe how well the network does, or return nothing if luck explains it."""
-    tried = scored.take(stream(0, "tried").permutation(len(scored.y))[:MOST_ROWS])
+    tried, decided_by = as_classes(_some(scored, MOST_ROWS))
     module, x = prior.module(), tried.x.reshape(-1, *prior.architecture.input_shape)
 
     def decide(weights: Weights, rows: int) -> Array:
-        return decisions(predict(load(module, weights, None), x[:rows]))
+        return decided_by(predict(load(module, weights, None), x[:rows]))
 
     if not _knows_labels(decided := decide(prior.weights, len(x)), tried.y):
         return ""
     errs = f"they err on only {(decided != tried.y).mean():.1%} of the scored examples"
+    errs += " about the side of the median" if decided_by is halves else ""
     if _needs_no_weights(decide, prior, tried.y):
         return f"{errs}, and the model knows the labels even with other weights"
     if _beats_its_shuffles(decide, prior.weights, tried.y):
@@ -135,7 +152,7 @@ def _features(module: nn.Module, x: Array, most: int) -> Array:
 
 def _fitting_features(prior: Network, scored: Examples) -> str:
     """Look for a trained body by how well the best linear head on it would do."""
-    tried = scored.take(stream(0, "tried").permutation(len(scored.y))[:PROBED_ROWS])
+    tried, _ = as_classes(_some(scored, PROBED_ROWS))
     module, x = prior.module(), tried.x.reshape(-1, *prior.architecture.input_shape)
     targets, rng = (tried.y[:, None] == np.unique(tried.y)).astype(float), stream(0, "bodies")
 

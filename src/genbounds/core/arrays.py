@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -27,8 +28,9 @@ def as_numbers(x: Array) -> Array:
     return x.reshape(len(x), math.prod(x.shape[1:]))
 
 
-class Examples(NamedTuple):
-    """Independent draws of an input and its label, along the first axis.
+@dataclass(frozen=True)
+class Examples:
+    """Inputs and their labels, along the first axis. They unpack as ``x, y``.
 
     The inputs keep their dtype. An input with several named parts, such as token ids and a mask,
     is one record of a structured array, so that each part keeps its own dtype and shape.
@@ -36,6 +38,17 @@ class Examples(NamedTuple):
 
     x: Array
     y: Array
+    """These are class numbers, or real targets."""
+    groups: Array | None = None
+    """With these, which count from 0, the independent draws are the groups and not the rows."""
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.x, self.y))
+
+    @property
+    def draws(self) -> int:
+        """Count the independent draws."""
+        return len(self.y if self.groups is None else np.unique(self.groups))
 
     @property
     def shape(self) -> Shape:
@@ -47,7 +60,30 @@ class Examples(NamedTuple):
         return as_numbers(self.x)
 
     def take(self, rows: slice | Array | list[int]) -> "Examples":
-        return Examples(self.x[rows], self.y[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return Examples(self.x[rows], self.y[rows], groups)
+
+    def rows_of(self, draws: Array) -> Array:
+        """Return the rows of these draws, one draw after another."""
+        if self.groups is None:
+            return draws
+        sizes, by_group = np.bincount(self.groups), np.argsort(self.groups, kind="stable")
+        shifts = np.cumsum(sizes)[draws] - np.cumsum(sizes[draws])
+        return np.asarray(by_group[np.repeat(shifts, sizes[draws]) + np.arange(sizes[draws].sum())])
+
+    def drawn(self, draws: Array) -> "Examples":
+        """Take these draws. Groups are numbered anew, in the order in which they are taken."""
+        taken = self.take(self.rows_of(draws))
+        if self.groups is None:
+            return taken
+        groups = np.repeat(np.arange(len(draws)), np.bincount(self.groups)[draws])
+        return Examples(taken.x, taken.y, groups)
+
+    def first(self, draws: int) -> "Examples":
+        return self.take(slice(draws) if self.groups is None else self.groups < draws)
+
+    def after(self, draws: int) -> "Examples":
+        return self.take(slice(draws, None) if self.groups is None else self.groups >= draws)
 
     def batches(self, size: int) -> Iterator["Examples"]:
         return map(self.take, chunks(len(self.y), size))

@@ -25,10 +25,16 @@ def first_occurrences(*parts: Array) -> Array:
     return np.array([first.setdefault(key, place) for place, key in enumerate(digests)], int)
 
 
-def is_repeated(*parts: Array) -> Array:
-    """Say for each row of the parts in turn whether any other row equals it."""
+def is_repeated(*parts: Array, groups: Array | None = None) -> Array:
+    """Say for each row of the parts in turn whether any other row equals it.
+
+    ``groups`` are those of the first part. Equal rows within one group are no repeats.
+    """
     first = first_occurrences(*parts)
-    return np.asarray(np.bincount(first)[first] > 1)
+    if groups is None:
+        return np.asarray(np.bincount(first)[first] > 1)
+    owners = np.concatenate([groups, -1 - np.arange(len(first) - len(groups))])
+    return np.isin(first, first[owners != owners[first]])
 
 
 def is_new(x: Array, *earlier: Array) -> Array:

@@ -43,6 +43,14 @@ def problem(message: str, key: str = "") -> PydanticCustomError:
     return PydanticCustomError("genbounds", "{text}", {"key": key, "text": message})
 
 
+class BadSetting(GenboundsError):
+    """A setting from Python is wrong. It keeps its key, in case it came from a config."""
+
+    def __init__(self, error: ValidationError) -> None:
+        self.key, self.text = first_fault(error)
+        super().__init__(": ".join(filter(None, (self.key, self.text))))
+
+
 def _real(value: Any) -> Any:
     if isinstance(value, bool):
         raise problem(f"expected a number, and got {str(value).lower()}. Write a number.")
@@ -67,6 +75,7 @@ def distinct(values: list[Item]) -> list[Item]:
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
 Seed = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
+Real = Annotated[float, BeforeValidator(_real)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_real)]
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_real)]
 OpenShare = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_real)]
@@ -100,7 +109,14 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(keywords)
         except ValidationError as error:
-            raise GenboundsError(": ".join(filter(None, first_fault(error)))) from error
+            raise BadSetting(error) from error
+
+
+def _validated(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
+    try:
+        return kind.model_validate(given)
+    except BadSetting as error:
+        raise problem(error.text, error.key) from error
 
 
 def by_name(
@@ -120,7 +136,7 @@ def by_name(
         if (name := given.get(key, default)) is None:
             raise problem(f"it is missing. Use one of: {', '.join(kinds)}.", key)
         if own is not None and OWN_CODE.fullmatch(str(name)):
-            return own.model_validate(given)
+            return _validated(own, given)
         if str(name) not in kinds:
             known = [*kinds, "file.py:Name"] if own else [*kinds]
             raise problem(f"{name!r} is unknown. {suggestion(name, known)}", key)
@@ -128,7 +144,7 @@ def by_name(
             if takers := [other for other, kind in kinds.items() if unknown in kind.model_fields]:
                 message = f"{name} does not take it; only {', '.join(takers)}. Remove it."
                 raise problem(message, unknown)
-        return kinds[name].model_validate(given)
+        return _validated(kinds[name], given)
 
     return BeforeValidator(pick)
 

@@ -16,9 +16,11 @@ from genbounds.data.names import position
 
 
 def read_arrays(
-    path: Path, label: str, features: Sequence[str] | None, is_npz: bool
-) -> tuple[Array, Array]:
-    """``features`` may be left out if the file holds just one array besides the labels.
+    path: Path, label: str, features: Sequence[str] | None, is_npz: bool, groups: str | None = None
+) -> tuple[Array, Array, Array | None]:
+    """Return the inputs, the labels and any groups.
+
+    ``features`` may be left out if the file holds just one array besides the labels.
 
     One array keeps its shape, and several are flattened and joined.
     """
@@ -27,23 +29,27 @@ def read_arrays(
         names = list(sizes)
         label = names[position(path, "array", label, names)]
         chosen = [names[position(path, "array", name, names)] for name in features or ()]
-        chosen = chosen or [name for name in names if name != label]
+        groups = groups and names[position(path, "array", groups, names)]
+        chosen = chosen or [name for name in names if name not in (label, groups)]
         if label in chosen or (not features and len(chosen) != 1):
             raise GenboundsError(
                 f"{path}: say which arrays are the inputs, as in `features: [x]`. They must not "
                 f"include the labels. The file has {', '.join(names)}."
             )
-        if sum(sizes[name] for name in [label, *chosen]) > MAX_NUMBERS:
+        if sum(sizes[name] for name in {label, *chosen, groups or label}) > MAX_NUMBERS:
             raise GenboundsError(f"{path} holds over {MAX_NUMBERS:,} numbers. Use fewer rows.")
         labels = _labels(path, label, _array(path, label, is_npz))
+        ids = _labels(path, groups, _array(path, groups, is_npz)) if groups else None
+        if ids is not None and len(ids) != len(labels):
+            raise GenboundsError(f"{path}: {groups} must hold an id for each label in {label}.")
         parts = [_inputs(path, name, _array(path, name, is_npz), len(labels)) for name in chosen]
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise GenboundsError(
             f"{path} is damaged or of another kind ({error}). Save it again."
         ) from error
     if len(parts) == 1:
-        return parts[0], labels
-    return np.hstack([part.reshape(len(labels), -1) for part in parts]), labels
+        return parts[0], labels, ids
+    return np.hstack([part.reshape(len(labels), -1) for part in parts]), labels, ids
 
 
 def _npz_sizes(path: Path) -> dict[str, int]:

@@ -49,16 +49,17 @@ class Dataset:
     """The pool from which training sets are drawn. A synthetic data set has none."""
     test: Examples
     class_names: list[str]
+    """There are none where the labels are real targets."""
     divisor: float = 1.0
     """Inputs are the stored values over this, so that images can stay bytes."""
     deformation_seed: int | None = None
     """With one, the pool goes on without end, in deformed copies of its images."""
 
     def drawn(self, positions: Array) -> Examples:
-        """Return these examples of the pool, as a network gets them."""
+        """Return these draws of the pool, as a network gets them."""
         assert self.train is not None
         if self.deformation_seed is None:
-            return self.scaled(self.train.take(positions))
+            return self.scaled(self.train.drawn(positions))
         from genbounds.data.deformation import deform  # it loads numba
 
         key = int(stream(self.deformation_seed, "deformation").integers(2**63))
@@ -71,7 +72,7 @@ class Dataset:
         """Scale stored examples of this data set, as a network gets them."""
         if self.divisor == 1:
             return stored
-        return Examples(np.divide(stored.x, self.divisor, dtype=np.float32), stored.y)
+        return replace(stored, x=np.divide(stored.x, self.divisor, dtype=np.float32))
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ def make_dataset(
 
     def noisy(part: str, examples: Examples) -> Examples:
         rng, classes = stream(0, "label noise", part), len(clean.class_names)
-        return Examples(examples.x, noisy_labels(examples.y, classes, source.label_noise, rng))
+        return replace(examples, y=noisy_labels(examples.y, classes, source.label_noise, rng))
 
+    if not clean.class_names:
+        return clean
     train = None if clean.train is None else noisy("train", clean.train)
     return replace(clean, train=train, test=noisy("test", clean.test))

@@ -1,5 +1,6 @@
 """Features and labels from the cells of one or two tables, which then share their categories."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,30 +10,40 @@ import pandas as pd
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import is_repeated
+from genbounds.data.classes import target_fault
 from genbounds.data.columns import Column, for_each, is_missing, missing_value, number
 from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.data.names import folded
 from genbounds.data.sheet import Sheet
 
 MOST_HIDDEN = 0.02  # of the rows
+WHOLE_NUMBER = re.compile(r"^\+?0*(\d+)(?:[.,]0*)?$")
 
 
 @dataclass
 class Table:
-    """A table gathers the rows of sheets. Its first five fields are keys of the config."""
+    """A table gathers the rows of sheets. Its first seven fields come from the config."""
 
     ignore: Sequence[str]
     categories: Mapping[str, Sequence[str]]
     divisors: Mapping[str, float]
     decimal: str | None
     drops_missing: bool
+    groups: str | None = None
+    targets: tuple[float, float] | None = None
     columns: list[Column] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
+    group_ids: list[str] = field(default_factory=list)
     dropped: int = 0
     _scales: list[float] = field(default_factory=list)
 
     def add(self, sheet: Sheet, label: str, features: Sequence[str] | None) -> int:
         """Add a sheet and count its rows. By default a second sheet gives the first's columns."""
         label_column, ignored = sheet.column(label), {*map(sheet.column, self.ignore)}
+        by_group = [] if self.groups is None else [sheet.column(self.groups)]
+        if label_column in by_group:
+            raise GenboundsError(f"{sheet.path}: `groups` must be a column other than {label!r}.")
+        ignored.update(by_group)
         listed = [sheet.column(name) for name in features or [k.name for k in self.columns]]
         others = [k for k in range(len(sheet.names)) if k != label_column and k not in ignored]
         chosen = [k for k in listed or others if k not in ignored and (listed or sheet.names[k])]
@@ -48,11 +59,17 @@ class Table:
         for frame in sheet.frames(unnamed):
             if self.drops_missing:
                 gaps = np.any([column.gaps(frame[k]) for column, k in pairs], axis=0)
-                gaps |= for_each(frame[label_column], is_missing, bool)
+                for k in (label_column, *by_group):
+                    gaps |= for_each(frame[k], is_missing, bool)
                 frame, self.dropped = frame[~gaps], self.dropped + int(gaps.sum())
             for column, k in pairs:
                 column.add(frame[k], mark, sheet.path)
-            self.labels.extend(_labels(sheet, frame[label_column], mark))
+            self.labels.extend(labels := _labels(sheet, frame[label_column], mark))
+            for line, text in zip(frame.index, labels, strict=True):
+                if self.targets and (fault := target_fault(text, self.targets)):
+                    raise GenboundsError(f"{sheet.path}, row {line}: {fault}")
+            for k in by_group:
+                self.group_ids.extend(_group_ids(sheet, frame[k]))
         if len(self.labels) == before:
             rows = "rows without a missing value" if self.dropped else "rows"
             raise GenboundsError(f"{sheet.path} has a header and no {rows} below it.")
@@ -93,10 +110,20 @@ class Table:
         return [k.name for k, is_apart in pairs if k.looks_like_id() or (is_apart and hide)]
 
 
-def _labels(sheet: Sheet, cells: pd.Series, mark: str) -> Array:
-    """Spell each label as Python would, if it is a number."""
+def _require_filled(sheet: Sheet, cells: pd.Series) -> None:
     if (gaps := for_each(cells, is_missing, bool)).any():
         raise missing_value(f"{sheet.path}, row {cells.index[gaps][0]}", sheet.names[cells.name])
+
+
+def _group_ids(sheet: Sheet, cells: pd.Series) -> Array:
+    """Ids that differ only in their spelling are one group, as splitting one would be unsafe."""
+    _require_filled(sheet, cells)
+    return for_each(cells, lambda text: WHOLE_NUMBER.sub(r"\1", folded(text)), object)
+
+
+def _labels(sheet: Sheet, cells: pd.Series, mark: str) -> Array:
+    """Spell each label as Python would, if it is a number."""
+    _require_filled(sheet, cells)
     if (broken := for_each(cells, lambda text: bool({*text.strip()} & {*"\r\n"}), bool)).any():
         raise GenboundsError(
             f"{sheet.path}, row {cells.index[broken][0]}: the label runs over several lines. Look "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -16,42 +16,20 @@ from pydantic import (
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
+from genbounds.core.groups import numbered
 from genbounds.core.parts import Planned
-from genbounds.core.repeats import Repeats, is_new, is_repeated
+from genbounds.core.repeats import Repeats, is_repeated
 from genbounds.core.settings import Count, OpenShare, Positive, problem
 from genbounds.core.streams import stream
-from genbounds.data.array_file import read_arrays
-from genbounds.data.classes import classes_of
+from genbounds.data.classes import FOR_TARGETS, classes_of
 from genbounds.data.dataset import Dataset, Pooled
-from genbounds.data.formats import Format, format_of
+from genbounds.data.file_rows import Rows, read_rows
+from genbounds.data.formats import Format
 from genbounds.data.names import folded
-
-if TYPE_CHECKING:
-    from genbounds.data.table import Table
+from genbounds.data.standardising import standardised
 
 SMALLEST, LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
-TABLES = {"csv", "arff", "parquet"}
 MAX_LISTED = 12
-
-
-class _Part(NamedTuple):
-    """The training or the test set."""
-
-    path: Path
-    format: Format
-    label: str
-    features: list[str] | None
-
-
-@dataclass(frozen=True)
-class _Read:
-    x: Array
-    labels: Array
-    pool: int
-    """The number of rows before a fixed test set."""
-    table: "Table | None" = None
-    copies: int = 0
-    """The number of rows that were left out as copies."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +42,7 @@ class Summary:
     """The columns that look like ids."""
     repeated: int
     has_unlisted_words: bool
+    largest_group: int
 
 
 class UserFile(Pooled):
@@ -75,8 +54,11 @@ class UserFile(Pooled):
     format: Format | None = None
     """By default the one that the suffix names. `csv` is any delimited text."""
     label: str | None = None
-    """The column or array that holds the classes. A column is named, or counted from 0, and -1 is
+    """The column or array that holds the labels. A column is named, or counted from 0, and -1 is
     the last. LIBSVM needs none, and ARFF takes the last."""
+    groups: str | None = None
+    """The column or array with each row's group, such as its patient. The groups are then the
+    independent draws: sizes count them, and splits keep them whole."""
     header: bool | None = None
     """`false` if no row of a text table names its columns."""
     delimiter: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None
@@ -98,6 +80,9 @@ class UserFile(Pooled):
     divisor: Positive | dict[str, Positive] = 1.0
     """Inputs are divided by this, as by 255 for bytes, or each named column by its own. It must
     not be a statistic of the data."""
+    standardise: Annotated[Count, Field(ge=2)] | None = None
+    """So many training examples are set aside, and used only for each feature's mean and standard
+    deviation. This also undoes a scaling that was taken from the whole file."""
     decimal: Literal[".", ","] | None = None
     """A table's decimal mark. Needed only if its numbers leave that open."""
     test_fraction: OpenShare = 0.2
@@ -112,6 +97,8 @@ class UserFile(Pooled):
     """Of one input, as `[3, 32, 32]`, where the file has flat rows."""
     channels_last: Planned[int | None] = None
     """The number of channels, if images have them last. They then move to the front."""
+    targets: Planned[tuple[float, float] | None] = None
+    """The labels are real numbers within this range, which the study's risk declares."""
     drops_copies: Planned[bool] = False
     """Keys hold this in place of ``repeats``, as ``draws`` does not change the data set."""
 
@@ -142,6 +129,8 @@ class UserFile(Pooled):
             raise problem("a test set in the same file needs it too. Add it.", missing)
         if self.has_fixed_test_set and self.test_fraction != 0.2:
             raise problem("the test set is fixed already. Remove it.", "test_fraction")
+        if self.standardise and self.divisor != 1:
+            raise problem("standardise would undo it. Remove one of the two.", "divisor")
         return self
 
     @property
@@ -154,19 +143,25 @@ class UserFile(Pooled):
         return bool(self.features) or folded(column) in map(folded, named)
 
     def load(self, test_size: int | None = None, downloaded: Dataset | None = None) -> Dataset:
-        return self._dataset(self._read())
+        return self._dataset(read_rows(self))
 
     def summarised(self) -> tuple[Dataset, Summary]:
-        dataset = self._dataset(read := self._read())
+        dataset = self._dataset(read := read_rows(self))
         assert dataset.train is not None
-        y, table = np.concatenate([dataset.train.y, dataset.test.y]), read.table
-        counts = dict(zip(dataset.class_names, np.bincount(y).tolist(), strict=True))
-        listed = [f"{name} ({count:,})" for name, count in counts.items()]
-        text = f"{len(y):,} rows, {read.x[0].size:,} features"
+        parts, table, counts = (dataset.train, dataset.test), read.table, {}
+        text = f"{len(read.x):,} rows"
+        text += "" if read.ids is None else f" in {len(set(read.ids.tolist())):,} groups"
+        text += f", {read.x[0].size:,} features"
         if table and len(table.columns) != read.x[0].size:
             text += f" from {len(table.columns):,} columns"
-        text += f", {len(counts)} classes: {', '.join(listed[:MAX_LISTED])}"
-        text += ", …" if len(listed) > MAX_LISTED else "."
+        if self.targets:
+            text += ", and a real target."
+        else:
+            names, y = classes_of(Path(self.path), read.labels)
+            counts = dict(zip(names, np.bincount(y).tolist(), strict=True))
+            listed = [f"{name} ({count:,})" for name, count in counts.items()]
+            text += f", {len(counts)} classes: {', '.join(listed[:MAX_LISTED])}"
+            text += ", …" if len(listed) > MAX_LISTED else "."
         if table and table.dropped:
             text += f" Rows that were left out for a missing value: {table.dropped:,}."
         if read.copies:
@@ -174,12 +169,19 @@ class UserFile(Pooled):
         columns = table.columns if table else []
         ids = table.ids(read.x) if table else []
         has_unlisted_words = any(column.has_unlisted_words() for column in columns)
-        cautions, repeated = list(_cautions(read, counts)), int(is_repeated(read.x).sum())
-        return dataset, Summary(text, cautions, ids, repeated, has_unlisted_words)
+        groups = None if read.ids is None else numbered(read.ids.tolist())
+        repeated = int(is_repeated(read.x, groups=groups).sum())
+        largest = max(1 if k.groups is None else int(np.bincount(k.groups).max()) for k in parts)
+        cautions = list(_cautions(read, counts))
+        return dataset, Summary(text, cautions, ids, repeated, has_unlisted_words, largest)
 
-    def _dataset(self, read: _Read) -> Dataset:
+    def _dataset(self, read: Rows) -> Dataset:
         """Without a fixed test set, the split is random, and the same for every seed."""
-        (names, y), x, pool = classes_of(Path(self.path), read.labels), read.x, read.pool
+        x, pool, names = read.x, read.pool, list[str]()
+        if self.targets:
+            y = read.labels.astype(float)
+        else:
+            names, y = classes_of(Path(self.path), read.labels)
         if np.array_equal(x[:pool], x[pool:]):
             raise GenboundsError(
                 f"The test set in {self.test_path or self.path} is the training set. Name another."
@@ -187,105 +189,50 @@ class UserFile(Pooled):
         divisor = self._checked_divisor(x)
         if self.channels_last:
             x = x.reshape(len(x), -1, self.channels_last).transpose(0, 2, 1).reshape(len(x), -1)
-        examples = Examples(x if x.ndim > 1 else x[:, None], y)
-        train, test = np.split(np.arange(len(y)), [pool]) if pool < len(y) else self._split(pool)
-        if pool < len(y) and (unknown := set(y[test].tolist()) - set(y[train].tolist())):
+        groups = None if read.ids is None else numbered(read.ids.tolist())
+        examples = Examples(x if x.ndim > 1 else x[:, None], y, groups)
+        if pool < len(y):
+            train, test = self._fixed_split(examples, read, names)
+        else:
+            train, test = self._split(examples.draws)
+        if self.standardise:
+            aside, train = self._set_aside(train)
+            examples = replace(examples, x=standardised(examples.x, examples.drawn(aside).x))
+        return Dataset(examples.drawn(train), examples.drawn(test), names, divisor)
+
+    def _fixed_split(self, examples: Examples, read: Rows, names: list[str]) -> list[Array]:
+        train, test = examples.take(slice(read.pool)), examples.take(slice(read.pool, None))
+        if names and (unknown := set(test.y.tolist()) - set(train.y.tolist())):
             raise GenboundsError(
                 f"The test set has the label {names[min(unknown)]!r}, and the training set in "
                 f"{self.path} has not. Spell the labels alike in both."
             )
-        return Dataset(examples.take(train), examples.take(test), names, divisor)
+        if read.ids is not None and train.draws + test.draws > examples.draws:
+            shared = set(read.ids[: read.pool].tolist()) & set(read.ids[read.pool :].tolist())
+            raise GenboundsError(
+                f"{len(shared):,} groups, such as {min(shared)!r}, have rows in both the training "
+                "set and the test set. Split the data by whole groups."
+            )
+        return np.split(np.arange(examples.draws), [train.draws])
 
     def _split(self, count: int) -> list[Array]:
         tested = round(self.test_fraction * count)
         if not 0 < tested < count:
             raise GenboundsError(
-                f"{self.path} has {count} rows, of which test_fraction {self.test_fraction} "
-                "leaves none for testing or none for training. Change test_fraction, or add rows."
+                f"{self.path} has {count} {'groups' if self.groups else 'rows'}, of which "
+                f"test_fraction {self.test_fraction} leaves none for testing or none for training. "
+                "Change test_fraction, or add rows."
             )
         return np.split(stream(0, "split").permutation(count), [tested])[::-1]
 
-    def _parts(self) -> list[_Part]:
-        def part(written: str, label: str | None, features: list[str] | None) -> _Part:
-            kind = self.format or format_of(Path(written))
-            if label is None and kind not in ("arff", "libsvm"):
-                raise GenboundsError(
-                    f"Set `label` under data to the column or array of {written} with the classes."
-                )
-            return _Part(Path(written), kind, "-1" if label is None else label, features)
-
-        parts = [part(self.path, self.label, self.features)]
-        if self.has_fixed_test_set:
-            label, features = self.test_label or self.label, self.test_features or self.features
-            parts.append(part(self.test_path or self.path, label, features))
-        return parts
-
-    def _read(self) -> _Read:
-        read = self._read_whole()
-        if not self.drops_copies:
-            return read
-        # Dropping the copies of another part's rows would favour the rows that have none.
-        kept = np.concatenate([is_new(part) for part in np.split(read.x, [read.pool])])
-        pool, copies = int(kept[: read.pool].sum()), int((~kept).sum())
-        return replace(read, x=read.x[kept], labels=read.labels[kept], pool=pool, copies=copies)
-
-    def _read_whole(self) -> _Read:
-        parts = self._parts()
-        formats = {part.format for part in parts}
-        if formats <= TABLES:
-            return self._read_tables(parts)
-        self._refuse_keys_of_tables(formats)
-        if formats == {"libsvm"}:
-            from genbounds.data.library_formats import read_libsvm
-
-            found = read_libsvm([part.path for part in parts])
-        elif formats <= {"npz", "hdf5"}:
-            found = [read_arrays(k.path, k.label, k.features, k.format == "npz") for k in parts]
-        else:
-            raise GenboundsError(f"Save {self.path} and {self.test_path} in the same format.")
-        (x, labels), (test_x, test_labels) = found[0], found[-1]
-        if len(found) == 1:
-            return _Read(x, labels, len(labels))
-        if test_x[0].size != x[0].size or (x.ndim == test_x.ndim and x[0].shape != test_x[0].shape):
+    def _set_aside(self, train: Array) -> list[Array]:
+        assert self.standardise
+        if self.standardise >= len(train):
             raise GenboundsError(
-                f"A test input in {parts[1].path} has the shape {test_x.shape[1:]}, and a training "
-                f"input {x.shape[1:]}. Name the same features in both."
+                f"standardise sets {self.standardise:,} of {len(train):,} training examples aside, "
+                "which leaves none. Lower it."
             )
-        both = np.concatenate([labels.astype(str), test_labels.astype(str)])
-        return _Read(np.concatenate([x, test_x.reshape(-1, *x.shape[1:])]), both, len(labels))
-
-    def _refuse_keys_of_tables(self, formats: set[Format]) -> None:
-        given = {
-            "ignore": self.ignore,
-            "categories": self.categories,
-            "missing": self.missing == "drop",
-            "divisor": isinstance(self.divisor, dict),
-            "features": self.features and "libsvm" in formats,
-        }
-        if key := next((key for key, value in given.items() if value), None):
-            raise GenboundsError(f"That `{key}` is for named columns, and {self.path} has none.")
-
-    def _read_tables(self, parts: list[_Part]) -> _Read:
-        # These load pandas, which planning needs only for a file that it has not seen.
-        from genbounds.data.delimited import read_delimited
-        from genbounds.data.library_formats import read_arff, read_parquet
-        from genbounds.data.table import Table
-
-        table = Table(
-            ignore=self.ignore or (),
-            categories=self.categories or {},
-            divisors=self.divisor if isinstance(self.divisor, dict) else {},
-            decimal=self.decimal,
-            drops_missing=self.missing == "drop",
-        )
-        counts = []
-        for path, kind, label, features in parts:
-            if kind == "csv":
-                sheet = read_delimited(path, label, self.header, self.delimiter)
-            else:
-                sheet = read_arff(path) if kind == "arff" else read_parquet(path)
-            counts.append(table.add(sheet, label, features))
-        return _Read(table.features(), np.array(table.labels, object), counts[0], table)
+        return np.split(stream(0, "standardise").permutation(train), [self.standardise])
 
     def _checked_divisor(self, x: Array) -> float:
         """Give the divisor of all inputs. Those of single columns are applied already."""
@@ -299,12 +246,12 @@ class UserFile(Pooled):
         return divisor
 
 
-def _cautions(read: _Read, counts: dict[str, int]) -> Iterator[str]:
+def _cautions(read: Rows, counts: dict[str, int]) -> Iterator[str]:
     if single := [name for name, count in counts.items() if count == 1]:
         others = f", as have {len(single) - 1:,} others" if single[1:] else ""
         yield (
             f"The class {single[0]!r} has one row only{others}. Look for a row of totals, a "
-            "misspelt label, or a `label` that holds measurements."
+            f"misspelt label, or a `label` that holds measurements. {FOR_TARGETS}"
         )
     for column in read.table.columns if read.table else ():
         yield from column.cautions()

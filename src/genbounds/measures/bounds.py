@@ -14,6 +14,7 @@ from genbounds.measures.settings import BoundSettings
 
 GRID_POINTS = 64
 DIVERGED = "training diverged"
+FOR_CLASSES = "it is defined only for classes, and these targets are real numbers"
 NOT_FINITE = "the value is not a finite number"
 
 
@@ -62,6 +63,8 @@ def bound_rows(
             try:
                 if measurement is None:
                     raise NotCovered(DIVERGED)
+                if not len(measurement.margins):
+                    raise NotCovered(FOR_CLASSES)
                 _fill(row, measure, measurement, settings)
             except NotCovered as reason:
                 row["note"] = str(reason)

@@ -1,6 +1,7 @@
 """Measure a trained network's margins and norms, so that formulas need no weights or data."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -10,6 +11,9 @@ from genbounds.core.arrays import Array, Examples
 from genbounds.core.margins import error_rate, margins
 from genbounds.measures.norms import Norms, measure_norms
 from genbounds.networks.network import Checkpoint, Status
+
+MeanLoss = Callable[[Array, Examples], float]
+"""It gives the risk of some outputs on their examples."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class RunRow(TypedDict, total=False):
     parameters: int
     status: Status
     checkpoint: str
+    risk: str
+    """With real targets, the errors are this risk, in its own units."""
 
 
 class NormsRow(TypedDict):
@@ -44,8 +50,8 @@ class NormsRow(TypedDict):
 class CurveRow(TypedDict):
     epoch: int
     examined: int
-    margin_error: float
-    train_error: float
+    margin_error: float | None
+    train_error: float | None
     loss: float
 
 
@@ -76,19 +82,36 @@ def measure_run(
     return measurement if finite else None
 
 
+def measure_regression(
+    checkpoint: Checkpoint, sample: Examples, test: Examples, device: str, risk: MeanLoss
+) -> tuple[Measurement | None, RunRow]:
+    """Real targets have no margins, so the measurement has only the norms."""
+    predict, parts = checkpoint.network.predictor(device), (sample, test)
+    outputs = [] if checkpoint.diverged else [predict(part.x) for part in parts]
+    if not (outputs and all(np.isfinite(found).all() for found in outputs)):
+        return None, run_row(checkpoint, None)
+    measurement = Measurement(measure_norms(checkpoint, sample), np.empty(0), np.empty(0))
+    on_sample, on_test = map(risk, outputs, parts)
+    errors = RunRow(train_error=on_sample, test_error=on_test)
+    return measurement, run_row(checkpoint, measurement) | errors
+
+
 def run_row(checkpoint: Checkpoint, measurement: Measurement | None) -> RunRow:
     if measurement is None:
         return RunRow(epochs=checkpoint.epochs, converged=False, status="diverged")
     row = RunRow(
         epochs=checkpoint.epochs or None,
         converged=checkpoint.status == "converged",
-        train_error=error_rate(measurement.margins),
-        test_error=error_rate(measurement.test_margins),
-        median_margin=float(np.median(measurement.margins)),
-        mean_train_margin=float(measurement.margins.mean()),
-        mean_test_margin=float(measurement.test_margins.mean()),
         status=checkpoint.status,
     )
+    if len(measurement.margins):
+        row |= RunRow(
+            train_error=error_rate(measurement.margins),
+            test_error=error_rate(measurement.test_margins),
+            median_margin=float(np.median(measurement.margins)),
+            mean_train_margin=float(measurement.margins.mean()),
+            mean_test_margin=float(measurement.test_margins.mean()),
+        )
     if measurement.norms.parameters:
         row["distance_from_init"] = measurement.norms.distance_from_init
         row["parameters"] = measurement.norms.parameters
@@ -110,6 +133,10 @@ def norms_rows(measurement: Measurement | None) -> list[NormsRow]:
     ]
 
 
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
 def curve_rows(checkpoint: Checkpoint) -> list[CurveRow]:
     """List the learning curve without its times, so that tables are the same on every machine."""
     curve = checkpoint.curve
@@ -117,8 +144,8 @@ def curve_rows(checkpoint: Checkpoint) -> list[CurveRow]:
         CurveRow(
             epoch=index + 1,
             examined=int(examined),
-            margin_error=float(curve["margin_error"][index]),
-            train_error=float(curve["train_error"][index]),
+            margin_error=_known(curve["margin_error"][index]),
+            train_error=_known(curve["train_error"][index]),
             loss=float(curve["loss"][index]),
         )
         for index, examined in enumerate(curve.get("examined", ()))

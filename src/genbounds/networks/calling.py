@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from genbounds.core.errors import GenboundsError
-from genbounds.networks.inputs import Inputs, in_own_dtype, row_count
+from genbounds.networks.inputs import KEEPS_ACTIVATION, Inputs, in_own_dtype, row_count
 
 OVER_CLASSES = {"softmax", "log_softmax"}
 OUTPUT_ACTIVATIONS = {"sigmoid", "log_sigmoid", "special_expit", "tanh", *OVER_CLASSES}
@@ -120,7 +120,7 @@ def call(
             return _unwrapped(module(*args, **kwargs))
         return _unwrapped(functional_call(module, weights, args, kwargs))
 
-    if drop_activation:
+    if drop_activation and not getattr(module, KEEPS_ACTIVATION, False):
         with (recorder := _ActivationRecorder(rows)):
             returned = forward()
         logits, activation = recorder.before_activation(returned)

@@ -15,7 +15,7 @@ from torch.nn.utils import prune
 
 from genbounds.core.arrays import Array, Predictor, Shape, Weights
 from genbounds.core.errors import GenboundsError, NotCovered
-from genbounds.networks.inputs import adapted
+from genbounds.networks.inputs import KEEPS_ACTIVATION, adapted
 from genbounds.networks.inspection import compute_the_same
 from genbounds.networks.layers import Layer
 from genbounds.networks.module_architecture import ModuleArchitecture
@@ -85,11 +85,12 @@ def plain_copy(model: nn.Module) -> nn.Module:
     return module
 
 
-def import_network(model: nn.Module, x: Array) -> Network:
+def import_network(model: nn.Module, x: Array, keeps_activation: bool = False) -> Network:
     """Copy the model. ``x`` shows the shape and the dtype of its inputs."""
     if not isinstance(model, nn.Module):
         raise GenboundsError(f"The model is a {type(model).__name__}. Give a torch.nn.Module.")
     template = plain_copy(model)
+    vars(template)[KEEPS_ACTIVATION] = keeps_activation
     try:
         adapted(template, x)
     except (RuntimeError, TypeError, ValueError, IndexError) as error:
@@ -117,9 +118,11 @@ def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
     return arrays_in(initial), {}
 
 
-def import_checkpoint(model: nn.Module, x: Array, initial: InitialWeights) -> Imported:
+def import_checkpoint(
+    model: nn.Module, x: Array, initial: InitialWeights, keeps_activation: bool = False
+) -> Imported:
     """Check that the model and its initial weights belong together, and combine them."""
-    network = import_network(model, x)
+    network = import_network(model, x, keeps_activation)
     module, final = network.architecture.module(), network.weights
     check_self_contained(module, model, x.shape[1:])
     before: Weights = {}
@@ -160,6 +163,7 @@ def with_initial_code(
         return None
     shape, model = trained.architecture.input_shape, trained.module()
     template = plain_copy(initial).to(next(model.parameters()))
+    vars(template)[KEEPS_ACTIVATION] = getattr(model, KEEPS_ACTIVATION)
     if template.state_dict().keys() != trained.weights.keys():
         return None
     for name, parameter in template.named_parameters():

@@ -12,6 +12,8 @@ Inputs = Any
 """A batch is one tensor, or a dict of tensors where an input has several named parts."""
 DTYPE = "_genbounds_input_dtype"
 """Under this attribute, our copy of a module notes the NumPy dtype of inputs that are no floats."""
+KEEPS_ACTIVATION = "_genbounds_keeps_activation"
+"""With this attribute, a last sigmoid or tanh belongs to its answer, as in a regression."""
 
 
 def as_input(module: nn.Module, x: Array | Tensor, copy: bool = True) -> Inputs:

@@ -22,6 +22,8 @@ class OwnModel(UserObject, ModuleArchitecture):
     args: dict[str, Any] = field(default_factory=dict)
     shape: Shape | None = None
     """This is the shape of one input, unless the module takes flat rows."""
+    keeps_activation: bool = False
+    """For real targets, a last sigmoid or tanh belongs to the answer."""
 
     @property
     def input_shape(self) -> Shape:
@@ -31,7 +33,7 @@ class OwnModel(UserObject, ModuleArchitecture):
         from torch import nn
 
         from genbounds.core.torch_state import ignoring_seeds, seeded_generators
-        from genbounds.networks.inputs import adapted
+        from genbounds.networks.inputs import KEEPS_ACTIVATION, adapted
 
         with seeded_generators(), ignoring_seeds():
             make = self.load()
@@ -44,4 +46,5 @@ class OwnModel(UserObject, ModuleArchitecture):
                 raise GenboundsError(
                     f"{self.path}:{self.object} must give a torch.nn.Module with parameters."
                 )
+            vars(module)[KEEPS_ACTIVATION] = self.keeps_activation
             return adapted(module, np.zeros((2, *self.input_shape), np.float32))

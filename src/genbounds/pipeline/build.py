@@ -74,6 +74,9 @@ class _Gathered:
     """For the page, each once."""
 
     def add(self, run: Run, analysis: Analysis, finished_only: bool) -> None:
+        if run.risk.target_range and not analysis.takes_targets:
+            message = "it is defined only for classes, and the risk is about real targets."
+            raise run.refusal(f"analyses.{analysis.key}", f"{message} Remove it.")
         uses = [k if isinstance(k, Routed) else (k, None) for k in analysis.jobs(run)]
         jobs, figure_jobs = [job for job, _ in uses], analysis.figure_jobs(run)
         if finished_only and not all(map(run.planner.plan.finished, [*jobs, *figure_jobs])):

@@ -75,7 +75,7 @@ def images_of(maker: JobMaker, size: DataSize, key: str) -> tuple[int, int, int]
 
 
 def _count(size: DataSize) -> int:
-    return (size.pool_size or 0) + size.test_size
+    return round(((size.pool_size or 0) + size.test_size) * size.rows_per_draw)
 
 
 def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) -> PlannedData:
@@ -92,7 +92,7 @@ def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) 
             copies = max(MIN_COPIES, math.ceil(m / public.PUBLIC["mnist"].train_size))
             return _plan_public(maker, data, "mnist", copies)
         case UserFile():
-            return _plan_file(maker, data, takes_images)
+            return _plan_file(maker, data.planned(targets=study.risk.target_range), takes_images)
 
 
 def _plan_public(
@@ -133,6 +133,12 @@ def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedDa
         )
     for caution in summary.cautions:
         maker.tell(f"{data.path}: {caution}", is_warning=True)
+    if summary.repeated and not data.repeats and data.standardise:
+        raise maker.refusal(
+            "data.repeats",
+            f"{summary.repeated:,} rows have an input that occurs more than once, and standardise "
+            "might set a copy of a scored row aside. Say whether they are draws or copies.",
+        )
     if summary.repeated and not data.repeats:
         maker.tell(
             f"{data.path}: {summary.repeated:,} rows have an input that occurs more than once, and "

@@ -15,7 +15,7 @@ from genbounds.pipeline.settings.messages import ConfigError
 
 
 class Part(NamedTuple):
-    """The data, front end, model or bound that a job gets beside its settings."""
+    """The data, front end, model, risk or bound that a job gets beside its settings."""
 
     role: str
     settings: dict[str, Any]
@@ -41,7 +41,7 @@ class JobMaker:
         form = {part.role: part.settings for part in parts}
         if settings is not None:
             form |= hashed_form(settings)
-        kind = parts[0].settings["name"] if parts else ANY_KIND
+        kind = next((part.settings["name"] for part in parts if part.role != "risk"), ANY_KIND)
         files = {part.role: part.files for part in parts if part.files}
         return self.planner.add(
             stage, self.label, form, inputs, cost, kind=kind, files=files, modules=modules

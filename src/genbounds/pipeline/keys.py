@@ -44,15 +44,16 @@ WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
     Cnn: ("shape",),
     DatasetSettings: ("test_size",),
     FilterBank: ("colours",),
-    OwnModel: ("shape",),
+    OwnModel: ("shape", "keeps_activation"),
     Recipe: (
         *("weight_decay", "schedule", "milestones", "step_factor"),
-        *("augment", "crop_padding", "image", "see_through"),
+        *("augment", "crop_padding", "image", "see_through", "scale"),
     ),
     TrainingSettings: ("first",),
     UserFile: (
         *("test_label", "test_features", "channels_last"),
         *("format", "header", "delimiter", "ignore", "categories", "missing", "drops_copies"),
+        *("groups", "standardise", "targets"),
     ),
 }
 """Left out while they have the default. A new setting belongs here, with a default that means the

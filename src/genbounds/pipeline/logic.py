@@ -33,6 +33,7 @@ COMPUTE_NOTHING = (
 AFTER_THE_SCORE = (
     "certificates.premises",
     "certificates.row",
+    "certificates.tails",
     "methods.*.bounds",
     "methods.*.descriptions",
     "methods.*.theorems",

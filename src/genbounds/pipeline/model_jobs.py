@@ -39,6 +39,7 @@ def plan_model(
             outputs=outputs,
             args=model.args,
             shape=shape,
+            keeps_activation=not size.classes,
         )
     else:
         sizes = {"inputs": size.inputs, "outputs": outputs}
@@ -65,6 +66,8 @@ def plan_model(
 
 def _outputs(maker: JobMaker, study: Experiment, classes: int) -> int:
     model = study.model
+    if not classes:
+        return 1
     if not model.closed_form and study.train.loss != "logistic":
         return classes
     if classes != 2:

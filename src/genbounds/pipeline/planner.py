@@ -28,9 +28,15 @@ class DataSize(NamedTuple):
     shape: Shape
     """Of one input."""
     classes: int
+    """There are none where the labels are real targets."""
     test_size: int
     pool_size: int | None = None
     """How many training examples there are; a synthetic data set has no end."""
+    class_names: Sequence[str] = ()
+    """A user's file names its classes. Others go by their numbers."""
+    rows_per_draw: float = 1.0
+    """With groups, the sizes above count those, and one has so many rows on average."""
+    largest_group: int = 1
 
     @property
     def inputs(self) -> int:
@@ -132,8 +138,10 @@ class Planner:
             except (OSError, msgspec.DecodeError):
                 dataset, summary = source.summarised()
                 assert dataset.train is not None
-                counts = (len(dataset.class_names), len(dataset.test.y), len(dataset.train.y))
-                found = DataSize(dataset.test.shape, *counts), summary
+                names, train, test = dataset.class_names, dataset.train, dataset.test
+                counts, groups = (len(names), test.draws, train.draws), summary.largest_group
+                size = DataSize(test.shape, *counts, names, len(train.y) / train.draws, groups)
+                found = size, summary
                 with suppress(GenboundsError):
                     write_text(note, msgspec.json.encode(found).decode())
             self._read[key] = found

@@ -20,6 +20,7 @@ from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.model_jobs import plan_model, weights_part
 from genbounds.pipeline.planner import Planner
+from genbounds.pipeline.risk_jobs import plan_risk
 from genbounds.pipeline.settings.dotted import VariantCounter
 from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.model import OwnModel
@@ -60,6 +61,7 @@ class Run(JobMaker):
         self.data, self.dataset, self.size, _ = plan_data(self, self.study, m)
         planned = plan_model(self, self.study, self.size, self._input_shape())
         self.model, self.architecture, self.facts = planned
+        self.risk, self.risk_parts = plan_risk(self, self.study, self.size, self.facts.outputs)
         self._multiplications = self.facts.multiplications or GUESSED_MULTIPLICATIONS
         self._check_size()
         self._snapshot: int | None = None
@@ -130,7 +132,8 @@ class Run(JobMaker):
         harmless = train.loss == "squared" or (
             activation == "log_softmax" and train.loss in ("softmax_ce", "bounded_ce")
         )
-        return replace(train.recipe(m), image=image, see_through=bool(activation) and not harmless)
+        see_through = bool(activation) and not harmless
+        return replace(train.recipe(m), image=image, see_through=see_through, scale=self.risk.scale)
 
     @property
     def training_data(self) -> dict[str, Job]:
@@ -160,6 +163,14 @@ class Run(JobMaker):
         return not (self._replacement or self._is_deformed)
 
     @property
+    def is_grouped(self) -> bool:
+        return isinstance(self.study.data, UserFile) and self.study.data.groups is not None
+
+    def rows(self, draws: float) -> int:
+        """Count the rows of so many draws, which with groups is an estimate."""
+        return round(draws * self.size.rows_per_draw)
+
+    @property
     def loss(self) -> str:
         """This is the loss of training, or the usual one for a network from elsewhere."""
         if not (self.entry or self.study.model.closed_form):
@@ -187,16 +198,17 @@ class Run(JobMaker):
         return costs.sampling(rows * self.size.inputs)
 
     def scoring_cost(self, rows: int) -> Cost:
-        return costs.scoring(self._multiplications, rows, self._data_numbers())
+        return costs.scoring(self._multiplications, self.rows(rows), self._data_numbers())
 
     def training_cost(self, batch_size: int, epochs: int, step: costs.Step | None = None) -> Cost:
         numbers = self._data_numbers()
         step = step or costs.Step(costs.TRAINING_LAUNCHES * self.facts.arrays)
-        return costs.training(self._multiplications, self.m, numbers, batch_size, epochs, step)
+        rows = self.rows(self.m)
+        return costs.training(self._multiplications, rows, numbers, batch_size, epochs, step)
 
     def with_basis(self, cost: Cost) -> Cost:
         """Add the cost of rotating the training set to other axes."""
-        return costs.with_basis(cost, self.m, self.size.inputs)
+        return costs.with_basis(cost, self.rows(self.m), self.size.inputs)
 
     # The steps before training
 
@@ -210,12 +222,15 @@ class Run(JobMaker):
 
     def _measuring(self) -> Job:
         cost = self.scoring_cost(self.m + self.size.test_size)
-        return self.add("measure", None, self.trained_and_data, cost, [self.model])
+        parts = [self.model, *(self.risk_parts if self.risk.target_range else ())]
+        return self.add("measure", None, self.trained_and_data, cost, parts)
 
     def _data_numbers(self) -> int:
         if self._is_deformed:
             return (self.m // 4 + 4 * self.size.test_size) * self.size.inputs  # They stay bytes.
-        return ((self.size.pool_size or 0) + self.m + self.size.test_size) * self.size.inputs
+        return (
+            self.rows((self.size.pool_size or 0) + self.m + self.size.test_size) * self.size.inputs
+        )
 
     def _input_shape(self) -> Shape | None:
         model, data = self.study.model, self.study.data
@@ -241,6 +256,9 @@ class Run(JobMaker):
         ):
             message = f"dropping copies would shift the rows that line {entry.line} lists."
             raise self.refusal("data.repeats", f"{message} Remove it.")
+        if entry.rows and self.is_grouped:
+            message = f"line {entry.line} lists rows, and with groups a sample takes whole ones."
+            raise self.refusal("data.groups", f"{message} Let the file hold just the training set.")
         contents = self.planner.weights_file(entry.rows)[1] if entry.rows else None
         rows = Part("rows", hashed_form(GivenRows(self.size.pool_size)), contents)
         inputs = {"sample": self.add("sample", None, {}, parts=[rows])}
@@ -251,11 +269,11 @@ class Run(JobMaker):
         return inputs["sample"], self.add("import_checkpoint", None, inputs, cost, parts)
 
     def _check_size(self) -> None:
-        pool = self.size.pool_size
+        pool, draws = self.size.pool_size, "groups" if self.is_grouped else "examples"
         if pool is not None and self.m > pool and self.independent:
             raise self.refusal(
                 "sizes",
-                f"{self.m:,} is more than the {pool:,} training examples that there are. Use a "
+                f"{self.m:,} is more than the {pool:,} training {draws} that there are. Use a "
                 "smaller size, or set data.replacement.",
             )
         for key, rows in (("sizes", self.m), ("data.test_size", self.size.test_size)):

@@ -15,8 +15,9 @@ from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.graph import WithGraph
 from genbounds.store.hdf5 import Entries, Stored, json_array
-from genbounds.task.risks import ERROR, RISKS, Risk
+from genbounds.task.risks import ERROR, STORED_RISKS, Risk
 from genbounds.task.task import Provenance, Task
+from genbounds.task.units import Units
 
 Job = RunningJob[Any]
 
@@ -25,8 +26,8 @@ def _architecture(job: Job) -> Architecture | None:
     return job.part("model", ARCHITECTURES) if job.has("model") else None
 
 
-def _risk(job: Job) -> Risk:
-    return job.part("risk", RISKS) if job.has("risk") else ERROR
+def risk_of(job: Job) -> Risk:
+    return job.part("risk", STORED_RISKS) if job.has("risk") else ERROR
 
 
 def task_of(job: Job, trained: str = "checkpoint", **parts: Any) -> Task:
@@ -35,7 +36,7 @@ def task_of(job: Job, trained: str = "checkpoint", **parts: Any) -> Task:
     task = Task(
         train=SampleFile(job.file("sample")).load(dataset) if job.reads("sample") else NO_EXAMPLES,
         test=DatasetFile(dataset).test_set() if dataset else NO_EXAMPLES,
-        risk=_risk(job),
+        risk=risk_of(job),
         seen=settings.get("seen") or 0,
         is_chain=not settings.get("general"),
         is_random=settings.get("is_random", False),
@@ -91,16 +92,17 @@ def conclude(job: Job, method: Method, **parts: Any) -> None:
             made.append(fit := method.fit(method.visible_to_fit(task), job.runtime))
         made.append(score := method.score(fit, task, job.runtime))
     # The labels are read alone, as the inputs may be too large for so light a job.
-    labels = tested = DatasetFile(job.file("dataset")).test_labels()
+    scored = tested = DatasetFile(job.file("dataset")).labels("test")
     if not method.scores_test_set:
-        labels = SampleFile(job.file("sample")).labels(job.file("dataset"))
-        labels = labels[job.planned.settings.get("seen", 0) :]
-    checked = stored_check(job)
-    bounds = method.bound(fit, score, checked.repeated)
-    rows = concluded(bounds, checked, _risk(job), labels, len(tested))
+        scored = SampleFile(job.file("sample")).labels(job.file("dataset"))
+        scored = scored.after(job.planned.settings.get("seen", 0))
+    checked, risk = stored_check(job), risk_of(job)
+    units = Units.of(risk, scored, checked.repeated)
+    bounds = method.bound(fit, score, units)
+    rows = concluded(bounds, checked, units, Units.of(risk, tested), units.baseline())
     tell_withheld(job, rows)
-    files = _evidence(inputs, job.planned.path)
-    tables = {"certificates": [{**row, **files} for row in rows], **method.further_rows(fit, rows)}
+    files, further = _evidence(inputs, job.planned.path), method.further_rows(fit, rows, units)
+    tables = {"certificates": [{**row, **files} for row in rows], **further}
     store(job, *made, Entries({"rows": json_array(tables)}))
 
 

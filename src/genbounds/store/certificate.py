@@ -20,10 +20,14 @@ class CertificateFile(WithGraph):
         if attributes.get("stage") != STAGE:
             raise GenboundsError(f"{self.path} is no saved certificate, nor in a results folder.")
 
+    def rows(self) -> list[Row]:
+        """The first is the certificate, and any others are about its classes."""
+        # Earlier releases stored the one row under a name of its own.
+        rows = [self.json("row")] if "row" in self else self.json("rows")["certificates"]
+        return list(map(dict, rows))
+
     def row(self) -> Row:
-        # Earlier releases stored it under a name of its own.
-        (row,) = [self.json("row")] if "row" in self else self.json("rows")["certificates"]
-        return dict(row)
+        return self.rows()[0]
 
     def scored(self) -> Examples:
-        return Examples(self.array("x"), self.array("y"))
+        return Examples(self.array("x"), self.array("y"), self.array_if_any("groups"))

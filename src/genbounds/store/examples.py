@@ -1,6 +1,7 @@
 """Data sets, and the training sets that are drawn from them."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +19,22 @@ def _sketch(x: Array) -> Array:
     return np.asarray(x @ np.cos(np.arange(x.shape[1])).astype(x.dtype))
 
 
+def _arrays(part: Examples) -> dict[str, Array]:
+    return {"x": part.flat, "y": part.y} | ({} if part.groups is None else {"groups": part.groups})
+
+
 class DatasetFile(Stored):
-    """``test/x``, ``test/y`` and perhaps ``train/x``, ``train/y``, with flat rows."""
+    """``test/x``, ``test/y`` and perhaps ``train/x``, ``train/y``, with flat rows.
+
+    Each part may also have ``groups``.
+    """
 
     def save(self, dataset: Dataset, origin: Origin, backbone: str = "") -> None:
         """``backbone`` is where the pretrained model lies that gave these features, if one did."""
         parts = {"train": dataset.train, "test": dataset.test}
         seed = dataset.deformation_seed
         self.write(
-            {name: {"x": part.flat, "y": part.y} for name, part in parts.items() if part},
+            {name: _arrays(part) for name, part in parts.items() if part},
             {
                 "class_names": dataset.class_names,
                 "divisor": dataset.divisor,
@@ -43,7 +51,7 @@ class DatasetFile(Stored):
 
         def part(name: str) -> Examples:
             x = self.array(f"{name}/x")
-            return Examples(x.reshape(len(x), *shape), self.array(f"{name}/y"))
+            return replace(self.labels(name), x=x.reshape(len(x), *shape))
 
         return Dataset(
             part("train") if with_pool and "train" in self else None,
@@ -52,6 +60,11 @@ class DatasetFile(Stored):
             attributes.get("divisor", 1.0),
             attributes.get("deformation_seed"),
         )
+
+    def labels(self, part: str) -> Examples:
+        """Read a part's labels and groups. Row numbers stand in for the large inputs."""
+        y = self.array(f"{part}/y")
+        return Examples(np.arange(len(y)), y, self.array_if_any(f"{part}/groups"))
 
     def test_labels(self) -> Array:
         return self.array("test/y")
@@ -63,7 +76,7 @@ class DatasetFile(Stored):
 
 
 class SampleFile(Stored):
-    """``x`` and ``y``, or ``indices`` into the pool of a data set. A large ``x`` is drawn again
+    """``x`` and ``y``, or ``indices`` of draws in a data set's pool. A large ``x`` is drawn again
     whenever it is read, and held to ``sketch``: each of its rows' products with a fixed vector."""
 
     def save(self, sample: Examples, origin: Origin) -> None:
@@ -97,11 +110,14 @@ class SampleFile(Stored):
     def save_indices(self, indices: Array, origin: Origin) -> None:
         self.write({"indices": indices}, {}, origin)
 
-    def labels(self, dataset_file: str | Path) -> Array:
-        """Read the labels without the inputs, which may be large."""
+    def labels(self, dataset_file: str | Path) -> Examples:
+        """Read the labels and groups. The rows' places in the pool stand in for the inputs."""
         if "indices" not in self:
-            return self.array("y")
-        return DatasetFile(dataset_file).array("train/y").take(self.array("indices"), mode="wrap")
+            return Examples(np.arange(len(y := self.array("y"))), y)
+        pool = DatasetFile(dataset_file).labels("train")
+        return pool.drawn(
+            self.array("indices") % pool.draws
+        )  # Deformed images go on past the pool.
 
     def load(self, dataset_file: str | Path | None = None) -> Examples:
         """Load the sample as a network gets it. Only a sample of indices needs the data set."""

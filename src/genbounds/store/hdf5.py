@@ -165,6 +165,9 @@ class Stored:
         with self._entry(name) as entry:
             return np.asarray(entry[()])
 
+    def array_if_any(self, name: str) -> Array | None:
+        return self.array(name) if name in self else None
+
     def group(self, name: str) -> Weights:
         with self._entry(name) as entry:
             return {inner: np.asarray(array[()]) for inner, array in entry.items()}

@@ -1,70 +1,99 @@
 """The risks that a certificate can bound. ``verify/risks.py`` computes each a second time."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import SerializeAsAny
 
 from genbounds.core.arrays import Array
-from genbounds.core.errors import NotCovered
+from genbounds.core.errors import GenboundsError
 from genbounds.core.margins import margins
-from genbounds.core.settings import Settings, by_name
+from genbounds.core.parts import refusing_planned
+from genbounds.core.settings import Count, by_name
+from genbounds.task.class_risks import BalancedError, ClassError, OneMinusF1, OneMinusPrecision
+from genbounds.task.own_risk import Bounded
+from genbounds.task.real_risks import Absolute, Brier, LogLoss, Squared
+from genbounds.task.risk import Risk, class_shares, two_columns
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-
-class Risk(Settings):
-    """A risk is the mean loss on new examples. Its fields are its keys in a config."""
-
-    name: str
-    range: ClassVar[tuple[float, float]] = (0.0, 1.0)
-
-    def __call__(self, outputs: Array, y: Array) -> Array:
-        """Return each example's loss from its scores. A tie or a NaN gets the worse one."""
-        raise NotImplementedError
-
-    def baseline(self, y: Array) -> float:
-        """Return the loss of the best constant predictor. A bound no smaller is vacuous."""
-        raise NotImplementedError
-
-    def surrogate(self, centre: "Tensor", deviation: "Tensor", y: "Tensor") -> "Tensor":
-        """Return what a fit minimises, for Gaussian outputs with these moments.
-
-        It bears only on a certificate's size, so the chance of an error is a safe default.
-        """
-        from genbounds.task.surrogates import error_probability
-
-        return error_probability(centre, deviation, y)
-
-    def errors(self, outputs: Array, y: Array) -> Array:
-        """Say for each example whether its loss is 1. The methods' exact tails count these."""
-        # A single logit f stands for the scores (0, f) of two classes.
-        losses = self(np.pad(outputs, [(0, 0), (1, 0)]) if outputs.shape[1] == 1 else outputs, y)
-        if self.range != (0, 1) or not ((losses == 0) | (losses == 1)).all():
-            raise NotCovered(f"The theorems here count errors, and {self} is not always 0 or 1.")
-        return np.asarray(losses == 1)
-
-    def mean(self, outputs: Array, y: Array) -> float:
-        return float(self.errors(outputs, y).mean())
-
-    def __str__(self) -> str:
-        settings = ", ".join(f"{key}={value}" for key, value in self if key != "name")
-        return f"{self.name}({settings})" if settings else self.name
+__all__ = [
+    "Absolute",
+    "BalancedError",
+    "Bounded",
+    "Brier",
+    "ClassError",
+    "Error",
+    "LogLoss",
+    "OneMinusF1",
+    "OneMinusPrecision",
+    "Risk",
+    "Squared",
+    "TopK",
+]
 
 
 class Error(Risk):
     """The share of examples on which the true class does not have the highest score."""
 
     name: Literal["error"] = "error"
+    by_margin = True
 
     def __call__(self, outputs: Array, y: Array) -> Array:
         return ~(margins(outputs, y) > 0)
 
-    def baseline(self, y: Array) -> float:
-        return float(1 - np.bincount(y).max() / len(y))
+    def baseline(self, y: Array, weights: Array | None = None) -> float:
+        return float(1 - class_shares(y, weights).max())
 
 
-RISKS: dict[str, type[Risk]] = {"error": Error}
+class TopK(Risk):
+    """The share of examples whose class is not among the k with the highest scores."""
+
+    name: Literal["top_k"] = "top_k"
+    positional = ("k",)
+
+    k: Count = 5
+    """It must be below the number of classes."""
+
+    def __call__(self, outputs: Array, y: Array) -> Array:
+        true = np.take_along_axis(outputs, y[:, None], axis=1)
+        return np.asarray((~(outputs < true)).sum(axis=1) > self.k)
+
+    def baseline(self, y: Array, weights: Array | None = None) -> float:
+        return float(np.sort(class_shares(y, weights))[: -self.k].sum())
+
+    def for_classes(self, names: Sequence[Hashable]) -> Self:
+        if self.k >= len(names):
+            raise GenboundsError(f"k is {self.k}, and there are {len(names)} classes. Lower it.")
+        return self
+
+    def predictions(self, outputs: Array) -> Array:
+        return np.argsort(-two_columns(outputs), axis=1, kind="stable")[:, : self.k]
+
+    def surrogate(
+        self, centre: "Tensor", deviation: "Tensor", y: "Tensor", weights: "Tensor | None" = None
+    ) -> "Tensor":
+        from genbounds.task.surrogates import top_k_probability
+
+        if self.k == 1:
+            return super().surrogate(centre, deviation, y, weights)
+        return top_k_probability(centre, deviation, y, self.k, weights)
+
+
+RISKS: dict[str, type[Risk]] = {
+    "error": Error,
+    "top_k": TopK,
+    "class_error": ClassError,
+    "balanced_error": BalancedError,
+    "one_minus_precision": OneMinusPrecision,
+    "one_minus_f1": OneMinusF1,
+    "absolute": Absolute,
+    "squared": Squared,
+    "brier": Brier,
+    "log_loss": LogLoss,
+}
+STORED_RISKS = RISKS | {"bounded": Bounded}
 ERROR = Error()
-AnyRisk = Annotated[SerializeAsAny[Risk], by_name(RISKS)]
+AnyRisk = Annotated[SerializeAsAny[Risk], by_name(RISKS, Bounded), refusing_planned(STORED_RISKS)]

@@ -1,6 +1,6 @@
 """A task is all that a method may use. A Python call and a workflow job each build one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ class TrainedOn(NamedTuple):
     remedy: str
     is_same_file: bool = False
     """A study splits its own file, where an input may well occur on both sides."""
+    group_ids: frozenset[Hashable] = frozenset()
 
 
 class RawInputs(NamedTuple):
@@ -28,6 +29,8 @@ class RawInputs(NamedTuple):
     scored: Array | slice = slice(None)
     others: Sequence[Array] = ()
     trained_on: Sequence[TrainedOn] = ()
+    groups: Array | None = None
+    """These are the groups of ``own``."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Provenance:
     """A user's module has to be shown to score each input alone."""
     if_trained: str = ""
     """Initial weights that are said to be untrained are tested. This tells how to say otherwise."""
+    group_ids: frozenset[Hashable] = frozenset()
+    """The user calls the scored groups by these ids."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +60,7 @@ class Task:
     """This is the trained network."""
     initial: Network | None = None
     seen: int = 0
-    """If this is not 0, the network was trained on only so many of the first examples."""
+    """If this is not 0, the network was trained on only so many of the first draws."""
     diverged: bool = False
     is_chain: bool = False
     """A ReLU chain is a sequence of dense layers and unpadded convolutions, with ReLUs between.
@@ -71,4 +76,4 @@ class Task:
     @property
     def unseen(self) -> Examples:
         """The training examples that a prior has not seen."""
-        return self.train.take(slice(self.seen, None))
+        return self.train.after(self.seen)

@@ -25,9 +25,9 @@ def sure_margins(logits: Array, y: Array, usual: float) -> Array:
     return np.asarray(margins(logits, y) - TIE * (_sizes(logits) + usual))
 
 
-def handicapped(logits: Array, y: Array) -> Array:
+def handicapped(logits: Array, y: Array, usual: float | None = None) -> Array:
     """Lower the true class's logit by the width of a tie, so that a risk counts near ties."""
-    width = TIE * (_sizes(logits) + usual_size(logits))
+    width = TIE * (_sizes(logits) + (usual_size(logits) if usual is None else usual))
     lowered = (
         np.hstack([0 * width[:, None], logits]) if logits.shape[1] == 1 else logits.astype(float)
     )

@@ -53,7 +53,8 @@ def fit(
             curve.append((*figures, time.monotonic() - started))
             if epoch in recipe.snapshots:
                 snapshots |= {f"{epoch}:{k}": array for k, array in trainer.weights().items()}
-            progress.finished(epoch, f"margin error {figures.margin_error:.4f}")
+            on_margins = f"margin error {figures.margin_error:.4f}"
+            progress.finished(epoch, f"loss {figures.loss:.4g}" if recipe.scale else on_margins)
             if status is None and epoch == rule.epochs:
                 status = "converged"
             elif status is None and epoch >= rule.max_epochs:

@@ -37,7 +37,10 @@ _UNBOUNDED: dict[str, Loss] = {
     "softmax_ce": functional.cross_entropy,
     "logistic": _logistic,
 }
+_OF_TARGETS: dict[str, Loss] = {"squared": functional.mse_loss, "absolute": functional.l1_loss}
 
 
-def loss_function(name: str, bound: float) -> Loss:
+def loss_function(name: str, bound: float, has_targets: bool = False) -> Loss:
+    if has_targets:
+        return _OF_TARGETS[name]
     return partial(bounded_cross_entropy, bound=bound) if name == "bounded_ce" else _UNBOUNDED[name]

@@ -13,12 +13,13 @@ OptimizerName = Literal[
 ScheduleName = Literal["constant", "cosine", "step"]
 Augmentation = Literal["flip", "crop"]
 LossName = Literal["sigmoid_ce", "softmax_ce", "squared", "logistic", "bounded_ce"]
+TrainingLoss = Literal[LossName, "absolute"]
 
 
 @dataclass(frozen=True)
 class Recipe:
     optimizer: OptimizerName = "sgd"
-    loss: LossName = "sigmoid_ce"
+    loss: TrainingLoss = "sigmoid_ce"
     lr: float = 0.1
     momentum: float = 0.0
     batch_size: int = 64
@@ -39,6 +40,8 @@ class Recipe:
     """Inputs are reshaped to this for augmentation."""
     see_through: bool = False
     """If so, the loss gets the logits from before the output activation. Keys hold this name."""
+    scale: tuple[float, float] | None = None
+    """Real targets are learned less the first of these, and over the second."""
 
     def rate(self, epoch: int, epochs: int) -> float:
         """Return the factor on ``lr`` in this epoch, where epochs count from 1.

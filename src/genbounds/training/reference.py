@@ -48,8 +48,12 @@ class ReferenceTrainer:
         self._module = network.module(device)
         shape = network.architecture.input_shape
         self._x = torch.tensor(np.asarray(sample.x), device=device).reshape(-1, *shape)
-        self._y = torch.tensor(sample.y, dtype=torch.int64, device=device)
-        self._loss = loss_function(recipe.loss, recipe.loss_bound)
+        if recipe.scale:
+            targets = (sample.y[:, None] - recipe.scale[0]) / recipe.scale[1]
+            self._y = torch.tensor(targets, dtype=torch.float32, device=device)
+        else:
+            self._y = torch.tensor(sample.y, dtype=torch.int64, device=device)
+        self._loss = loss_function(recipe.loss, recipe.loss_bound, bool(recipe.scale))
         self._optimizer = make_optimizer(self._module.parameters(), recipe, not self.on_host)
         self._rates = [group.get("lr") for group in self._optimizer.param_groups]
         self._takes_closure = recipe.optimizer == "own" and bool(

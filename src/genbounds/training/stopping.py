@@ -26,6 +26,9 @@ class Check(NamedTuple):
 def mean_loss(recipe: Recipe, logits: Array, y: Array) -> float:
     name = recipe.loss
     logits = logits.astype(np.float64)
+    if recipe.scale:  # It is in the targets' own units.
+        misses = np.abs(recipe.scale[0] + recipe.scale[1] * logits[:, 0] - y)
+        return float((misses if name == "absolute" else misses**2).mean())
     if name == "logistic":
         return float(np.logaddexp(0, -margins(logits, y)).mean() / math.log(2))
     one_hot = y[:, None] == np.arange(logits.shape[1])
@@ -59,13 +62,11 @@ def check(
     logits, labels = np.concatenate(seen_logits), np.concatenate(seen_labels)
     if not np.isfinite(logits).all():
         return Check(math.nan, math.nan, math.nan, len(labels)), "diverged"
-    found = margins(logits, labels)
-    figures = Check(
-        error_rate(found, rule.margin or 0.0),
-        error_rate(found),
-        mean_loss(recipe, logits, labels),
-        len(labels),
-    )
+    errors = math.nan, math.nan  # Real targets have no margins.
+    if not recipe.scale:
+        found = margins(logits, labels)
+        errors = error_rate(found, rule.margin or 0.0), error_rate(found)
+    figures = Check(*errors, mean_loss(recipe, logits, labels), len(labels))
     reached_margin = rule.margin is not None and failures <= allowed
     reached_loss = rule.loss is not None and figures.loss <= rule.loss
     return figures, "converged" if reached_margin or reached_loss else None

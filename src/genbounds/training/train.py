@@ -26,7 +26,7 @@ def train(
     network: Network, sample: Examples, settings: TrainingSettings, runtime: Runtime = ON_CPU
 ) -> Checkpoint:
     """Train from the network's weights, which are left unchanged."""
-    sample = sample if settings.first is None else sample.take(slice(settings.first))
+    sample = sample if settings.first is None else sample.first(settings.first)
     architecture = network.architecture
     if isinstance(architecture, Linear | Exponential):
         trained = network.with_weights(architecture.one_step(sample))
@@ -53,7 +53,12 @@ def training_path(
     if device != "cpu":  # Schedules and the Langevin optimisers change their rates on the host.
         is_steady = recipe.optimizer in ("sgd", "adam", "adamw") and recipe.schedule == "constant"
         return "graphed" if is_steady else "reference"
-    if recipe.optimizer != "sgd" or recipe.weight_decay or recipe.loss == "bounded_ce":
+    if (
+        recipe.optimizer != "sgd"
+        or recipe.weight_decay
+        or recipe.loss == "bounded_ce"
+        or recipe.scale
+    ):
         return "reference"
     if recipe.momentum:
         if x is None or not architecture.hidden or recipe.batch_size < MIN_BATCH:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -96,7 +97,8 @@ class FilterBank(Named):
     def apply(self, dataset: Dataset, runtime: Runtime = ON_CPU) -> Dataset:
         """Return the features as a data set like any other, so that later stages need not know."""
         assert dataset.train is not None
-        train, test = (self.features(dataset.scaled(p)) for p in (dataset.train, dataset.test))
+        parts = dataset.train, dataset.test
+        train, test = (replace(k, x=self.features(dataset.scaled(k)).x) for k in parts)
         return Dataset(train, test, dataset.class_names)
 
     def _described(self, images: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -123,4 +124,4 @@ class Pretrained(Named):
                 progress.finished(done, f"of {len(batches)}")
                 runtime.resume.save_if_due(state)
         first, second = np.split(np.vstack(parts), [len(train.y)])
-        return Dataset(Examples(first, train.y), Examples(second, test.y), dataset.class_names)
+        return Dataset(replace(train, x=first), replace(test, x=second), dataset.class_names)

@@ -24,6 +24,7 @@ def code_length(
     *,
     pretrained: bool = False,
     risk: Risk = ERROR,
+    groups: Any = None,
     repeats: Repeats | None = None,
     test: Any = None,
     seed: int = 0,
@@ -50,7 +51,9 @@ def code_length(
         NotCovered: If the module is random or mixes inputs, or there is evidence against a premise.
         GenboundsError: If an argument is wrong, or the arguments do not belong together.
     """
-    method, train = CodeLength.from_keywords(**settings), as_examples(x, y)
-    task = task_of(train, test, risk=risk, repeats=repeats, pretrained=pretrained, seed=seed)
-    start = import_checkpoint(initial, train.x, None).checkpoint.network
+    method, train = CodeLength.from_keywords(**settings), as_examples(x, y, risk, groups)
+    task = task_of(
+        train, test, risk=risk, groups=groups, repeats=repeats, pretrained=pretrained, seed=seed
+    )
+    start = import_checkpoint(initial, train.x, None, risk.keeps_activation).checkpoint.network
     return certificate_of(method, with_networks(task, None, start))

@@ -37,7 +37,9 @@ from genbounds.networks.modules import weights_of
 from genbounds.networks.network import Network
 from genbounds.store.graph import graph_entries, graph_of
 from genbounds.store.hdf5 import Entries
-from genbounds.task.surrogates import count_errors
+from genbounds.task.risks import ERROR, Risk
+from genbounds.task.surrogates import count_errors, row_weights, weighted_mean
+from genbounds.task.units import Units
 from genbounds.training.optimizers import flatten_state, restore_state
 
 WARM_UP, FULL_PRICE, ROUNDING = 0.02, 0.3, 0.6  # The phases end at these shares of the steps.
@@ -67,7 +69,8 @@ class Coded(Fit):
 
 
 class _Search:
-    def __init__(self, settings: CodeLength, initial: Network, seed: int) -> None:
+    def __init__(self, settings: CodeLength, initial: Network, seed: int, risk: Risk) -> None:
+        self._risk = risk
         self.module, self._settings = initial.module().float().eval(), settings
         start = {name: initial.weights[name] for name in stochastic_names(self.module)}
         self.module.requires_grad_(False)
@@ -114,8 +117,8 @@ class _Search:
         mass = torch.sigmoid((0.5 - size) / spread) - torch.sigmoid((-0.5 - size) / spread)
         return -(mass + 1e-20).log().sum()
 
-    def step(self, x: Inputs, y: Tensor, elapsed: float, n: int) -> float:
-        """Take a step, and return the code's length in nats, roughly."""
+    def step(self, x: Inputs, y: Tensor, shares: Tensor | None, elapsed: float, n: int) -> float:
+        """Take a step, with the rows weighed by ``shares``. Return the code's rough nats."""
         multiples, steps = self._multiples(elapsed)
         parts = zip((multiples * steps).split(self._sizes), self._places, self._signs, strict=True)
         weights = {
@@ -124,30 +127,39 @@ class _Search:
         }
         with ChannelsLast():
             logits = call(self.module, x, weights).logits
-        self.fixed["error"] += (
-            count_errors(logits.detach(), y) / len(y) - self.fixed["error"]
-        ) / 50
+        loss, error, per_error = self._loss(logits, y, shares)
+        self.fixed["error"] += (error.detach() - self.fixed["error"]) / 50
         nats = self._nats(multiples)
         if not math.isfinite(length := nats.item()):
             raise GenboundsError("The search for a code diverged. Lower code_length.lr.")
-        price = kl_weight("kl", float(self.fixed["error"]), length, n, None)
+        price = kl_weight("kl", float(self.fixed["error"]), length, n, None, self._risk.counts)
         rate = self._settings.lr * min(elapsed / WARM_UP, 1 - elapsed)
         for group, share in zip(self.optimizer.param_groups, (1, STEP_RATE), strict=True):
             group["lr"] = rate * share
         self.optimizer.zero_grad()
-        weight = LOSS_PER_ERROR * price * min(1, elapsed / FULL_PRICE)
-        (self._loss(logits, y) + weight * nats).backward()
+        weight = per_error * price * min(1, elapsed / FULL_PRICE)
+        (loss + weight * nats).backward()
         self.optimizer.step()
         return length
 
-    def _loss(self, logits: Tensor, y: Tensor) -> Tensor:
+    def _loss(
+        self, logits: Tensor, y: Tensor, shares: Tensor | None
+    ) -> tuple[Tensor, Tensor, float]:
+        """Return what is minimised, the risk, and about how many times the first is the second."""
+        if not self._risk.is_smooth(logits.shape[1]):
+            errors = count_errors(logits.detach(), y, shares)
+            return self._likelihood_loss(logits, y, shares), errors / len(y), LOSS_PER_ERROR
+        loss = self._risk.surrogate(logits, torch.zeros_like(logits), y, shares)
+        return loss, loss, 1.0
+
+    def _likelihood_loss(self, logits: Tensor, y: Tensor, shares: Tensor | None) -> Tensor:
         """The logits' scale is free, as it changes no prediction."""
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
         logits = logits - logits.mean(dim=1, keepdim=True)
         scale = self.parameters["log_temperature"].exp() / (logits.square().mean() + 1e-20).sqrt()
         likelihood = (-functional.cross_entropy(logits * scale, y, reduction="none")).exp()
-        return -(likelihood + LIKELIHOOD_FLOOR).log().mean()
+        return -weighted_mean((likelihood + LIKELIHOOD_FLOOR).log(), shares)
 
     def point(self) -> dict[str, Quantised]:
         multiples = self._multiples(elapsed=1)[0].detach().long().split(self._sizes)
@@ -175,11 +187,13 @@ def find_code(
     sample: Examples,
     seed: int = 0,
     runtime: Runtime = ON_CPU,
+    risk: Risk = ERROR,
 ) -> Coded:
     """Buffers and frozen weights stay as they are, so the code holds all that saw the data."""
-    search, n = _Search(settings, initial, seed), len(sample.y)
+    search, n = _Search(settings, initial, seed, risk), len(sample.y)
     x = as_input(search.module, sample.x.reshape(n, *initial.architecture.input_shape))
-    y = torch.tensor(sample.y)
+    y, units = torch.tensor(sample.y), Units.of(risk, sample)
+    shares, effective_n = row_weights(units, "cpu"), units.effective_n()
     done = search.restore(saved) if (saved := runtime.resume.load()) else 0
     size = min(settings.batch_size, math.ceil(n / MIN_STEPS) + 16)
     with Progress(f"{runtime.label}, code", done, settings.epochs) as progress:
@@ -188,7 +202,8 @@ def find_code(
             batches = torch.tensor(stream(seed, "code order", done).permutation(n)).split(size)
             for number, rows in enumerate(batches):
                 elapsed = (done + number / len(batches)) / settings.epochs
-                nats = search.step(rows_of(x, rows), y[rows], elapsed, n)
+                batch = rows_of(x, rows), y[rows], None if shares is None else shares[rows]
+                nats = search.step(*batch, elapsed, effective_n)
             done += 1
             error = float(search.fixed["error"])
             progress.finished(done, f"error {error:.4f}, about {nats / math.log(2):,.0f} bits")

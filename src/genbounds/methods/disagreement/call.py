@@ -13,10 +13,16 @@ from genbounds.api.isolation import isolated
 from genbounds.api.procedure import run, takes
 from genbounds.api.tasks import rounds_to_ties, task_of, trained_on, with_model
 from genbounds.certificates.method import Counts
+from genbounds.core.arrays import Examples
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.repeats import Repeats
-from genbounds.methods.disagreement.method import Disagreement, Surrogate
-from genbounds.task.risks import ERROR
+from genbounds.methods.disagreement.method import (
+    NO_LABEL,
+    Disagreement,
+    Surrogate,
+    is_about_classes,
+)
+from genbounds.task.risks import Risk
 from genbounds.task.ties import decisions
 
 
@@ -28,17 +34,19 @@ def disagreement(
     unlabelled: Any,
     *,
     train_data: Any = None,
+    risk: Risk | None = None,
+    groups: Any = None,
     repeats: Repeats | None = None,
     **settings: Any,
 ) -> Certificate:
-    """Bound a trained model's error by a surrogate's certificate and by how often the two differ.
+    """Bound a trained model's risk by a surrogate's certificate and by how often the two differ.
 
     The inputs must be independent draws from the distribution of the surrogate's examples, and
     must have played no part in training or choosing either predictor.
 
     Args:
         model: The trained module, which gives logits. It is left as it is.
-        surrogate: The certificate of the error that ``pick_to_learn`` or ``code_length`` gave.
+        surrogate: A certificate from ``pick_to_learn`` or ``code_length``, whose risk is taken.
         unlabelled: Inputs, as a tensor, an array, a Dataset or a DataLoader. Labels are ignored.
         train_data: The inputs that ``model`` was trained on, if they are not the surrogate's.
 
@@ -51,26 +59,35 @@ def disagreement(
     """
     method = Disagreement.from_keywords(**settings)
     other = outcome_of(surrogate) if isinstance(surrogate, Certificate) else None
-    if not (other and isinstance(other.score, Counts) and other.task.risk == ERROR):
-        raise GenboundsError(
-            "surrogate must be a certificate of the error from pick_to_learn or code_length."
-        )
-    row, train = other.rows[0], other.task.train
+    if not (other and isinstance(other.score, Counts)):
+        raise GenboundsError("surrogate must be a certificate from pick_to_learn or code_length.")
+    row, train, own_risk = other.rows[0], other.task.train, other.task.risk
+    if risk is not None and str(risk) != str(own_risk):
+        raise GenboundsError(f"The surrogate's certificate is about {own_risk}, and not {risk}.")
+    if (groups is None) != (train.groups is None):
+        raise GenboundsError("Give groups to both the surrogate and this call, or to neither.")
     method.require_surrogate(other.method.key, row["delta"], row["candidate_nats"])
     x = other.like_scored(unlabelled)
-    inputs = as_examples(x, np.zeros(len(x), int))
-    training_sets = trained_on(train.x, "unlabelled", "surrogate", inputs)
+    inputs = Examples(as_examples(x, np.zeros(len(x), int)).x, np.full(len(x), NO_LABEL))
+    (of_surrogate,) = trained_on(train.x, "unlabelled", "surrogate", inputs)
+    training_sets = [of_surrogate._replace(group_ids=other.task.provenance.group_ids)]
     training_sets += trained_on(train_data, "train_data", "model", inputs)
-    unknown = inputs._replace(y=inputs.y - 1)
-    task = with_model(
-        task_of(unknown, is_held_out=True, training_sets=training_sets, repeats=repeats), model
+    task = task_of(
+        inputs,
+        is_held_out=True,
+        training_sets=training_sets,
+        risk=own_risk,
+        groups=groups,
+        repeats=repeats,
     )
+    task = with_model(task, model)
     if rounds_to_ties(task):
         raise NotCovered("The model's last activation rounds classes to ties. Let it give logits.")
     if not other.fit.is_unchanged():
         raise NotCovered("The surrogate has changed since it was certified. Certify it again.")
     vouched = list(dict.fromkeys([*task.provenance.vouched, *other.checked.vouched]))
     task = replace(task, provenance=replace(task.provenance, vouched=vouched))
-    decided = decisions(other.fit.certified_outputs(task.test.x))
-    task = replace(task, auxiliary=Surrogate(row, decided, partial(other.entries, row)))
-    return Certificate.of(run(method, task, labels=train.y))
+    outputs = other.fit.certified_outputs(task.test.x)
+    answers = decisions(outputs) if is_about_classes(own_risk, train.groups) else outputs
+    task = replace(task, auxiliary=Surrogate(row, answers, partial(other.entries, row)))
+    return Certificate.of(run(method, task, baseline=row["baseline"]))

@@ -1,23 +1,30 @@
 """The bound by disagreement: Bazinet, Zantedeschi and Germain (2026), arXiv:2602.23128."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from genbounds.certificates.binomial import clopper_pearson
+import numpy as np
+
 from genbounds.certificates.method import Fit, Refused, Result, Rigorous, require_deterministic
 from genbounds.certificates.premises import WITHHELD
 from genbounds.certificates.row import About, Bound, Parts, confidence_part
+from genbounds.certificates.tails import limits
 from genbounds.core.arrays import Array, Row, Weights
+from genbounds.core.errors import GenboundsError
 from genbounds.core.runtime import Runtime
 from genbounds.core.settings import OpenShare
 from genbounds.methods.hold_out.method import Unchanged
 from genbounds.networks.facts import ModelFacts
 from genbounds.store.hdf5 import Entries
-from genbounds.task.risks import Risk
+from genbounds.task.risk import two_columns
+from genbounds.task.risks import ERROR, Absolute, Risk
 from genbounds.task.task import Task
 from genbounds.task.ties import UNDECIDED, decisions
+from genbounds.task.units import Units
+
+NO_LABEL = -1
 
 
 def _parts(row: Any) -> Parts:
@@ -45,6 +52,7 @@ DISAGREEMENT = About(
         "the trained network, unchanged,",
     ),
     label="trained, by surrogate",
+    for_any_risk=True,
     needs_convergence=False,
     quantities={"disagreement": "certificate"},
     caption="By a surrogate, what is observed is how often the two differ.",
@@ -56,17 +64,35 @@ class Surrogate(NamedTuple):
     """The task's auxiliary is a deterministic predictor that has a certificate."""
 
     row: Row
-    decisions: Array
-    """These are its classes for the task's test inputs."""
+    answers: Array
+    """For the test inputs, these are its classes where those say all, or else its outputs."""
     entries: Callable[[], Entries] = Entries
 
 
 @dataclass(frozen=True)
 class Differences(Result):
-    n: int
-    count: int
+    excess: Array
+    """For each input, no label gives the network a loss that exceeds the surrogate's by more."""
     test_error: float | None
     surrogate: Row
+    is_count: bool
+
+    def entries(self) -> Entries:
+        return Entries({} if self.is_count else {"losses": self.excess})
+
+
+def is_about_classes(risk: Risk, groups: Array | None) -> bool:
+    """Tell whether it is enough to know each predictor's class."""
+    return risk == ERROR and groups is None
+
+
+def _excess(risk: Risk, own: Array, other: Array) -> Array:
+    """Try every class. For real targets, the difference is largest at one end of their range."""
+    excess = np.zeros(len(own))
+    for label in risk.target_range or range(max(2, own.shape[1])):
+        y = np.full(len(own), label)
+        excess = np.maximum(excess, risk.sure_losses(own, y) - risk.losses(other, y))
+    return excess
 
 
 class Disagreement(Rigorous):
@@ -75,13 +101,17 @@ class Disagreement(Rigorous):
 
     key = "disagreement"
     about = (DISAGREEMENT,)
-    scores_test_set = True
+    scores_test_set = for_new_rows = True
 
     delta: OpenShare = 0.01
     """The failure probability of the count of differences. The surrogate's δ is added to it."""
 
-    def require(self, facts: ModelFacts | None, n: int, risk: Risk) -> None:
-        super().require(facts, n, risk)
+    def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
+        super().require(facts, n, risk, is_grouped)
+        if risk.by_class:
+            raise Refused(f"inputs without labels do not show the classes, as {risk} needs.")
+        if risk.target_range and not isinstance(risk, Absolute):
+            raise Refused(f"it cannot try {risk} on every real target. Use hold_out.")
         require_deterministic(facts)
 
     def require_surrogate(self, key: str, delta: float, candidate_nats: float) -> None:
@@ -96,35 +126,39 @@ class Disagreement(Rigorous):
         return Unchanged(task.network, task.provenance.own_code)
 
     def score(self, fit: Unchanged, task: Task, runtime: Runtime) -> Differences:
-        """Labels are needed only for the test error beside the bound. Without them, y is −1."""
-        own, y = decisions(fit.outputs_alone(task.test.x, task.seed)), task.test.y
-        differences = int(((own != task.auxiliary.decisions) | (own == UNDECIDED)).sum())
-        test_error = float((own != y).mean()) if y.min() >= 0 else None
-        return Differences(len(own), differences, test_error, task.auxiliary.row)
+        """Labels are needed only for the test error beside the bound, and may be missing."""
+        outputs, risk, y = fit.outputs_alone(task.test.x, task.seed), task.risk, task.test.y
+        other, is_count = task.auxiliary.answers, is_about_classes(risk, task.test.groups)
+        if is_count:
+            own = decisions(outputs)
+            excess = ((own != other) | (own == UNDECIDED)).astype(float)
+        elif two_columns(outputs).shape != two_columns(other).shape:
+            raise GenboundsError("The model and its surrogate must have the same classes.")
+        else:
+            excess = _excess(risk, outputs, other)
+        test_error = None
+        if not (y.dtype.kind == "i" and (y == NO_LABEL).all()):
+            test_error = Units.of(risk, task.test).mean(risk.sure_losses(outputs, y))
+        return Differences(excess, test_error, task.auxiliary.row, is_count)
 
-    def bound(self, fit: Fit, score: Differences, repeated: Sequence[int]) -> list[Bound]:
-        """Where the network errs, the surrogate errs too or differs from it."""
-        n, surrogate = score.n, score.surrogate
+    def bound(self, fit: Fit, score: Differences, units: Units) -> list[Bound]:
+        """The network's loss is at most the surrogate's, plus the excess over it."""
+        surrogate, (low, high) = score.surrogate, units.risk.limits
+        found = Bound(about=DISAGREEMENT, n=units.n, test_error=score.test_error)
         if not surrogate["rigorous"]:
             note = f"Its surrogate has no certificate. {surrogate['note'].removeprefix(WITHHELD)}"
-            return [
-                Bound(about=DISAGREEMENT, n=n, test_error=score.test_error, note=WITHHELD + note)
-            ]
-        share = clopper_pearson(min(n, score.count + len(repeated)), n, self.nats)
-        found = Bound(
-            about=DISAGREEMENT,
-            value=min(1.0, math.nextafter(surrogate["certificate"] + share, 2)),
-            n=n,
-            error=score.count / n,
-            test_error=score.test_error,
-            delta=surrogate["delta"] + self.delta,
-            terms={
-                "errors": score.count,
-                "surrogate_certificate": surrogate["certificate"],
-                "candidate_nats": self.candidate_nats,
-            },
-        )
-        return [found]
+            return [replace(found, note=WITHHELD + note)]
+        upper = limits(units, score.excess, self.nats)
+        share = (surrogate["certificate"] - low) / (high - low) + upper.value
+        terms = {
+            "errors": int(score.excess.sum()) if units.is_plain else None,
+            "surrogate_certificate": surrogate["certificate"],
+            "candidate_nats": self.candidate_nats,
+            "tail": upper.tail,
+        }
+        found = replace(found, error=units.mean(score.excess), terms=terms)
+        value = min(1.0, math.nextafter(share, 2))
+        return [replace(found, value=value, delta=surrogate["delta"] + self.delta)]
 
     def weights_for_audit(self, task: Task) -> dict[str, Weights | Entries]:
         assert task.network is not None

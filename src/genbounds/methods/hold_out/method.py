@@ -1,19 +1,21 @@
-"""The hold-out bound, by the exact tail of the binomial distribution."""
+"""The hold-out bound, by the exact tail of the binomial distribution where losses are 0 or 1."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from genbounds.certificates.binomial import clopper_pearson
+import numpy as np
+
 from genbounds.certificates.method import Fit, Result, Rigorous
 from genbounds.certificates.premises import Checked
 from genbounds.certificates.row import About, Bound
+from genbounds.certificates.tails import bounds_on
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.runtime import Runtime
 from genbounds.networks.network import Network
 from genbounds.store.graph import graph_entries, graph_of
 from genbounds.store.hdf5 import Entries
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 
 HOLD_OUT = About(
     theorem="hold_out",
@@ -30,6 +32,12 @@ HOLD_OUT = About(
     quantities={"hold_out": "certificate"},
 )
 NOISY = replace(HOLD_OUT, predictor="noisy", label="")
+GIVEN = replace(
+    HOLD_OUT,
+    predictor="predictions",
+    subject="whatever made the predictions, each from its own input alone",
+    premises="predictions that neither saw their labels nor were chosen by them",
+)
 
 
 @dataclass(frozen=True)
@@ -59,10 +67,16 @@ class Unchanged(Fit):
 
 
 @dataclass(frozen=True)
-class Errors(Result):
-    wrong: Array | None
-    """This says for each example whether the predictor errs. It is None if training diverged."""
+class Losses(Result):
+    losses: Array | None
+    """These are shares of the range, and NaN for a row that does not count. There are none if
+    training diverged."""
     is_random: bool
+    is_plain: bool = True
+    """If so, the row's count of errors says all, and the losses are not stored."""
+
+    def entries(self) -> Entries:
+        return Entries({} if self.is_plain else {"losses": self.losses})
 
 
 class HoldOut(Rigorous):
@@ -70,8 +84,8 @@ class HoldOut(Rigorous):
     `certificates.csv`. It holds only if the test set chose nothing."""
 
     key = "hold_out"
-    about = (HOLD_OUT, NOISY)
-    scores_test_set = True
+    about = (HOLD_OUT, NOISY, GIVEN)
+    scores_test_set = is_hold_out = for_new_rows = True
 
     def check(self, task: Task) -> Checked:
         """A predictor that is no module is the task's auxiliary, and checks itself."""
@@ -87,21 +101,17 @@ class HoldOut(Rigorous):
 
     def score(self, fit: Unchanged, task: Task, runtime: Runtime) -> Result:
         if task.diverged:
-            return Errors(None, task.is_random)
-        outputs = fit.outputs_alone(task.test.x, task.seed)
-        return Errors(task.risk.errors(outputs, task.test.y), task.is_random)
+            return Losses(None, task.is_random)
+        outputs, y, risk = fit.outputs_alone(task.test.x, task.seed), task.test.y, task.risk
+        losses = np.where(risk.counted(outputs, y), risk.losses(outputs, y), np.nan)
+        return Losses(losses, task.is_random, Units.of(risk, task.test).is_plain)
 
-    def bound(self, fit: Fit, score: Errors, repeated: Sequence[int]) -> list[Bound]:
-        about = NOISY if score.is_random else HOLD_OUT
-        if score.wrong is None:
+    def bound(self, fit: Fit, score: Losses, units: Units) -> list[Bound]:
+        about = NOISY if score.is_random else getattr(fit, "about", HOLD_OUT)
+        if score.losses is None:
             return [Bound(about=about, note="training diverged")]
-        counted = score.wrong.copy()
-        counted[list(repeated)] = True
-        n, errors, error = len(counted), int(counted.sum()), float(score.wrong.mean())
-        value = clopper_pearson(errors, n, self.nats)
-        terms = {"candidate_nats": self.candidate_nats, "mc_error_bound": errors / n}
-        found = Bound(about=about, value=value, n=n, error=error, delta=self.delta, terms=terms)
-        return [replace(found, test_error=error)]
+        found = Bound(about=about, delta=self.delta, terms={"candidate_nats": self.candidate_nats})
+        return bounds_on(found, units, score.losses, self.nats, units.means(score.losses))
 
     def weights_for_audit(self, task: Task) -> dict[str, Weights | Entries]:
         return {"final": task.network.weights} if task.network and not task.auxiliary else {}

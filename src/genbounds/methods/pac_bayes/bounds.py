@@ -1,18 +1,24 @@
 """Turn a posterior, its prior and a Monte Carlo estimate into bounds."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from genbounds.certificates.binary_kl import UP, upper_mean
 from genbounds.certificates.row import Bound
+from genbounds.certificates.stakes import LOST, STAKES, from_wealth
+from genbounds.certificates.tails import Limits, Means, apart, bounds_from, bounds_on, jointly
 from genbounds.core.arrays import Row
 from genbounds.methods.pac_bayes.betting import betting_bound
 from genbounds.methods.pac_bayes.descriptions import PRIOR_MEAN, STOCHASTIC, VOTE
 from genbounds.methods.pac_bayes.gaussian import grid_indices, grid_nats, kl_divergence
 from genbounds.methods.pac_bayes.posterior import BatchEstimate, Estimate, Posterior, Scores
-from genbounds.methods.pac_bayes.theorems import THEOREMS, maurer, own_union_nats
+from genbounds.methods.pac_bayes.theorems import MIN_EXAMPLES, THEOREMS, maurer, own_union_nats
+from genbounds.methods.pac_bayes.weighted import WeightedEstimate
+from genbounds.task.units import Units
 
 if TYPE_CHECKING:
     from genbounds.methods.pac_bayes.method import PacBayes
@@ -29,44 +35,55 @@ def error_bound(estimate: Estimate, nats: float) -> float:
     return min(1.0, UP * filled * betting_bound(estimate.histogram, nats))
 
 
-def stochastic(method: "PacBayes", fit: Posterior, scores: Scores, repeated: int) -> Bound:
-    """With probability 1 − δ − δ_mc, the stochastic network's error is at most this.
+def _by_theorems(
+    method: "PacBayes", empirical: Sequence[float], counts: Sequence[int], nats: float
+) -> tuple[str, float, Limits]:
+    """Return the best of the listed theorems, its price, and its bounds on the strata."""
+    found = []
+    for name in method.theorem:
+        price = math.log(len(method.theorem)) + own_union_nats(name)
+        budget = nats + price + method.nats + math.log(len(counts))
+        values = [
+            THEOREMS[name](error, n, budget) if n >= MIN_EXAMPLES else 1.0
+            for error, n in zip(empirical, counts, strict=True)
+        ]
+        found.append((name, price, apart(values, "kl")))
+    return min(found, key=lambda entry: entry[2].value)
+
+
+def stochastic(method: "PacBayes", fit: Posterior, scores: Scores, units: Units) -> list[Bound]:
+    """With probability 1 − δ − δ_mc, the stochastic network's risk is at most this.
 
     The two nested bounds are those of Dziugaite and Roy (2017), equation 6, arXiv:1703.11008.
-    The ``repeated`` examples count as errors, on top of any that were drawn on them.
+    The repeated rows count at the worst loss, on top of any loss that was drawn on them.
     """
     estimate, choice = scores.estimate, method.candidate_nats
     kl = kl_divergence(fit.posterior, fit.prior)
     grid = grid_nats(grid_indices(fit.prior, fit.shared_variance))
     # Every candidate has its own estimate, so the choice is paid for in both shares of δ.
-    empirical = error_bound(estimate, choice - math.log(method.delta_mc))
-    if repeated:
-        empirical = min(1.0, UP * (empirical + repeated / estimate.n))
-    prices = {name: math.log(len(method.theorem)) + own_union_nats(name) for name in method.theorem}
-    values = {
-        name: THEOREMS[name](empirical, estimate.n, kl + grid + price + method.nats)
-        for name, price in prices.items()
-    }
-    theorem = min(values, key=values.__getitem__)
-    return Bound(
-        about=STOCHASTIC[theorem],
-        value=values[theorem],
-        prior=fit.prior_name,
-        n=estimate.n,
-        error=estimate.error,
-        test_error=scores.test_error,
-        delta=method.delta,
-        terms={
-            "kl": kl,
-            "prior_grid_nats": grid,
-            "theorem_nats": prices[theorem],
-            "candidate_nats": choice,
-            "mc_method": estimate.method,
-            "mc_draws": estimate.draws,
-            "mc_error_bound": empirical,
-            "delta_mc": method.delta_mc,
-        },
+    mc_nats, counts = choice - math.log(method.delta_mc), [stratum.n for stratum in units.strata]
+    observed: Means
+    if isinstance(estimate, WeightedEstimate):
+        observed, empirical = estimate.means, estimate.upper(units, mc_nats)
+    else:
+        observed, empirical = [estimate.error], [error_bound(estimate, mc_nats)]
+        if units.repeated:
+            empirical = [min(1.0, UP * (empirical[0] + len(units.repeated) / estimate.n))]
+    theorem, price, nats = "maurer", 0.0, kl + grid + method.nats
+    if not units.risk.counts:
+        theorem, upper = "stake", apart([from_wealth(LOST * empirical, units.n, nats)], "stake")
+        empirical = []  # These bound other means than that of the loss.
+    elif counts[1:] and units.groups is None:
+        upper = jointly(empirical, counts, nats)
+    else:
+        theorem, price, upper = _by_theorems(method, empirical, counts, kl + grid)
+    terms = {"kl": kl, "prior_grid_nats": grid, "theorem_nats": price, "candidate_nats": choice}
+    drawn = {"mc_method": estimate.method, "mc_draws": estimate.draws, "delta_mc": method.delta_mc}
+    found = Bound(
+        about=STOCHASTIC[theorem], prior=fit.prior_name, delta=method.delta, terms=terms | drawn
     )
+    tested = scores.test_means or [scores.test_error] * len(counts)
+    return bounds_from(found, units, upper, observed, empirical, tested)
 
 
 def majority_vote(stochastic: Bound, scores: Scores) -> Bound:
@@ -85,30 +102,32 @@ def majority_vote(stochastic: Bound, scores: Scores) -> Bound:
     )
 
 
-def prior_mean(method: "PacBayes", scores: Scores, repeated: int) -> Bound:
+def prior_mean(method: "PacBayes", scores: Scores, units: Units) -> list[Bound]:
     """A trained prior's mean never saw the scored examples, so they give it a hold-out bound.
 
-    This is Theorem 1 of Hoeffding (1963). Nothing is sampled, so it may spend both shares of δ.
+    A count of errors gets Theorem 1 of Hoeffding (1963). Nothing is sampled, so the bound may spend
+    both shares of δ.
     """
-    assert scores.prior_error is not None
-    n, delta, choice = scores.estimate.n, method.delta + method.delta_mc, method.candidate_nats
-    counted = min(1.0, scores.prior_error + repeated / n)
-    return Bound(
-        about=PRIOR_MEAN,
-        value=upper_mean(counted, n, choice - math.log(delta)),
-        prior="split",
-        n=n,
-        error=scores.prior_error,
-        test_error=scores.prior_test_error,
-        delta=delta,
-        terms={"candidate_nats": choice, "mc_error_bound": counted},
-    )
+    delta, choice = method.delta + method.delta_mc, method.candidate_nats
+    found = Bound(about=PRIOR_MEAN, prior="split", delta=delta, terms={"candidate_nats": choice})
+    nats, error = choice - math.log(delta), scores.prior_error
+    if error is None:
+        assert scores.prior_losses is not None
+        return bounds_on(found, units, scores.prior_losses, nats, scores.prior_test_means or ())
+    counted = min(1.0, error + len(units.repeated) / units.n)
+    upper = apart([upper_mean(counted, units.n, nats)], "kl")
+    return bounds_from(found, units, upper, [error], [counted], [scores.prior_test_error])
 
 
-def curve_rows(fit: Posterior, stochastic: Row) -> Iterator[Row]:
+def curve_rows(fit: Posterior, stochastic: Row, units: Units) -> Iterator[Row]:
     """These come from running averages, so ``bound_estimate`` is no certificate."""
-    n, nats = stochastic["n"], stochastic["union_nats"] - math.log(stochastic["delta"])
+    n, nats = units.effective_n(), stochastic["union_nats"] - math.log(stochastic["delta"])
     errors, kls = fit.curve["error"].clip(0, 1).tolist(), fit.curve["kl"].tolist()
     for epoch, (error, kl) in enumerate(zip(errors, kls, strict=True), start=1):
-        estimate = maurer(min(1, error + stochastic["repeated"] / n), n, kl + nats)
-        yield dict(zip(CURVE_COLUMNS, (epoch, error, kl, estimate), strict=True))
+        counted = min(1, error + stochastic["repeated"] / len(units.y))
+        if units.risk.counts:
+            estimate = maurer(counted, n, kl + nats)
+        else:
+            estimate = from_wealth(np.log1p(-STAKES * counted), n, kl + nats)
+        cells = epoch, units.risk.in_units(error), kl, units.risk.in_units(estimate)
+        yield dict(zip(CURVE_COLUMNS, cells, strict=True))

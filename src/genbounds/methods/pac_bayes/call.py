@@ -60,6 +60,7 @@ def certify(
     prior_data: Any = None,
     pretrained: bool = False,
     risk: Risk = ERROR,
+    groups: Any = None,
     repeats: Repeats | None = None,
     test: Any = None,
     seed: int = 0,
@@ -73,8 +74,8 @@ def certify(
     ``x`` may depend on them.
 
     Args:
-        model: Any trained module that gives logits. The posterior starts there, and covers the
-            parameters with ``requires_grad``. The module is left as it is.
+        model: Any trained module that gives logits, or a real target. The posterior starts there,
+            and covers the parameters with ``requires_grad``. The module is left as it is.
         initial: The model before it saw ``x``: a module, a ``state_dict`` or the path of one.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
         prior_data: If ``initial`` was trained, its inputs, which must not be those in ``x``.
@@ -96,13 +97,14 @@ def certify(
             "A prior needs weights that have not seen x. Give the initial ones, or those of a "
             "newly made model; or bound the model itself with hold_out_bound."
         )
-    train = as_examples(x, y)
+    train = as_examples(x, y, risk, groups)
     training_sets = trained_on(prior_data, "prior_data", "prior", train)
     task = task_of(
         train,
         test,
         training_sets=training_sets,
         risk=risk,
+        groups=groups,
         repeats=repeats,
         pretrained=pretrained,
         seed=seed,

@@ -21,6 +21,7 @@ from genbounds.networks.axes import principal_axes, rotated, rotated_inputs
 from genbounds.networks.layers import Convolution, Dense, Layer
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.surrogates import sampled
+from genbounds.task.units import Units
 from genbounds.training.train import is_worth_skipping_zeros
 
 MAX_THREADS_TO_SKIP_ZEROS = 2  # That kernel uses one thread.
@@ -49,6 +50,7 @@ class ChainFitter(PosteriorFitter):
     ) -> None:
         """A ``basis`` is given only when a fit is resumed."""
         first, self._layers, self._centre = layers[0], layers, centre
+        units = Units.of(risk, examples)
         self.basis, self._bases = dict(basis or {}), dict[str, LayerBasis]()
         if schedule.axes == "principal":
             # A basis for the first layer alone is a change of the inputs' coordinates.
@@ -80,7 +82,7 @@ class ChainFitter(PosteriorFitter):
         if self._is_projected:
             project = self._bases[first.weight_name].projected
             x = torch.cat([torch.cat([*project(x[k])], dim=1) for k in chunks(len(x), AXES_ROWS)])
-        super().__init__(posterior, x, examples.y, schedule, risk)
+        super().__init__(posterior, x, units, schedule)
 
     def _dense(
         self, layer: Layer, x: Tensor, mean: Tensors, variance: Tensors
@@ -124,7 +126,7 @@ class ChainFitter(PosteriorFitter):
 
     def _logit_moments(self, x: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
         (centre, deviation), _ = self._forward(x)
-        if not self._bases:
+        if not self._bases or self._risk.is_smooth(centre.shape[1]):
             return centre, deviation
         spread = centre - centre.mean(dim=1, keepdim=True) if centre.shape[1] > 1 else centre
         smoothing = SMOOTHING * (1 - elapsed)

@@ -24,6 +24,10 @@ STATEMENTS = {
         "L ≤ (1 − exp(−Cq − (KL + U + ln(1/δ))/n)) / (1 − exp(−C))",
         "Catoni (2007), Theorem 1.2.6, arXiv:0712.0248.",
     ),
+    "stake": (
+        "L ≤ min over 16 stakes c of (1 − exp(mean ln(1 − cX) − (KL + U + ln(16/δ))/n)) / c",
+        "Waudby-Smith and Ramdas (2024), arXiv:2010.09686; Jang et al. (2023), arXiv:2302.05829.",
+    ),
 }
 GLOSSARY = (
     (
@@ -101,6 +105,7 @@ VOTE = {
         parts=None,
     )
     for theorem, about in STOCHASTIC.items()
+    if theorem in THEOREMS
 }
 PRIOR_MEAN = replace(
     HOLD_OUT,

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from genbounds.certificates.objectives import kl_weight
-from genbounds.core.arrays import Array, Weights
+from genbounds.core.arrays import Weights
 from genbounds.core.errors import GenboundsError
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_torch
@@ -15,8 +15,8 @@ from genbounds.methods.pac_bayes.gaussian import Gaussian
 from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.whitened import WhitenedPosterior
 from genbounds.networks.inputs import Inputs, rows_of
-from genbounds.task.risks import Risk
-from genbounds.task.surrogates import log_loss
+from genbounds.task.surrogates import log_loss, row_weights
+from genbounds.task.units import Units
 
 STEPS_BETWEEN_WEIGHINGS = 32  # The KL's weight changes slowly, and finding it waits for the device.
 MIN_STEPS = 32  # An epoch has so many steps, if the batch size is left open.
@@ -31,10 +31,12 @@ class PosteriorFitter(ABC):
     """These axes belong to the state that is saved for resuming."""
 
     def __init__(
-        self, posterior: WhitenedPosterior, x: Inputs, y: Array, schedule: PacBayes, risk: Risk
+        self, posterior: WhitenedPosterior, x: Inputs, units: Units, schedule: PacBayes
     ) -> None:
+        y, risk = units.y, units.risk
         self.posterior, self._schedule, self._risk, self._n = posterior, schedule, risk, len(y)
         self._x, self._y = x, torch.tensor(y, device=posterior.optimised()[0].device)
+        self._weights, self._effective_n = row_weights(units, self._y.device), units.effective_n()
         self.batch_size = schedule.batch_size or min(250, math.ceil(self._n / MIN_STEPS))
         parameters = self.posterior.optimised()
         self.optimizer: torch.optim.Optimizer = (
@@ -42,7 +44,7 @@ class PosteriorFitter(ABC):
             if schedule.objective == "sqrt"
             else torch.optim.Adam(parameters, schedule.lr, fused=True)
         )
-        default = "zero_one" if schedule.objective == "kl" else "log"
+        default = "zero_one" if schedule.objective == "kl" or not risk.is_ranking else "log"
         self._surrogate = schedule.surrogate or default
 
     @abstractmethod
@@ -61,12 +63,12 @@ class PosteriorFitter(ABC):
 
     def step(self, rows: Tensor, weight: float, elapsed: float = 0.0) -> Tensor:
         """Descend loss + ``weight`` × KL on these examples, and return their expected error."""
-        y = self._y[rows]
+        y, weights = self._y[rows], None if self._weights is None else self._weights[rows]
         moments = self._logit_moments(rows_of(self._x, rows), elapsed)
-        loss = error = self._risk.surrogate(*moments, y)
+        loss = error = self._risk.surrogate(*moments, y, weights)
         if self._surrogate == "log":
             # In bits it is an upper bound on the error; in nats, the ELBO's likelihood term.
-            loss = log_loss(*moments, y) / (
+            loss = log_loss(*moments, y, weights) / (
                 1 if self._schedule.objective == "linear" else math.log(2)
             )
         (loss * (len(rows) / self.batch_size)).backward()
@@ -85,7 +87,8 @@ class PosteriorFitter(ABC):
             if number % STEPS_BETWEEN_WEIGHINGS == 0:
                 seen = number * self.batch_size
                 recent = (float(total) + error * self.batch_size) / (seen + self.batch_size)
-                weight = kl_weight(schedule.objective, recent, self.kl(), self._n, schedule.tau)
+                sizes = self._effective_n, schedule.tau, self._risk.counts
+                weight = kl_weight(schedule.objective, recent, self.kl(), *sizes)
             elapsed = (epoch + (number + 0.5) / len(batches)) / schedule.epochs
             self.optimizer.param_groups[0]["lr"] = schedule.lr * self._rate_share(elapsed)
             total += self.step(rows, weight * self._kl_share(elapsed, recent), elapsed) * len(rows)

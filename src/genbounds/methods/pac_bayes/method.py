@@ -19,8 +19,9 @@ from genbounds.networks.facts import ModelFacts
 from genbounds.networks.network import Architecture
 from genbounds.store.graph import WithGraph
 from genbounds.store.hdf5 import Stored
-from genbounds.task.risks import Risk
+from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 
 Theorem = Literal["maurer", "dziugaite_roy", "mcallester", "catoni"]
 Sampling = Literal["per_example", "whole_network"]
@@ -89,9 +90,15 @@ class PacBayes(Rigorous):
             raise problem("it applies to the objective linear only. Remove it.", "tau")
         return self
 
-    def require(self, facts: ModelFacts | None, n: int, risk: Risk) -> None:
-        super().require(facts, n, risk)
+    def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
+        super().require(facts, n, risk, is_grouped)
         assert facts is not None
+        if self.theorem != ["maurer"] and (risk.by_class or not risk.counts):
+            raise Refused(f"{risk} has a theorem of its own. Remove it.", "theorem")
+        if self.surrogate and not risk.is_ranking:
+            raise Refused(
+                f"it stands in for an error, and the risk is {risk}. Remove it.", "surrogate"
+            )
         if not facts.parameters:
             raise Refused("the model has infinitely many units, and no weights to draw. Remove it.")
         if self.axes == "every_layer" and not facts.is_chain:
@@ -120,18 +127,19 @@ class PacBayes(Rigorous):
 
         return score_posterior(self, fit, task, runtime)
 
-    def bound(self, fit: Posterior | Diverged, score: Any, repeated: Sequence[int]) -> list[Bound]:
+    def bound(self, fit: Posterior | Diverged, score: Any, units: Units) -> list[Bound]:
         if isinstance(fit, Diverged):
-            kind = descriptions.STOCHASTIC[self.theorem[0]]
+            kind = descriptions.STOCHASTIC[self.theorem[0] if units.risk.counts else "stake"]
             return [Bound(about=kind, prior=fit.prior_name, note="training diverged")]
-        stochastic = bounds.stochastic(self, fit, score, len(repeated))
-        found = [stochastic, bounds.majority_vote(stochastic, score)]
-        return [*found, bounds.prior_mean(self, score, len(repeated))] if fit.seen else found
+        found = bounds.stochastic(self, fit, score, units)
+        found += [bounds.majority_vote(found[0], score)] if units.risk == ERROR else []
+        return found + (bounds.prior_mean(self, score, units) if fit.seen else [])
 
-    def further_rows(self, fit: Posterior, rows: Sequence[Row]) -> dict[str, list[Row]]:
-        return {
-            "posterior_curves": [*bounds.curve_rows(fit, rows[0])] if rows[0]["rigorous"] else []
-        }
+    def further_rows(
+        self, fit: Posterior, rows: Sequence[Row], units: Units
+    ) -> dict[str, list[Row]]:
+        curve = bounds.curve_rows(fit, rows[0], units) if rows[0]["rigorous"] else ()
+        return {"posterior_curves": [*curve]}
 
     def read_fit(self, file: WithGraph, architecture: Architecture | None) -> Fit:
         return read_posterior(file, architecture)

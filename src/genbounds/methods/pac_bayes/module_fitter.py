@@ -23,7 +23,8 @@ from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import BATCH_NORMS
 from genbounds.networks.network import Network
 from genbounds.task.risks import ERROR, Risk
-from genbounds.task.surrogates import count_errors, sampled
+from genbounds.task.surrogates import sampled
+from genbounds.task.units import Units
 
 # The KL has these shares of its true weight along the steps. At full weight it would pull a start
 # onto the prior. A spell above that weight then sheds the weights that buy little.
@@ -102,6 +103,7 @@ class ModuleFitter(PosteriorFitter):
         risk: Risk = ERROR,
     ) -> None:
         self._module = pooling_first(prior.module(device).float().eval())
+        units = Units.of(risk, examples)
         examples = Examples(examples.x.reshape(-1, *prior.architecture.input_shape), examples.y)
         self.basis = {}
         folded = with_prior_statistics(self._module, trained, prior.weights)
@@ -111,20 +113,22 @@ class ModuleFitter(PosteriorFitter):
         def with_noise(level: float) -> WhitenedPosterior:
             return WhitenedPosterior(start, prior.weights, schedule.shared_variance, device, level)
 
-        level = min(NOISE_LEVELS, key=lambda level: self._rough_bound(with_noise(level), examples))
-        super().__init__(
-            with_noise(level), as_input(self._module, examples.x), examples.y, schedule, risk
-        )
+        def rough_bound(level: float) -> float:
+            return self._rough_bound(with_noise(level), examples, units)
+
+        level = min(NOISE_LEVELS, key=rough_bound)
+        super().__init__(with_noise(level), as_input(self._module, examples.x), units, schedule)
 
     @torch.no_grad()
-    def _rough_bound(self, posterior: WhitenedPosterior, examples: Examples) -> float:
+    def _rough_bound(self, posterior: WhitenedPosterior, examples: Examples, units: Units) -> float:
         seed_torch(0)
-        n, errors = len(examples.y), 0
-        trial = examples.take(slice(None, None, math.ceil(n / TRIAL_ROWS)))
-        for x, y in trial.batches(TRIAL_BATCH):
-            logits, _ = self._drawn_logits(posterior, as_input(self._module, x))
-            errors += int(count_errors(logits.cpu(), torch.tensor(y)))
-        return errors / len(trial.y) + math.sqrt(max(posterior.kl(), 0) / (2 * n))
+        rows = slice(None, None, math.ceil(len(examples.y) / TRIAL_ROWS))
+        trial, weights = examples.take(rows), units.fit_weights()
+        inputs = (as_input(self._module, x) for x, _ in trial.batches(TRIAL_BATCH))
+        logits = torch.cat([self._drawn_logits(posterior, x)[0] for x in inputs]).cpu().numpy()
+        losses = units.risk.losses(logits, trial.y)
+        error = np.average(losses, weights=None if weights is None else weights[rows])
+        return float(error) + math.sqrt(max(posterior.kl(), 0) / (2 * units.effective_n()))
 
     def _drawn_logits(self, posterior: WhitenedPosterior, x: Inputs) -> tuple[Tensor, _LocalNoise]:
         mean, variance = posterior.moments()
@@ -138,6 +142,8 @@ class ModuleFitter(PosteriorFitter):
         if noise.last and torch.equal(noise.last[0], logits):
             _, logits, deviation = noise.last
             variance = deviation**2
+        if self._risk.is_smooth(logits.shape[1]):
+            return logits, (variance + VARIANCE_FLOOR).sqrt()
         centred = logits - logits.mean(dim=1, keepdim=True) if logits.shape[1] > 1 else logits
         smoothing = float(np.interp(elapsed, (0, 1), SMOOTHING))
         return logits, (variance + smoothing**2 * centred.square().mean() + VARIANCE_FLOOR).sqrt()

@@ -28,8 +28,11 @@ from genbounds.methods.pac_bayes.posterior import (
     StochasticNetwork,
 )
 from genbounds.methods.pac_bayes.sampler import Sampler
+from genbounds.methods.pac_bayes.weighted import Tally, WeightedEstimate
+from genbounds.task.risk import two_columns
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
+from genbounds.task.units import Units, mean_of_known
 
 MIN_VOTERS, MAX_VOTERS = 15, 101
 
@@ -42,6 +45,27 @@ def sampler_for(
     return Sampler(network, x, device)
 
 
+class _Histogram:
+    """It counts how many draws made how many errors."""
+
+    def __init__(self, units: Units, batch: int, saved: dict[str, Array] | None) -> None:
+        self._rows, self._batch = len(units.y), batch
+        self.arrays = {"histogram": saved["histogram"] if saved else np.zeros(batch + 1, np.int64)}
+
+    def add(self, losses: Array, order: Array) -> None:
+        by_draw = np.add.reduceat(
+            losses == 1, np.arange(0, len(order), self._batch), dtype=np.int64
+        )
+        self.arrays["histogram"] += np.bincount(by_draw, minlength=self._batch + 1)
+
+    @property
+    def errors(self) -> int:
+        return int(self.arrays["histogram"] @ np.arange(self._batch + 1))
+
+    def means(self, passes: int) -> list[float | None]:
+        return [self.errors / (passes * self._rows)]
+
+
 @torch.no_grad()
 def estimate_error(
     network: StochasticNetwork | StochasticModule,
@@ -52,16 +76,13 @@ def estimate_error(
     runtime: Runtime = ON_CPU,
     batch: int = MC_BATCH,
     risk: Risk = ERROR,
-) -> Estimate:
+) -> Estimate | WeightedEstimate:
     """Draw at least ``draws`` networks, in whole passes so that all examples weigh the same.
 
-    A draw is shared by one example, by a batch or by the whole pass. The loop counts how many
-    draws made how many errors.
+    A draw is shared by one example, by a batch or by the whole pass.
     """
-    n, by_batches = (
-        len(examples.y),
-        isinstance(network, StochasticModule) and method == "per_example",
-    )
+    n, units = len(examples.y), Units.of(risk, examples)
+    by_batches = isinstance(network, StochasticModule) and method == "per_example"
     if by_batches:
         size = math.ceil(n / math.ceil(n / batch))  # The last batch is then nearly full.
     else:
@@ -70,14 +91,11 @@ def estimate_error(
     passes = math.ceil(draws / math.ceil(n / size))
     sampler = sampler_for(network, examples.x, runtime.device, size)
     saved = (runtime.resume.load() or {}).get("draws")
-    done = int(saved["passes"]) if saved else 0
-    histogram = saved["histogram"] if saved else np.zeros(size + 1, np.int64)
-
-    def errors() -> int:
-        return int(histogram @ np.arange(size + 1))
+    done, order = int(saved["passes"]) if saved else 0, np.arange(n)
+    tally = _Histogram(units, size, saved) if units.is_plain else Tally(units, size, saved)
 
     def state() -> State:
-        return {"draws": {"passes": np.array(done), "histogram": histogram}}
+        return {"draws": {"passes": np.array(done), **tally.arrays}}
 
     with Progress(f"{runtime.label}, Monte Carlo", done, passes, "pass") as progress:
         while done < passes:
@@ -86,34 +104,42 @@ def estimate_error(
             if isinstance(sampler, ModuleSampler) and by_batches:
                 # Batches of sorted examples would differ more, which would widen the bound.
                 order = stream(seed, "monte carlo order", done).permutation(n)
-                logits, y = sampler.per_example(order), examples.y[order]
+                logits = sampler.per_example(order)
             else:
-                draw = sampler.per_example if method == "per_example" else sampler.whole_network
-                logits, y = draw(), examples.y
-            wrong = risk.errors(logits.cpu().numpy(), y)
-            by_draw = np.add.reduceat(wrong, np.arange(0, n, size), dtype=np.int64)
-            histogram += np.bincount(by_draw, minlength=size + 1)
+                logits = (
+                    sampler.per_example if method == "per_example" else sampler.whole_network
+                )()
+            tally.add(risk.losses(logits.cpu().numpy(), examples.y[order]), order)
             done += 1
-            progress.finished(done, f"error {errors() / (done * n):.4f}")
+            progress.finished(done, f"error {mean_of_known(tally.means(done)) or 0:.4f}")
             runtime.resume.save_if_due(state)
+    name = "per_batch" if by_batches else method
+    if isinstance(tally, Tally):
+        sums, squares = tally.arrays["moments"].tolist()
+        return WeightedEstimate(name, n, passes, size, tally.means(passes), sums, squares)
     if by_batches:
-        return BatchEstimate("per_batch", n, passes, errors(), size, histogram.tolist())
-    return Estimate(method, n, passes, errors())
+        return BatchEstimate(
+            name, n, passes, tally.errors, size, tally.arrays["histogram"].tolist()
+        )
+    return Estimate(name, n, passes, tally.errors)
 
 
 @torch.no_grad()
 def vote_errors(
-    sampler: Sampler | ModuleSampler, y: Array, voters: int, seed: int, risk: Risk = ERROR
-) -> tuple[float, float]:
-    """Return the mean risk of ``voters`` networks for each example, and the risk of their vote."""
+    sampler: Sampler | ModuleSampler, units: Units, voters: int, seed: int
+) -> tuple[list[float | None], float | None]:
+    """Return each stratum's mean loss under ``voters`` networks, and the error of their vote."""
     seed_torch(seed)
-    errors, votes = 0, np.zeros(())
+    losses, votes, risk = np.zeros(len(units.y)), np.zeros(()), units.risk
     for _ in range(voters):
         logits = sampler.per_example().cpu().numpy()
-        errors += int(risk.errors(logits, y).sum())
-        scores = np.pad(logits, [(0, 0), (1, 0)]) if logits.shape[1] == 1 else logits
+        losses += risk.losses(logits, units.y)
+        scores = two_columns(logits)
         votes = votes + (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]))
-    return errors / (voters * len(y)), risk.mean(votes, y)
+    by_vote = units.mean(risk.losses(votes, units.y)) if risk == ERROR else None
+    if units.is_plain:
+        return [float(losses.sum()) / (voters * len(losses))], by_vote
+    return units.means(losses / voters), by_vote
 
 
 def score_posterior(method: PacBayes, fit: Posterior, task: Task, runtime: Runtime) -> Scores:
@@ -132,18 +158,27 @@ def score_posterior(method: PacBayes, fit: Posterior, task: Task, runtime: Runti
         return scores
     # The voters are an odd number, so that two classes cannot tie.
     voters = min(MAX_VOTERS, max(MIN_VOTERS, scores.estimate.draws // (4 * len(test.y)))) | 1
-    sampler = sampler_for(network, test.x, runtime.device, method.mc_batch)
-    on_test, by_vote = vote_errors(sampler, test.y, voters, test_seed, risk)
-    scores = replace(scores, test_error=on_test, vote_test_error=by_vote, voters=voters)
+    sampler, units = (
+        sampler_for(network, test.x, runtime.device, method.mc_batch),
+        Units.of(risk, test),
+    )
+    means, by_vote = vote_errors(sampler, units, voters, test_seed)
+    scores = replace(
+        scores, test_error=mean_of_known(means), vote_test_error=by_vote, voters=voters
+    )
+    scores = scores if units.is_plain else replace(scores, test_means=means)
+    if not fit.seen:
+        return scores
 
     @torch.no_grad()
-    def prior_error(examples: Examples) -> float | None:
-        if not fit.seen:
-            return None
+    def prior_losses(examples: Examples) -> Array:
         sampler = sampler_for(replace(network, weights=fit.prior), examples.x, runtime.device)
-        return risk.mean(sampler.mean_network().cpu().numpy(), examples.y)
+        return risk.losses(sampler.mean_network().cpu().numpy(), examples.y)
 
-    return replace(scores, prior_error=prior_error(scored), prior_test_error=prior_error(test))
+    losses, means = prior_losses(scored), units.means(prior_losses(test))
+    if units.is_plain:
+        return replace(scores, prior_error=float(losses.mean()), prior_test_error=means[0])
+    return replace(scores, prior_losses=losses, prior_test_means=means)
 
 
 def error_on_s_prime(

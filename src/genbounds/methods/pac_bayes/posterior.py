@@ -10,6 +10,7 @@ from genbounds.certificates.method import Fit, Result
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.program import Program
 from genbounds.methods.pac_bayes.gaussian import Gaussian
+from genbounds.methods.pac_bayes.weighted import WeightedEstimate
 from genbounds.networks.layers import Layer
 from genbounds.networks.network import Architecture, Network
 from genbounds.store.graph import WithGraph, graph_entries
@@ -148,7 +149,7 @@ class BatchEstimate(Estimate):
 class Scores(Result):
     """A certificate rests on the estimate. The other errors are shown beside it."""
 
-    estimate: Estimate
+    estimate: Estimate | WeightedEstimate
     seed: int | None = None
     test_error: float | None = None
     vote_test_error: float | None = None
@@ -156,12 +157,23 @@ class Scores(Result):
     prior_error: float | None = None
     """This is the error of a trained prior's mean on the scored examples."""
     prior_test_error: float | None = None
+    test_means: list[float | None] | None = None
+    """Beside a weighted estimate, these two are the test errors of the strata."""
+    prior_test_means: list[float | None] | None = None
+    prior_losses: Array | None = None
+    """There, these are the losses of the prior's mean on the scored rows."""
 
     def entries(self) -> Entries:
-        return Entries({}, {k: value for k, value in asdict(self).items() if value is not None})
+        found = {k: value for k, value in asdict(self).items() if value is not None}
+        arrays = {} if self.prior_losses is None else {"losses": found.pop("prior_losses")}
+        return Entries(arrays, found)
 
     @classmethod
     def read(cls, file: Stored) -> Self:
-        found = {k: value for k, value in file.attributes().items() if k in cls.__annotations__}
-        made = json.loads(found.pop("estimate"))
-        return cls(BatchEstimate(**made) if "histogram" in made else Estimate(**made), **found)
+        given = {k: value for k, value in file.attributes().items() if k in cls.__annotations__}
+        found = {k: json.loads(v) if isinstance(v, str) else v for k, v in given.items()}
+        made = found.pop("estimate")
+        kind = (
+            WeightedEstimate if "sums" in made else BatchEstimate if "batch" in made else Estimate
+        )
+        return cls(kind(**made), **found, prior_losses=file.array_if_any("losses"))

@@ -15,6 +15,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import Repeats
 from genbounds.methods.pick_to_learn.given import GivenLearner
 from genbounds.methods.pick_to_learn.method import PickToLearn
+from genbounds.task.risks import ERROR, Risk
 
 
 @takes(PickToLearn)
@@ -26,6 +27,8 @@ def pick_to_learn(
     delta: float = PickToLearn.model_fields["delta"].default,
     *,
     pretrained: bool = False,
+    risk: Risk = ERROR,
+    groups: Any = None,
     repeats: Repeats | None = None,
     test: Any = None,
     seed: int = 0,
@@ -41,7 +44,7 @@ def pick_to_learn(
             ``x`` is from torch. It returns a module, a function, or an object with
             ``decision_function``, ``predict_proba`` or ``predict``, as scikit-learn's ``fit`` does.
             That gives a score for each class, one score whose sign tells two classes apart, or
-            class numbers as integers.
+            class numbers as integers; or else the probabilities or the target that ``risk`` takes.
         x: The inputs, or a Dataset or DataLoader.
         pretrained: Says that whatever ``fit`` knows beforehand owes nothing to ``x``.
         test: A pair of inputs and labels, a Dataset or a DataLoader, for ``terms["test_error"]``.
@@ -59,8 +62,13 @@ def pick_to_learn(
     method = PickToLearn.from_keywords(delta=delta, **settings)
     if not callable(fit):
         raise GenboundsError("fit must be a function of the picks' inputs and labels.")
-    task = task_of(as_examples(x, y), test, repeats=repeats, pretrained=pretrained, seed=seed)
-    if not (present := np.bincount(task.train.y)).all() and len(present) > 2:
+    train = as_examples(x, y, risk, groups)
+    task = task_of(
+        train, test, risk=risk, groups=groups, repeats=repeats, pretrained=pretrained, seed=seed
+    )
+    present = np.ones(1) if task.risk.target_range else np.bincount(task.train.y, minlength=2)
+    if not present.all() and len(present) > 2:
         raise GenboundsError(f"y has no example of the class {present.argmin()}. Number them anew.")
-    learner = GivenLearner(fit, is_from_torch(x), max(2, len(present)), seed)
-    return certificate_of(method, replace(task, auxiliary=learner))
+    risk = task.risk.for_outputs(len(present))
+    learner = GivenLearner(fit, is_from_torch(x), len(present), seed, risk)
+    return certificate_of(method, replace(task, risk=risk, auxiliary=learner))

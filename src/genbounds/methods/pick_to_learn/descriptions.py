@@ -27,6 +27,7 @@ PICKED = About(
         "the deterministic predictor that was learned from {0.picks:,.0f} picks",
     ),
     label="from picks",
+    for_any_risk=True,
     needs_convergence=False,
     quantities={"pick_to_learn": "certificate"},
     size="picks",

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from genbounds.api.predictors import as_logits, check_activation, method_for
 from genbounds.certificates.rescoring import check_predictor
 from genbounds.core.arrays import Array, Examples, Predictor, chunks
 from genbounds.core.errors import GenboundsError
@@ -20,9 +21,9 @@ from genbounds.methods.pick_to_learn.method import PickToLearn
 from genbounds.methods.pick_to_learn.picking import Learner, Score, copied, first_picks
 from genbounds.networks.inputs import adapted, as_given
 from genbounds.networks.modules import as_array, predict
+from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
 
-METHODS = ("decision_function", "predict_proba", "predict")
 ROWS_AT_ONCE = 4096
 
 
@@ -33,6 +34,7 @@ class Fitted:
     returned: Any
     convert: Callable[[Array], Any]
     classes: int
+    risk: Risk = ERROR
 
     def __call__(self, x: Array) -> Array:
         """Where its own ``predict`` differs from its highest score, all classes tie. That counts
@@ -41,7 +43,7 @@ class Fitted:
         is_estimator = hasattr(self.returned, "predict") and not isinstance(
             self.returned, nn.Module
         )
-        if is_estimator and self._function != self.returned.predict:
+        if is_estimator and self.risk.by_margin and self._function != self.returned.predict:
             own = self._applied(self.returned.predict, x).ravel()
             if own.size == len(x) and own.dtype.kind in "biuf":
                 highest = scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
@@ -52,8 +54,11 @@ class Fitted:
         if isinstance(self.returned, nn.Module):
             # The shallow copy notes which dtype the module takes, and the user's own does not.
             module = self.returned if x.dtype.kind == "f" else adapted(copy.copy(self.returned), x)
-            return self._logits(predict(module, x), len(x))
-        return self._logits(self._applied(self._function, x), len(x))
+            if self.risk.takes_probabilities:
+                check_activation(module, x, self.risk)
+            return self._logits(predict(module, x, not self.risk.keeps_activation), len(x))
+        scores = self._logits(self._applied(self._function, x), len(x))
+        return as_logits(scores) if self.risk.takes_probabilities else scores
 
     @torch.no_grad()
     def _applied(self, function: Callable[[Any], Any], x: Array) -> Array:
@@ -62,9 +67,7 @@ class Fitted:
 
     @property
     def _function(self) -> Any:
-        found = next(
-            (getattr(self.returned, k) for k in METHODS if hasattr(self.returned, k)), self.returned
-        )
+        found = method_for(self.risk, self.returned, prefers_scores=True)
         if not callable(found):
             raise GenboundsError(
                 f"fit returned {self.returned!r}. Return a function from inputs to scores, a "
@@ -76,6 +79,9 @@ class Fitted:
         if len(scores) != count or scores.dtype.kind not in "biuf":
             raise GenboundsError("The predictor must give scores or a class number for each input.")
         scores = scores.reshape(count, -1)
+        if self.risk.target_range:
+            self.risk.for_outputs(scores.shape[1])
+            return scores.astype(float)
         if scores.shape[1] == 1 and scores.dtype.kind != "f":
             return np.asarray(scores == np.arange(self.classes), float)
         if max(2, scores.shape[1]) < self.classes:
@@ -90,9 +96,14 @@ class GivenLearner(Learner):
     is_opaque = True
 
     def __init__(
-        self, fit: Callable[[Any, Any], Any], takes_tensors: bool, classes: int, seed: int
+        self,
+        fit: Callable[[Any, Any], Any],
+        takes_tensors: bool,
+        classes: int,
+        seed: int,
+        risk: Risk = ERROR,
     ) -> None:
-        self.fit, self.seed, self._classes = fit, seed, classes
+        self.fit, self.seed, self._classes, self.risk = fit, seed, classes, risk
         self._convert = partial(as_given, as_tensors=takes_tensors)
         self._x = self._latest = np.empty(0)
 
@@ -102,7 +113,7 @@ class GivenLearner(Learner):
     def fitted(self, fit: Callable[[Any, Any], Any], picks: Examples, seed: int) -> Fitted:
         """Seed the generators, so that their state cannot tell how many examples were scored."""
         seed_all(torch_seed(seed, "fit", len(picks.y)))
-        return Fitted(fit(*map(self._convert, picks)), self._convert, self._classes)
+        return Fitted(fit(*map(self._convert, picks)), self._convert, self._classes, self.risk)
 
     def scorer(self, x: Array, rule: PickToLearn) -> Score:
         """Check the first predictor, and remember the last one's scores."""
@@ -128,7 +139,8 @@ class GivenLearner(Learner):
         return predictor
 
     def objections(self, rule: PickToLearn, task: Task) -> list[str]:
-        picks, remedy = first_picks(task.train.y, rule, task.seed), task.provenance.if_trained
+        picks, remedy = first_picks(task.train, rule, task.seed), task.provenance.if_trained
+        picks = task.train.rows_of(picks)
         found = [*signs_of_knowing(self, task.train, picks, remedy)] if remedy else []
         if found:  # A fault of the first predictor would explain it, and is told first.
             check_predictor(self.learn(task.train.take(picks)), task.train.x, "predictor")

@@ -11,6 +11,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.methods.pick_to_learn.method import PickToLearn
 from genbounds.methods.pick_to_learn.picking import Learner, Score
 from genbounds.store.hdf5 import Entries
+from genbounds.task.risk import Range
 
 ROWS_AT_ONCE = 2000
 
@@ -47,8 +48,14 @@ class KernelMachine:
 class KernelLearner(Learner):
     """Each round extends one Cholesky factor by its block."""
 
-    def __init__(self, classes: int, bandwidth: float | None, ridge: float) -> None:
-        """By default, the bandwidth is the median distance among the first picks."""
+    def __init__(
+        self, classes: int, bandwidth: float | None, ridge: float, scale: Range | None = None
+    ) -> None:
+        """By default, the bandwidth is the median distance among the first picks.
+
+        With a ``scale``, it fits real targets, less the first of those and over the second.
+        """
+        self._scale = scale
         self._classes, self._bandwidth, self._ridge = classes, bandwidth, ridge
         self._factor = np.empty((0, 0))
         self.weights = {}
@@ -66,7 +73,11 @@ class KernelLearner(Learner):
             factor[known:, known:] = linalg.cholesky(corner, lower=True)
         except linalg.LinAlgError as error:
             raise GenboundsError("The kernel matrix is singular. Raise the ridge.") from error
-        self._factor, targets = factor, np.eye(self._classes)[picks.y]
+        if self._scale:
+            targets = (picks.y[:, None] - self._scale[0]) / self._scale[1]
+        else:
+            targets = np.eye(self._classes)[picks.y]
+        self._factor = factor
         coefficients = linalg.cho_solve((factor, True), targets, check_finite=False)
         self.weights = {"coefficients": coefficients, "bandwidth": np.array(bandwidth)}
         return self.restored(self.weights, picks)
@@ -93,6 +104,9 @@ class KernelScore:
     def __call__(self, machine: Predictor) -> Array:
         assert isinstance(machine, KernelMachine)
         count, new = len(machine.centres), machine.centres[self._known :]
+        if count > len(self._kernel):  # A picked group brings all of its rows.
+            more = np.empty((min(2 * count, len(self._x)) - self._known, len(self._x)))
+            self._kernel = np.vstack([self._kernel[: self._known], more])
         self._kernel[self._known : count] = gaussian_kernel(
             new, self._x, machine.bandwidth, self._squares
         )

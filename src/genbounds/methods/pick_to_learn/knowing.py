@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from torch import nn
 
-from genbounds.certificates.trained import beyond_luck, evidence_of_training, fit_to_labels, lead
+from genbounds.certificates.trained import (
+    as_classes,
+    beyond_luck,
+    evidence_of_training,
+    fit_to_labels,
+    lead,
+)
 from genbounds.core.arrays import Array, Examples, Weights
 from genbounds.core.errors import GenboundsError
 from genbounds.core.streams import stream
 from genbounds.networks.importing import import_network
 from genbounds.networks.modules import weights_of
-from genbounds.task.ties import decisions
 
 if TYPE_CHECKING:
     from genbounds.methods.pick_to_learn.given import Fitted, GivenLearner
@@ -97,14 +102,14 @@ def _trained_start(start: Any, rest: Examples) -> str:
 def _knowledge(learner: "GivenLearner", first: Examples, rest: Examples) -> str:
     """With shuffled labels, a learner that treats the classes alike and saw nothing else is as
     often worse than chance as better."""
-    trials = []
+    trials, (judged, decided_by) = [], as_classes(rest)
     for turn in range(RELABELLINGS):
         fitted, starts = _relabelled(learner, first, turn)
         for start in () if turn else starts:
             if evidence := _trained_start(start, rest):
                 return evidence
-        decided = decisions(fitted(rest.x))
-        trials.append((float((decided != rest.y).mean()), lead(decided, rest.y)))
+        decided = decided_by(fitted(rest.x))
+        trials.append((float((decided != judged.y).mean()), lead(decided, judged.y)))
         if trials[-1][1] <= 1e-12:
             return ""
         if trials[-1] == min(trials):

@@ -1,14 +1,16 @@
 """The settings and the steps of Pick-to-Learn."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
-from genbounds.certificates.method import Counts, Fit, Rigorous, require_deterministic
+from genbounds.certificates.method import Counts, Fit, Refused, Rigorous, require_deterministic
 from genbounds.certificates.premises import Checked
 from genbounds.certificates.row import Bound
+from genbounds.certificates.tails import apart, bounds_from
 from genbounds.core.runtime import Runtime
 from genbounds.core.settings import Count, Distinct, Positive
 from genbounds.methods.pick_to_learn.bound import compression_bound
@@ -16,6 +18,7 @@ from genbounds.methods.pick_to_learn.descriptions import PICKED
 from genbounds.networks.facts import ModelFacts
 from genbounds.task.risks import Risk
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 
 if TYPE_CHECKING:
     from genbounds.methods.pick_to_learn.search import Picked
@@ -32,7 +35,8 @@ class PickToLearn(Rigorous):
     """Bad examples are picked by the lowest margin, by the highest, or by lot. With noisy labels,
     use `nearest`."""
     margin: Annotated[float, Field(ge=0)] = 0.0
-    """An example is bad, and may be picked, unless its margin is above this."""
+    """An example is bad, and may be picked, unless its margin is above this. With groups or a
+    risk that no margin decides, the margin is a random threshold less the loss."""
     first: Count = 5
     """This many examples of each class are picked to begin with."""
     growth: Positive = 0.02
@@ -54,8 +58,10 @@ class PickToLearn(Rigorous):
         """Return the price of choosing this round. The shares 1/((t + 1)(t + 2)) sum to 1."""
         return math.log(len(self.stops) or (number + 1) * (number + 2))
 
-    def require(self, facts: ModelFacts | None, n: int, risk: Risk) -> None:
-        super().require(facts, n, risk)
+    def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
+        super().require(facts, n, risk, is_grouped)
+        if risk.by_class and is_grouped:
+            raise Refused(f"it picks whole groups, and {risk} is about the rows of a class.")
         require_deterministic(facts)
 
     def check(self, task: Task) -> Checked:
@@ -68,33 +74,44 @@ class PickToLearn(Rigorous):
     def fit(self, task: Task, runtime: Runtime) -> "Picked":
         from genbounds.methods.pick_to_learn.search import pick
 
-        return pick(self, task.auxiliary, task.train, task.seed, runtime)
+        return pick(self, task.auxiliary, task.train, task.seed, runtime, task.risk)
 
     def score(self, fit: "Picked", task: Task, runtime: Runtime) -> Counts:
-        picks, errors = fit.curve[fit.number].tolist()
-        counts = Counts(len(task.train.y), errors, None, picks, self.round_nats(fit.number))
+        picks, errors, *by_class = fit.curve[fit.number].tolist()
+        counts = Counts(task.train.draws, errors, None, picks, self.round_nats(fit.number))
+        if by_class:
+            y, strata = task.train.y, task.risk.strata(task.train.y)
+            pairs = [
+                [int(np.isin(rows, fit.picks).sum()), by_class[y[rows[0]]] if len(rows) else 0]
+                for rows in strata
+            ]
+            counts = replace(counts, by_stratum=pairs)
         return counts.tested(fit, task)
 
-    def bound(self, fit: Fit, score: Counts, repeated: Sequence[int]) -> list[Bound]:
-        """The picks and the errors on the others together are a preferent compression."""
+    def bound(self, fit: Fit, score: Counts, units: Units) -> list[Bound]:
+        """The picks and the errors on the others together are a preferent compression.
+
+        That stays so for one class when the rows of the others are held fixed, so each class pays
+        only for its own picks.
+        """
         assert score.picks is not None
-        size = score.picks + min(score.n, score.errors + len(repeated))
-        found = Bound(
-            about=PICKED,
-            value=compression_bound(size, score.n, self.nats + score.round_nats),
-            n=score.n,
-            error=score.errors / max(1, score.n - score.picks),
-            test_error=score.test_error,
-            delta=self.delta,
-            terms={
-                "picks": score.picks,
-                "errors": score.errors,
-                "theorem_nats": score.round_nats,
-                "candidate_nats": self.candidate_nats,
-            },
-            note=getattr(fit, "note", ""),
-        )
-        return [found]
+        assert score.errors is not None
+        pairs = score.by_stratum or [(score.picks, score.errors)]
+        nats = self.nats + score.round_nats + math.log(len(pairs))
+        is_repeated, values, observed = units.worst(np.zeros(len(units.y))), [], []
+        for (picks, errors), stratum in zip(pairs, units.strata, strict=True):
+            repeated = int(np.count_nonzero(stratum.losses(is_repeated)))
+            values.append(compression_bound(picks + errors + repeated, stratum.n, nats))
+            observed.append(errors / max(1, stratum.n - picks) if stratum.n else None)
+        terms = {"theorem_nats": score.round_nats, "candidate_nats": self.candidate_nats}
+        found = Bound(about=PICKED, delta=self.delta, terms=terms, note=getattr(fit, "note", ""))
+        tested = score.test_means or [score.test_error] * len(pairs)
+        bounds = bounds_from(found, units, apart(values, "compression"), observed, observed, tested)
+        counts = [np.sum(pairs, axis=0).tolist(), *pairs]
+        return [
+            replace(bound, terms={**bound.terms, "picks": picks, "errors": errors})
+            for bound, (picks, errors) in zip(bounds, counts, strict=False)
+        ]
 
     def fit_settings(self, seed: int) -> dict[str, Any]:
         rule = self.stored("order", "margin", "first", "growth", "max_picks", "stops")

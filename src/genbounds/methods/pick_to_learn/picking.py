@@ -15,13 +15,13 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples, Predictor, Weights
 from genbounds.core.streams import stream
-from genbounds.methods.pick_to_learn.bound import compression_bound
 from genbounds.methods.pick_to_learn.method import PickToLearn
 from genbounds.store.hdf5 import Entries
+from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
 from genbounds.task.ties import sure_margins, usual_size
+from genbounds.task.units import Stratum
 
-NOMINAL_NATS = 25.0  # This stands for δ and the grid, so that a new δ needs no new picks.
 NEAR = 1e-4  # Rounding in a batch moves a margin by less than this share of the logits' size.
 
 Score = Callable[[Predictor], Array]
@@ -67,20 +67,26 @@ class Learner(ABC):
 class Round(NamedTuple):
     number: int
     picks: Array
-    """These are positions among the examples, oldest first."""
+    """These are positions among the units, oldest first."""
     predictor: Predictor
-    errors: int
-    """These are on the examples that were not picked."""
+    is_wrong: Array
+    """This marks the errors among the units that were not picked."""
     following: Array
     """These are the next round's picks. They are no more than these if this round is the last."""
     is_candidate: bool
 
     @property
-    def compressed(self) -> int:
-        return len(self.picks) + self.errors
+    def errors(self) -> int:
+        return int(self.is_wrong.sum())
 
-    def nominal_bound(self, rule: PickToLearn, n: int) -> float:
-        return compression_bound(self.compressed, n, NOMINAL_NATS + rule.round_nats(self.number))
+
+def classes_of_units(examples: Examples) -> Array:
+    """A group goes by the class of its first row, and real targets are all of one class."""
+    if examples.y.dtype.kind == "f":
+        return np.zeros(examples.draws, np.int64)
+    if examples.groups is None:
+        return examples.y
+    return np.asarray(examples.y[np.unique(examples.groups, return_index=True)[1]])
 
 
 def _tags(seed: int, n: int) -> Array:
@@ -88,7 +94,8 @@ def _tags(seed: int, n: int) -> Array:
     return stream(seed, "pick order").permutation(n)
 
 
-def first_picks(y: Array, rule: PickToLearn, seed: int) -> Array:
+def first_picks(examples: Examples, rule: PickToLearn, seed: int) -> Array:
+    y = classes_of_units(examples)
     by_tag = np.argsort(tags := _tags(seed, len(y)))
     chosen = np.concatenate([by_tag[y[by_tag] == label][: rule.first] for label in np.unique(y)])
     return np.asarray(chosen[np.argsort(tags[chosen])])
@@ -121,27 +128,35 @@ def rounds(
     rule: PickToLearn,
     seed: int,
     start: tuple[int, int, Array] | None = None,
+    risk: Risk = ERROR,
 ) -> Iterator[Round]:
     """Run rounds until no unpicked example is bad, or the picks reach their limit.
 
     ``start`` holds a round's number, the number of picks before it, and its picks.
+
+    Where no margin tells an error, each unit gets a uniform threshold of its own, and errs if its
+    loss reaches that. The chance of such an error is exactly the risk, as a share of its range.
     """
-    n = len(examples.y)
-    tags = _tags(seed, n)
-    number, before, picks = start or (0, 0, first_picks(examples.y, rule, seed))
+    n, by_margin = examples.draws, risk.by_margin and examples.groups is None
+    tags, thresholds = _tags(seed, n), stream(seed, "pick thresholds").random(n)
+    units = Stratum.of(np.arange(len(examples.y)), examples.groups)
+    number, before, picks = start or (0, 0, first_picks(examples, rule, seed))
     while len(picks) > before:
-        predictor = learner.learn(examples.take(picks))
+        predictor = learner.learn(examples.drawn(picks))
         logits, size = score(predictor), rule.round_size(len(picks))
-        found = sure_margins(logits, examples.y, usual := usual_size(logits[picks]))
+        usual = usual_size(logits[examples.rows_of(picks)])
+        if by_margin:
+            found = sure_margins(logits, examples.y, usual)
+        else:
+            found = thresholds - units.losses(risk.sure_losses(logits, examples.y, usual))
         unpicked = np.ones(n, bool)
         unpicked[picks] = False
-        if not learner.is_opaque:
+        if by_margin and not learner.is_opaque:
             last = _chosen(found, unpicked, tags, rule, size)[-1:]
             _settle(found, [0, rule.margin, *found[last]], predictor, examples, usual)
         new = _chosen(found, unpicked, tags, rule, size)
         following = np.concatenate([picks, new[np.argsort(tags[new])]])
         is_stop = any(before < stop <= len(picks) for stop in rule.stops)
-        errors = int((unpicked & ~(found > 0)).sum())
         is_candidate = is_stop or not rule.stops or not len(new)
-        yield Round(number, picks, predictor, errors, following, is_candidate)
+        yield Round(number, picks, predictor, unpicked & ~(found > 0), following, is_candidate)
         number, before, picks = number + 1, len(picks), following

@@ -11,10 +11,13 @@ from genbounds.core.arrays import Array, Examples, Predictor
 from genbounds.core.errors import NotCovered
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
+from genbounds.methods.pick_to_learn.bound import compression_bound
 from genbounds.methods.pick_to_learn.method import PickToLearn
 from genbounds.methods.pick_to_learn.picking import Learner, copied, rounds
 from genbounds.store.hdf5 import Entries
+from genbounds.task.risks import ERROR, Risk
 
+NOMINAL_NATS = 25.0  # This stands for δ and the grid, so that a new δ needs no new picks.
 OVERWRITTEN = "fit changed its earlier predictors, so only the last round could be certified"
 
 
@@ -25,7 +28,8 @@ class Picked(Fit):
     picks: Array
     number: int
     curve: Array
-    """It has the number of picks, and of errors on the others, for each round that was run."""
+    """It has the number of picks, and of errors on the others, for each round that was run. For
+    a risk about classes, the errors of each class follow."""
     predictor: Predictor
     learner: Learner
     kept: Any
@@ -51,8 +55,35 @@ class Picked(Fit):
 
 
 def pick(
-    rule: PickToLearn, learner: Learner, sample: Examples, seed: int = 0, runtime: Runtime = ON_CPU
+    rule: PickToLearn,
+    learner: Learner,
+    sample: Examples,
+    seed: int = 0,
+    runtime: Runtime = ON_CPU,
+    risk: Risk = ERROR,
 ) -> Picked:
+    """A risk about classes chooses the round by the bound on the balanced error."""
+    classes = sample.y if risk.by_class else np.zeros(sample.draws, np.int64)
+    sizes = np.bincount(classes)
+
+    def counted(units: Array) -> Array:
+        return np.bincount(classes[units], minlength=len(sizes))
+
+    def share(counts: Array) -> float:
+        return float((counts / np.maximum(sizes, 1)).sum())
+
+    def compressed(number: int) -> Array:
+        """Count the picks and the errors of each class together."""
+        errors = curve[number][2:] or curve[number][1:]
+        return np.asarray(counted(picks[: curve[number][0]]) + errors)
+
+    def nominal_bound(number: int) -> float:
+        nats, pairs = (
+            NOMINAL_NATS + rule.round_nats(number),
+            zip(compressed(number), sizes, strict=True),
+        )
+        return sum(compression_bound(int(k), int(n), nats) for k, n in pairs)
+
     curve: list[list[int]] = []
     start, picks, best, best_bound, kept = None, np.empty(0, int), 0, math.inf, {}
     if saved := runtime.resume.load():
@@ -67,22 +98,26 @@ def pick(
         return {"state": arrays, "weights": learner.weights, "best": kept}
 
     with Progress(f"{runtime.label}, picks", len(curve), None, "round") as progress:
-        for done in rounds(learner, learner.scorer(sample.x, rule), sample, rule, seed, start):
-            curve.append([len(done.picks), done.errors])
-            picks, to_beat = done.following, sum(curve[best]) if best_bound < math.inf else math.inf
+        for done in rounds(
+            learner, learner.scorer(sample.x, rule), sample, rule, seed, start, risk
+        ):
+            by_class = counted(done.is_wrong).tolist() if risk.by_class else []
+            curve.append([len(done.picks), done.errors, *by_class])
+            picks = done.following
+            to_beat = share(compressed(best)) if best_bound < math.inf else math.inf
             # A later round pays more for its choice, so it must compress better to win.
-            may_win = done.is_candidate and done.compressed < to_beat
-            if may_win and (bound := done.nominal_bound(rule, len(sample.y))) < best_bound:
+            may_win = done.is_candidate and share(compressed(done.number)) < to_beat
+            if may_win and (bound := nominal_bound(done.number)) < best_bound:
                 best, best_bound, kept = done.number, bound, learner.kept(done.predictor)
             progress.finished(done.number, f"{len(done.picks):,} picks, {done.errors:,} errors")
             # If the best predictor may get lost, the last round has to be fit to take its place.
             may_end = best_bound < math.inf and (done.is_candidate or not learner.is_opaque)
-            if may_end and len(picks) >= sum(curve[best]):
+            if may_end and share(counted(picks)) >= share(compressed(best)):
                 break
             runtime.resume.save_if_due(state)
     # If the best predictor was overwritten, the last one is all that is left.
     for number, note in ((best, ""), (done.number, OVERWRITTEN)):
         chosen, kept = picks[: curve[number][0]], learner.kept(done.predictor) if note else kept
-        if predictor := learner.restored(kept, examples := sample.take(chosen)):
+        if predictor := learner.restored(kept, examples := sample.drawn(chosen)):
             return Picked(chosen, number, np.array(curve), predictor, learner, kept, examples, note)
     raise NotCovered("No theorem covers the predictor: it gives other scores on a second call.")

@@ -1,6 +1,5 @@
 """The settings and the steps of the estimates for a private prior."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -21,6 +20,7 @@ from genbounds.networks.network import Architecture
 from genbounds.store.graph import WithGraph
 from genbounds.task.risks import Risk
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +64,8 @@ class PrivatePacBayes(Method):
     thinning: Count = 100
     """The number of steps between samples. Five times as many come before the first."""
 
-    def require(self, facts: ModelFacts | None, n: int, risk: Risk) -> None:
-        super().require(None, n, risk)
+    def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
+        super().require(None, n, risk, is_grouped)
         assert facts is not None
         if facts.buffer:
             message = f"the model keeps {facts.buffer}, and such statistics are not private."
@@ -92,7 +92,7 @@ class PrivatePacBayes(Method):
         training: PrivateTraining = task.auxiliary
         return training
 
-    def bound(self, fit: GibbsRun, score: PrivateTraining, repeated: Sequence[int]) -> list[Bound]:
+    def bound(self, fit: GibbsRun, score: PrivateTraining, units: Units) -> list[Bound]:
         terms: dict[str, object] = {"passes": fit.passes, "epsilon": score.epsilon}
         blank = Bound(about=FIRST_FORM, prior="private", n=score.m, terms=terms)
         if (draws := fit.draws) is None or not draws.finite():

@@ -25,6 +25,9 @@ class Analysis(Settings):
     at_snapshots: ClassVar[bool] = False
     """If so, the analysis ``over_time`` repeats it at each snapshot."""
 
+    takes_targets: ClassVar[bool] = False
+    """Otherwise it is defined only for classes, and a regression refuses it."""
+
     def jobs(self, run: Run) -> Sequence[Job | Routed]:
         """Plan the jobs whose rows go into its tables, or raise ``run.refusal(...)``."""
         raise NotImplementedError

@@ -15,7 +15,6 @@ from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
 from genbounds.report import about_certificates
 from genbounds.report.declarations import Figure, Table
-from genbounds.task.risks import ERROR
 
 CERTIFICATES = Table(
     "certificates",
@@ -39,14 +38,10 @@ CERTIFICATES_FIGURE = Figure(
 )
 
 
-def risk_settings(run: Run) -> dict[str, Any]:
-    """The default risk is left out, so that the keys of users' stored jobs stay as they are."""
-    return {} if run.study.risk == ERROR else {"risk": run.study.risk.model_dump()}
-
-
 class Certifying(Analysis, Method):
     """A subclass has its method as its first base, and adds the keys that only studies have."""
 
+    takes_targets: ClassVar[bool] = True
     tables: ClassVar[Sequence[Table]] = (CERTIFICATES,)
     figures: ClassVar[Sequence[Figure]] = (CERTIFICATES_FIGURE,)
 
@@ -74,7 +69,7 @@ class Certifying(Analysis, Method):
         if not self.scores_test_set:
             run.require_independent(f"analyses.{self.key}")
         with self.refusing(run):
-            self.require(facts, n, run.study.risk)
+            self.require(facts, n, run.risk, run.is_grouped)
 
     def concluding(
         self,
@@ -85,8 +80,8 @@ class Certifying(Analysis, Method):
         stage: str = "certify",
     ) -> Job:
         """Add the job that applies the theorem."""
-        settings = {"kind": self.key, **self.claim(), **risk_settings(run), **settings}
-        parts = [run.model] if "checkpoint" in inputs else []
+        settings = {"kind": self.key, **self.claim(), **settings}
+        parts = [run.model, *run.risk_parts] if "checkpoint" in inputs else run.risk_parts
         return run.add(stage, settings, inputs, cost, parts, (METHODS[self.key].__module__,))
 
 

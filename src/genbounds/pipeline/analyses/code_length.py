@@ -1,7 +1,6 @@
 """Certificates by code length, in two cached stages: the search and the certificate."""
 
 from genbounds.methods.code_length import method
-from genbounds.pipeline.analyses.certificates import risk_settings
 from genbounds.pipeline.analyses.searched import Searched, on_one_core
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
@@ -12,7 +11,7 @@ class CodeLength(method.CodeLength, Searched):
 
     def search(self, run: Run) -> Job:
         self.require_of(run, run.facts, run.m)
-        settings = self.fit_settings(run.seed) | risk_settings(run)
+        settings = self.fit_settings(run.seed)
         cost = on_one_core(run.training_cost(self.batch_size, self.epochs))
         inputs = {"initial": run.initial} | run.examples
-        return run.add("code_length", settings, inputs, cost, [run.model])
+        return run.add("code_length", settings, inputs, cost, [run.model, *run.risk_parts])

@@ -205,7 +205,7 @@ class MarginBounds(MarginOptions, Analysis):
     """Norm-based bounds, in `bounds.csv`."""
 
     key = "margin_bounds"
-    at_snapshots = True
+    at_snapshots = takes_targets = True
     tables = (BOUNDS,)
     figures = (*BY_RULE.values(),)
 
@@ -236,13 +236,18 @@ class MarginBounds(MarginOptions, Analysis):
         }
         jobs = []
         if built_in := [bound for bound in self.bounds if bound in MEASURES]:
+            # The theorem is about the error on independent rows.
+            is_covered = run.independent and not (run.is_grouped or run.risk.target_range)
             settings = BoundSettings(
-                **shared, delta=self.delta, bounds=built_in, with_guarantee=run.independent
+                **shared, delta=self.delta, bounds=built_in, with_guarantee=is_covered
             )
-            has_guarantee = run.independent and any(MEASURES[k].with_constants for k in built_in)
+            has_guarantee = is_covered and any(MEASURES[k].with_constants for k in built_in)
             checks = premises(run, self.key, 0, run.checkpoint) if has_guarantee else {}
             jobs.append(run.add("bounds", settings, {"measured": run.measured} | checks))
         for bound in self.bounds:
+            if bound not in MEASURES and run.risk.target_range:
+                message = f"{bound} would get margins, which real targets lack. Remove it."
+                raise run.refusal("analyses.margin_bounds.bounds", message)
             if bound not in MEASURES:
                 part = run.own_measure("analyses.margin_bounds.bounds", bound)
                 settings = BoundSettings(**shared, **training_loss(run))
@@ -250,6 +255,8 @@ class MarginBounds(MarginOptions, Analysis):
         return jobs
 
     def figures_for(self, run: Run) -> list[Figure]:
+        if run.risk.target_range:
+            return []
         rules: set[str] = set(self.margin_rules)
         if not (self.gamma or run.study.train.stop.margin):
             rules.discard("target")

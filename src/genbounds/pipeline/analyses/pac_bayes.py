@@ -13,7 +13,6 @@ from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.certificates import (
     CERTIFICATES,
     CERTIFICATES_FIGURE,
-    risk_settings,
 )
 from genbounds.pipeline.analyses.grid import OnGrid
 from genbounds.pipeline.analyses.premises import premises
@@ -41,7 +40,7 @@ class PacBayes(method.PacBayes, OnGrid):
     figures = (CERTIFICATES_FIGURE, CURVES_FIGURE)
 
     loss: Literal["zero_one"] = "zero_one"
-    """The loss that is certified."""
+    """The study's `risk` says what is certified."""
     prior: Literal["initialisation", "split"] = "initialisation"
     """The prior's mean. `split` trains it on part of the sample, and scores only the rest."""
     prior_fraction: OpenShare = 0.5
@@ -52,8 +51,8 @@ class PacBayes(method.PacBayes, OnGrid):
     def _bounded(cls, given: Any) -> Any:
         if given != "zero_one":
             raise problem(
-                f"{given!r} cannot be certified: the theorems need a loss within [0, 1], and only "
-                "zero_one is implemented. To optimise with the log loss, set surrogate: log."
+                f"{given!r} cannot be certified: the theorems need a bounded loss. Give the study "
+                "a risk, such as log_loss. To optimise with the log loss, set surrogate: log."
             )
         return given
 
@@ -81,16 +80,13 @@ class PacBayes(method.PacBayes, OnGrid):
         seen = max(1, round(self.prior_fraction * run.m)) if self.prior == "split" else 0
         self._require(run, seen)
         start = run.training(draw=0, first=seen)[1] if seen else run.checkpoint
-        shared, is_chain = (
-            {"seed": run.seed, "seen": seen, **risk_settings(run)},
-            run.facts.is_chain,
-        )
+        shared, is_chain = {"seed": run.seed, "seen": seen}, run.facts.is_chain
         posterior = run.add(
             "posterior",
             self.fit_settings(run.seed) | shared | ({} if is_chain else {"general": True}),
             run.training_data | {"start": start},
             self._posterior_cost(run),
-            [run.model],
+            [run.model, *run.risk_parts],
         )
         batch = [] if is_chain or self.mc_batch == MC_BATCH else ["mc_batch"]
         estimate = run.add(
@@ -98,7 +94,7 @@ class PacBayes(method.PacBayes, OnGrid):
             self.stored("mc_draws", "monte_carlo", *batch) | shared,
             {"posterior": posterior} | run.examples,
             self._monte_carlo_cost(run),
-            self.sampled_parts(run),
+            [*self.sampled_parts(run), *run.risk_parts],
         )
         inputs = {"fit": posterior, "score": estimate} | run.examples
         inputs |= premises(run, self.key, seen, start)

@@ -61,7 +61,8 @@ class PickToLearn(method.PickToLearn, Searched):
         rounds = costs.pick_rounds(min(self.limit, run.m), self.growth)
         cost = on_one_core(run.scoring_cost(2 * rounds * run.m))
         inputs = {"initial": run.initial} | run.examples
-        return run.add("pick_to_learn", settings, inputs, cost, [run.model, *run.optimizer_parts()])
+        parts = [run.model, *run.optimizer_parts(), *run.risk_parts]
+        return run.add("pick_to_learn", settings, inputs, cost, parts)
 
     def _kernel_search(self, run: Run, settings: dict[str, Any]) -> Job:
         self.require_of(run, None, run.m)
@@ -73,9 +74,11 @@ class PickToLearn(method.PickToLearn, Searched):
         if isinstance(self.front_end, Pretrained):
             premise = f"The bounds hold only if {self.front_end.model} never saw these images."
             run.tell(premise, is_warning=True)
-        if (picks := min(self.limit, run.m)) * run.m > MAX_KERNEL_NUMBERS:
+        if (picks := run.rows(min(self.limit, run.m))) * run.rows(run.m) > MAX_KERNEL_NUMBERS:
             message = f"{picks:,} picks of {run.m:,} examples need over 16 GB. Lower it."
             raise run.refusal(f"{KEY}.{'stops' if self.stops else 'max_picks'}", message)
         settings |= {"kernel": self.stored("bandwidth", "ridge"), "training": None}
-        cost = costs.kernel(run.m, picks, size.inputs, (size.pool_size or 0) + size.test_size)
-        return run.add("pick_to_learn", settings, {"sample": run.sample, "dataset": dataset}, cost)
+        stored = run.rows((size.pool_size or 0) + size.test_size)
+        cost = costs.kernel(run.rows(run.m), picks, size.inputs, stored)
+        inputs = {"sample": run.sample, "dataset": dataset}
+        return run.add("pick_to_learn", settings, inputs, cost, run.risk_parts)

@@ -47,7 +47,7 @@ def premises(
         return {}
     runs_model = bool(inputs.keys() & {"initial", "checkpoint"})
     size = run.source.size
-    reading = costs.sampling(((size.pool_size or 0) + size.test_size) * size.inputs)
+    reading = costs.sampling(run.rows((size.pool_size or 0) + size.test_size) * size.inputs)
     cost = run.scoring_cost(SCORED_ROWS) if runs_model else reading
     inputs |= {"dataset": run.dataset} if seen is None else run.examples
     # The kinds that add nothing to the common check share one job.

@@ -18,6 +18,7 @@ from genbounds.pipeline.settings.model import MODELS, OwnModel
 from genbounds.pipeline.settings.study import FigureOptions
 from genbounds.pipeline.settings.train import OPTIMIZERS, OwnOptimizer, Stop, TrainSettings
 from genbounds.store.layout import workflow_root
+from genbounds.task.risks import RISKS, Bounded, Risk
 
 HEADING = """# Config reference
 
@@ -38,6 +39,9 @@ def _sections() -> Iterator[tuple[str, type[Settings]]]:
     yield from ((f"model: {name}", kind) for name, kind in MODELS.items())
     yield from (("model: your own", OwnModel), ("model.front_end", FilterBank))
     yield from ((f"model.front_end: {name}", kind) for name, kind in FRONT_ENDS.items())
+    yield "risk", Risk
+    yield from ((f"risk: {name}", kind) for name, kind in RISKS.items())
+    yield "risk: your own", Bounded
     yield from (("train", TrainSettings), ("train.stop", Stop))
     yield from ((f"train, with optimizer: {name}", kind) for name, kind in OPTIMIZERS.items())
     yield "train, with your own optimizer", OwnOptimizer
@@ -59,6 +63,8 @@ def _meaning(field: FieldInfo) -> str:
 
 
 def _listed_above(model: type[Settings], name: str) -> bool:
+    if Risk in model.__mro__[1:]:
+        return name == "group_cap"
     if FilterBank in model.__mro__[1:]:
         return name in FilterBank.model_fields
     common = TrainSettings.model_fields.get(name) if TrainSettings in model.__mro__[1:] else None

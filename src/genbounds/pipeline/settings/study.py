@@ -1,11 +1,12 @@
 """Declare what a study trains, and where and how a config runs."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
     PlainSerializer,
+    ValidationInfo,
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
     WrapValidator,
@@ -50,12 +51,13 @@ class Experiment(Settings):
     """A data set, by `name`."""
     model: Model
     """A model, by `name`."""
-    train: Train = Sgd()
-    """See below."""
     risk: AnyRisk = ERROR
-    """What the certificates bound. `error` is the share of examples that are classified wrongly."""
+    """What the certificates bound, by `name`. A risk with a range of targets makes a regression."""
+    train: Train = Field(Sgd(), validate_default=True)
+    """See below."""
     sizes: Annotated[list[Size], Field(min_length=1), Distinct] = Field([])
-    """The training-set sizes m, which a study that trains must give. `all` takes every example."""
+    """The training-set sizes m, which a study that trains must give. `all` takes every example.
+    With `data.groups` they count groups."""
     seeds: Annotated[list[Seed], Field(min_length=1), Distinct] = Field([0])
     """A seed gives one initialisation, and a separately drawn training set for each size."""
     checkpoints: str | None = None
@@ -78,6 +80,37 @@ class Experiment(Settings):
             yield f"The bounds hold only if {self.model.weights} was made without these examples."
         if isinstance(self.model, Mlp) and isinstance(backbone := self.model.front_end, Pretrained):
             yield f"The bounds hold only if {backbone.model} was trained without these images."
+
+    @field_validator("train")
+    @classmethod
+    def _loss_of_the_risk(cls, train: Any, info: ValidationInfo) -> Any:
+        risk = info.data.get("risk")
+        if risk is None or not risk.target_range or "loss" in train.model_fields_set:
+            return train
+        return train.model_copy(
+            update={"loss": "absolute" if risk.name == "absolute" else "squared"}
+        )
+
+    @model_validator(mode="after")
+    def _suits_the_labels(self) -> Self:
+        data, train, has_targets = self.data, self.train, bool(self.risk.target_range)
+        if not has_targets:
+            if train.loss == "absolute":
+                raise problem("it is for real targets. Set the risk to absolute.", "train.loss")
+            return self
+        if not isinstance(data, UserFile):
+            raise problem(
+                f"it needs real targets, and {data.name} has classes. Use a file.", "risk"
+            )
+        for key, is_for_classes in (
+            ("data.label_noise", data.label_noise),
+            ("model.name", self.model.closed_form),
+            ("train.stop.margin", train.stop.margin),
+            ("train.loss", train.loss not in ("absolute", "squared")),
+        ):
+            if is_for_classes:
+                raise problem("it is for classes, and the risk is about real targets.", key)
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -106,7 +139,8 @@ class Experiment(Settings):
                 "or a file with test_path, or with test_features and test_label.",
                 "data",
             )
-        for key in (key for key in ("label_noise", "replacement") if getattr(data, key)):
+        changes = ("label_noise", "replacement", "standardise")
+        for key in (key for key in changes if getattr(data, key, None)):
             raise problem("the checkpoints were not trained so. Remove it.", f"data.{key}")
         return self
 

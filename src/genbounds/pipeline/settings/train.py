@@ -17,7 +17,7 @@ from genbounds.core.settings import (
     by_name,
     problem,
 )
-from genbounds.training.recipe import Augmentation, LossName, Recipe, ScheduleName, StopRule
+from genbounds.training.recipe import Augmentation, Recipe, ScheduleName, StopRule, TrainingLoss
 
 
 class Stop(Settings):
@@ -52,8 +52,9 @@ class TrainSettings(Settings):
     optimizer: str = "sgd"
     """`sgd`, `adam`, `adamw`, `sgld`, `entropy_sgd`, `entropy_sgld`, `one_step` or
     `file.py:function`."""
-    loss: LossName = "sigmoid_ce"
-    """`logistic` gives a two-class network one output; the others, one for each class."""
+    loss: TrainingLoss = "sigmoid_ce"
+    """`logistic` gives a two-class network one output; the others, one for each class. Real targets
+    take `absolute` or `squared`, by default the one that is the study's risk."""
     loss_bound: Annotated[Positive, Field(ge=1, le=30)] = 4.0
     """The largest value of `bounded_ce`."""
     batch_size: Count = 64
@@ -181,7 +182,7 @@ class OneStep(TrainSettings):
 
 
 class Langevin(TrainSettings):
-    loss: LossName = "softmax_ce"
+    loss: TrainingLoss = "softmax_ce"
     """It means the same as for `sgd`, but has another default."""
     batch_size: Count = 128
     """It means the same as for `sgd`, but has another default."""
@@ -245,7 +246,7 @@ class EntropySgld(LocalEntropy):
     """Entropy-SGLD."""
 
     optimizer: Literal["entropy_sgld"]
-    loss: LossName = "bounded_ce"
+    loss: TrainingLoss = "bounded_ce"
     """It means the same as for `sgd`, but has another default."""
     lr: Positive = 1.0
     """Outer step t has the rate lr·t^(−decay)."""
