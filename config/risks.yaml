@@ -1,5 +1,5 @@
-# Certificates for other risks than the error, on three public tables from the UCI repository and
-# from Woods et al. (1993). Put your copies into the folder that you run from, or change the paths.
+# Certificates for other risks than the error, on three public tables. docs/risks.md says where they
+# come from. Put your copies into the folder that you run from, or change the paths.
 studies:
   power-plant:
     description: The absolute error of a power plant's predicted output, in MW.
@@ -12,35 +12,45 @@ studies:
       standardise: 100
       test_fraction: 0.1
     risk: {name: absolute, range: [400, 500]}
-    model: {name: mlp, hidden: [8]}
-    train: {optimizer: adam, lr: 0.01, batch_size: 100, shuffle: true, schedule: cosine, stop: {epochs: 40}}
+    model: {name: mlp, hidden: [], init: zeros}
+    train: &adam
+      {optimizer: adam, lr: 0.01, batch_size: 100, shuffle: true, schedule: cosine, stop: {epochs: 20}}
     sizes: [all]
     analyses:
-      hold_out: {}
-      pac_bayes: {epochs: 200, mc_draws: 5000000, shared_variance: true}
-      code_length: {epochs: 40}
-      pick_to_learn: {learner: kernel, order: random}
-      disagreement: {surrogate: code_length}
+      hold_out: {candidates: 4}
+      pac_bayes:
+        epochs: 100
+        mc_draws: 20000000
+        shared_variance: true
+        candidates: 4
+        grid: &models
+          model.hidden: [[], [4], [8]]
+          model.init: [xavier, zeros]
+      code_length: {epochs: 40, candidates: 4, grid: *models}
+      pick_to_learn: {learner: kernel, order: random, candidates: 4}
       margin_bounds: {}
 
   mammography:
     description: The balanced error and each class's error, where one row in 43 is a calcification.
-    data:
-      name: file
-      path: mammography.csv
-      header: false
-      label: -1
-      repeats: draws
-      standardise: 200
+    data: &mammograms
+      {name: file, path: mammography.csv, header: false, label: -1, repeats: draws, standardise: 200}
     risk: {name: balanced_error}
-    model: {name: mlp, hidden: []}
-    train: {optimizer: adam, loss: logistic, lr: 0.01, batch_size: 100, shuffle: true, stop: {epochs: 10}}
+    model: &linear {name: mlp, hidden: [], init: zeros}
+    train: {<<: *adam, loss: logistic}
     sizes: [all]
-    analyses:
-      hold_out: {}
-      pac_bayes: {epochs: 100, mc_draws: 5000000, shared_variance: true}
-      code_length: {epochs: 40}
-      pick_to_learn: {learner: kernel, order: nearest}
+    analyses: &from-the-sample
+      pac_bayes: {epochs: 100, mc_draws: 5000000, shared_variance: true, candidates: 3, grid: *models}
+      code_length: {epochs: 40, candidates: 3, grid: *models}
+      pick_to_learn: {learner: kernel, order: nearest, candidates: 3}
+
+  mammography-misses:
+    description: The false-negative rate alone, which is tighter than as a part of the balanced error.
+    data: *mammograms
+    risk: {name: class_error, label: 1}
+    model: *linear
+    train: {<<: *adam, loss: logistic}
+    sizes: [all]
+    analyses: *from-the-sample
 
   readmission:
     description: Whether a diabetic patient returns to hospital, certified for a new patient.
@@ -57,10 +67,18 @@ studies:
       repeats: draws
       standardise: 500
     risk: {name: brier}
-    model: {name: mlp, hidden: []}
-    train: {optimizer: adam, loss: softmax_ce, lr: 0.003, batch_size: 250, shuffle: true, stop: {epochs: 5}}
+    model: *linear
+    train: {<<: *adam, loss: softmax_ce, batch_size: 250, stop: {epochs: 5}}
     sizes: [all]
     analyses:
-      hold_out: {}
-      pac_bayes: {epochs: 10, mc_draws: 5000000, shared_variance: true}
-      code_length: {}
+      hold_out: {candidates: 3}
+      pac_bayes:
+        prior: split
+        prior_fraction: 0.3
+        epochs: 10
+        mc_draws: 5000000
+        shared_variance: true
+        candidates: 3
+        grid:
+          <<: *models
+          analyses.pac_bayes.prior: [initialisation, split]
