@@ -10,6 +10,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 import genbounds
+from genbounds import risks
 from genbounds.optim import EntropySGLD
 
 pytestmark = needs_gpu
@@ -51,6 +52,22 @@ def test_a_certificate_is_that_of_the_cpu_and_the_model_stays_where_it_was(name,
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
     assert found.predict(rest[-1]).is_cuda
     assert audited(found, tmp_path).word == "ok"
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("risk", [risks.BalancedError(), risks.Brier()], ids=str)
+def test_other_risks_and_groups_are_fitted_and_scored_on_the_gpu(name, risk):
+    options = {"risk": risk, "epochs": 5, "mc_draws": 4000}
+    found, expected = (
+        genbounds.certify(
+            *problem(name, device)[:4],
+            groups=torch.arange(1000, device=device) // 2,
+            device=device,
+            **options,
+        )
+        for device in ("cuda", "cpu")
+    )
+    assert found.value == pytest.approx(expected.value, abs=0.08)
 
 
 def test_a_learner_that_trains_on_the_gpu_is_certified():

@@ -76,7 +76,8 @@ class Rows(Numbers):
         if self._is_numeric:
             numbers = np.ascontiguousarray(table.to_numpy(float, na_value=np.nan))
         else:
-            numbers = hash_pandas_object(table, index=False).to_numpy().view(np.int64)[:, None]
+            hashes = hash_pandas_object(table, index=False).to_numpy()
+            numbers = np.column_stack(np.divmod(hashes, 2**32)).astype(np.int64)
         self._places |= {row.tobytes(): (x, place) for place, row in enumerate(numbers)}
         return np.asarray(numbers)
 
