@@ -132,6 +132,13 @@ def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     assert (project.results / "s" / "figures" / "calibration.png").exists()
 
 
+def test_the_example_of_other_risks(capsys):
+    exec(blocks("risks.md")[0], {})
+    printed = capsys.readouterr().out
+    assert "difference(error) ≤ -0.0" in printed
+    assert "error on a new group ≤ 0.0" in printed
+
+
 def test_the_example_of_picks():
     names = {}
     exec(blocks("deterministic.md")[1], names)
