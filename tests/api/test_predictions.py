@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy.stats import beta
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
@@ -39,7 +40,7 @@ def test_classes_in_any_form_give_the_binomial_bound(form):
 
 
 def test_scores_get_their_classes_from_a_list_or_from_the_columns():
-    scores = pd.DataFrame({name: SAID == name for name in WORDS[::-1]}).astype(float)
+    scores = pd.DataFrame({name: name == SAID for name in WORDS[::-1]}).astype(float)
     expected = exact((SAID != Y).sum(), 60)
     assert prediction_bound(scores, Y).value == expected
     assert prediction_bound(scores.to_numpy(), Y, classes=WORDS[::-1]).value == expected
@@ -66,12 +67,63 @@ def test_scores_get_their_classes_from_a_list_or_from_the_columns():
         ({"risk": risks.TopK(3)}, "Lower it"),
         ({"risk": risks.OneMinusF1("normal"), "against": Y}, "no theorem covers a difference"),
         ({"risk": risks.OneMinusF1("normal"), "groups": Y}, "independent rows"),
+        ({"against": np.char.upper(Y)}, "One of against is 'NORMAL', which is no label"),
+        (
+            {
+                "y": pd.Series(Y, range(9, 69)),
+                "groups": pd.Series(Y, range(9, 69))[::-1],
+                "predictions": pd.Series(SAID),
+            },
+            "y and groups",
+        ),
         ({"repeats": "copies"}, "cannot be found without inputs"),
     ],
 )
 def test_what_is_ambiguous_or_not_covered_is_refused_with_its_cause(given, message):
     with pytest.raises(GenboundsError, match=message):
         prediction_bound(**{"predictions": SAID, "y": Y} | given)
+
+
+def test_a_class_that_is_listed_or_predicted_counts_even_without_rows():
+    y, balanced = np.arange(400) % 2, {"risk": risks.BalancedError()}
+    assert "every class occurs" in prediction_bound(y, y, **balanced).terms["premises"]
+    assert prediction_bound(y, y, classes=[0, 1, 2], **balanced).by_class["2"] == 1
+    assert prediction_bound([2, *y[1:]], y, **balanced).by_class["2"] == 1
+    model = LogisticRegression().fit(np.eye(3), WORDS)
+    found = genbounds.hold_out_bound(
+        model, np.eye(3)[y[:9]], WORDS[y[:9]], repeats="draws", **balanced
+    )
+    assert found.by_class["unclear"] == 1
+
+
+def test_columns_that_a_file_spells_as_text_still_name_their_classes():
+    y = np.arange(50) % 2
+    assert prediction_bound(pd.DataFrame(np.eye(2)[y], columns=["1", "0"]), y).value == 1
+
+
+@pytest.mark.parametrize("names", [np.array([0, 1, 2]), np.array([1, 2, 5]), WORDS])
+def test_an_own_loss_gets_predicted_classes_as_a_vector_in_the_numbering_of_y(names):
+    said, y = (names[np.searchsorted(WORDS, k)] for k in (SAID, Y))
+    found = prediction_bound(said, y, risk=risks.Bounded(torch.ne, 0, 1, zero_one=True))
+    assert found.value == exact((SAID != Y).sum(), 60)
+    assert found.terms["baseline"] == pytest.approx(prediction_bound(said, y).terms["baseline"])
+    with pytest.raises(IndexError):
+        prediction_bound(said, y, risk=risks.Bounded(lambda k, y: k.argmax(1) != y, 0, 1))
+
+
+def test_an_own_loss_may_use_float32_and_take_whole_numbers_as_targets():
+    costs, y = torch.tensor([[0, 0.3], [0.3, 0]]), np.arange(50) % 2
+    risk = risks.Bounded(lambda p, y: (p @ costs)[range(len(y)), y], 0, 0.3)
+    assert prediction_bound(np.eye(2)[1 - y], y, risk=risk).terms["mc_error"] == pytest.approx(0.3)
+    prices, capped = np.arange(50.0), risks.Bounded(lambda k, y: (k - y).abs().clamp(max=5), 0, 5)
+    assert prediction_bound(prices + 2, prices, risk=capped).terms["mc_error"] == pytest.approx(2)
+
+
+def test_no_doubt_about_the_other_model_certifies_a_gain():
+    y = np.arange(200) % 2
+    assert prediction_bound(np.eye(2)[y], y, np.full((200, 2), np.inf)).value > 0
+    root = risks.Bounded(lambda p, y: (p[:, 0] - 0.5).sqrt(), 0, 1)
+    assert prediction_bound(np.full((200, 2), 0.5), y, np.zeros((200, 2)), risk=root).value > 0
 
 
 def test_a_better_model_gets_a_negative_bound_in_the_units_of_the_risk():
@@ -99,6 +151,9 @@ def test_a_pipeline_gets_its_data_frame_and_gives_words(visits):
     assert found.predict(seen[:5]).tolist() == model.predict(seen[:5]).tolist()
     with pytest.raises(NotCovered, match="has seen 30 of the scored"):
         genbounds.hold_out_bound(model, x, y, train_data=pd.concat([seen, x])[["ward", "age"]])
+    whole = x.assign(age=range(30))
+    with pytest.raises(NotCovered, match="has seen 30 of the scored"):
+        genbounds.hold_out_bound(model, whole, y, train_data=pd.concat([seen, whole]))
 
 
 def test_a_risk_of_probabilities_takes_predict_proba_in_the_order_of_its_classes(visits):
@@ -135,3 +190,5 @@ def test_a_group_on_both_sides_of_a_split_is_refused(visits):
         genbounds.hold_out_bound(
             model, x, y, groups=range(129, 159), train_data=(seen, None, range(130))
         )
+    with pytest.raises(GenboundsError, match="Give those of x too"):
+        genbounds.hold_out_bound(model, x, y, train_data=(seen, None, range(130)))

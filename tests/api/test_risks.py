@@ -8,6 +8,7 @@ import torch
 from library_support import Tied
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from torch import nn
+from torch.utils import data
 
 import genbounds
 from genbounds import GenboundsError, NotCovered, risks
@@ -95,6 +96,37 @@ def test_rows_of_one_group_count_once(call):
     assert found.value > 8 * np.log(1 / 0.035) / 60
     with pytest.raises(GenboundsError, match=r"give test as \(x, y, groups\)"):
         call(zeros(1), x, y, risk=ABSOLUTE, groups=np.arange(480), test=line(9, 1))
+
+
+def test_groups_are_refused_where_they_might_be_changed_or_paired_with_other_rows():
+    (x, y), model = rare(40), nn.Linear(4, 2)
+    dataset, groups = data.TensorDataset(x, y), np.arange(40) // 4
+    shuffling = genbounds.hold_out_bound(
+        model, data.DataLoader(dataset, shuffle=True), groups=groups
+    )
+    assert shuffling.value == genbounds.hold_out_bound(model, x, y, groups=groups).value
+    loader = data.DataLoader(dataset, sampler=data.SubsetRandomSampler(range(39, -1, -1)))
+    with pytest.raises(GenboundsError, match="has a sampler of its own"):
+        genbounds.hold_out_bound(model, loader, groups=groups)
+    with pytest.raises(GenboundsError, match="dropping copies would change the groups"):
+        genbounds.hold_out_bound(model, x, y, groups=groups, repeats="copies")
+
+
+def test_a_network_that_gives_nan_gains_nothing_from_a_surrogate():
+    surrogate, model = by_code_length(zeros(1), *line(300), risk=ABSOLUTE), zeros(1)
+    model.bias.data[:] = torch.nan
+    assert genbounds.disagreement(model, surrogate, line(50, 1)[0]).value == 8
+    with pytest.raises(GenboundsError, match="risk must be the surrogate's"):
+        genbounds.disagreement(
+            zeros(1), surrogate, line(50, 1)[0], risk=risks.Absolute(-4, 4, scaled=True)
+        )
+
+
+def test_picks_refuse_a_predictor_with_more_classes_than_the_risk_counts():
+    with pytest.raises(GenboundsError, match="y has 2 classes, and the predictor gives 10"):
+        genbounds.pick_to_learn(
+            lambda *picks: nn.Linear(4, 10), *rare(200), risk=risks.LogLoss(), pretrained=True
+        )
 
 
 def test_oversampled_rows_of_a_class_count_as_its_errors():

@@ -62,7 +62,7 @@ def test_the_bound_from_moments_is_never_smaller_and_equal_for_coins():
 def test_the_difference_of_two_models():
     new = repeated((30, 1), (60, 0), (910, 0))
     old = repeated((30, 0), (60, 1), (910, 0))
-    found = genbounds.prediction_bound(new, np.zeros(1000, int), old, delta=0.05)
+    found = genbounds.prediction_bound(new, np.zeros(1000, int), old, classes=[0, 1], delta=0.05)
     assert found.value == close(0.0020133738)
     assert (found.terms["mc_error"], found.terms["vacuous"]) == (close(-0.03), True)
 

@@ -101,7 +101,7 @@ class Certificate:
         vacuous = " (vacuous)" if self.terms["vacuous"] else ""
         whose = "model's" if self.posterior is None else "stochastic network's"
         count = self.terms.get("repeated")
-        repeated = f"; {count:,} repeats count as errors" if count else ""
+        repeated = f"; {count:,} repeats count at the worst loss" if count else ""
         unit = self.terms.get("unit", "example")
         risk += "" if unit == "example" else f" on a new {unit}"
         return f"<{whose} {risk} ≤ {shown:.4f}{vacuous} at confidence {self.confidence}{repeated}>"

@@ -20,11 +20,13 @@ LABEL_KEYS = {"y", "label", "labels", "target"}
 SOURCES = (data.Dataset, data.DataLoader)
 
 
+def _sampler(loader: data.DataLoader[Any]) -> Any:
+    return getattr(loader.batch_sampler, "sampler", None) or loader.batch_sampler or loader.sampler
+
+
 def _positions(loader: data.DataLoader[Any]) -> list[int]:
     """List every position that the loader draws from, whatever it shuffles or drops."""
-    sampler = (
-        getattr(loader.batch_sampler, "sampler", None) or loader.batch_sampler or loader.sampler
-    )
+    sampler = _sampler(loader)
     positions = sorted(np.hstack(list(sampler)).tolist())
     is_biased = isinstance(sampler, data.WeightedRandomSampler)
     if is_biased or getattr(sampler, "replacement", False) or len({*positions}) < len(positions):
@@ -137,6 +139,19 @@ def check_risk(risk: Risk) -> None:
         raise GenboundsError(f"risk is {risk!r}. Give one from genbounds.risks, such as Error().")
 
 
+def check_groups(x: Any, y: Any, groups: Any) -> None:
+    """Refuse ids that might be paired with other rows than the user means."""
+    check_aligned(x=x, y=y, groups=groups)
+    if groups is None or not isinstance(x, SOURCES):
+        return
+    loader = x if isinstance(x, data.DataLoader) else data.DataLoader(x)
+    if not isinstance(_sampler(loader), data.SequentialSampler | data.RandomSampler):
+        raise GenboundsError(
+            "groups follow the order of a dataset, and x is a stream or has a sampler of its own. "
+            "Pass a Subset of the dataset, or tensors."
+        )
+
+
 def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
     """Return the inputs and the labels, which may both have come as ``x``."""
     if isinstance(x, SOURCES):
@@ -148,13 +163,15 @@ def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
             raise GenboundsError("y is missing. Give the labels, or a Dataset or DataLoader as x.")
         x, y = x
     check_aligned(x=x, y=y)
+    if hasattr(x, "toarray"):
+        raise GenboundsError("x is a sparse matrix. Pass x.toarray(), or use prediction_bound.")
     return x, y
 
 
 def as_examples(x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None) -> Examples:
     """``groups`` are only held to the order of the rows."""
     check_risk(risk)
-    check_aligned(x=x, y=y, groups=groups)
+    check_groups(x, y, groups)
     x, y = as_pair(x, y)
     x, y = _as_array(x), as_array(y)
     if not has_rows(x) or y.size != len(x):
@@ -181,7 +198,7 @@ def count_outputs(predict: Predictor, examples: Examples) -> int:
     except (RuntimeError, ValueError, IndexError) as error:
         raise GenboundsError(f"The model cannot be applied to x: {error}") from error
     if examples.y.dtype.kind != "f" and (largest := examples.y.max()) >= max(2, outputs):
-        hint = " For real targets, give a risk with their range." * (outputs == 1)
+        hint = " For real targets, give floats and a risk for them." * (outputs == 1)
         raise GenboundsError(
             f"y has the class {largest}, and the model tells {max(2, outputs)} apart.{hint}"
         )

@@ -1,6 +1,7 @@
 """Labels and groups, from arrays, lists and pandas columns."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,8 @@ def as_column(values: Any, count: int, name: str) -> list[Any]:
 
 def check_aligned(**columns: Any) -> None:
     """Rows are paired by position, where pandas would pair them by their index."""
-    indexed = {name: k.index for name, k in columns.items() if hasattr(k, "iloc")}
-    for name, index in indexed.items():
-        first, other = next(iter(indexed.items()))
+    indexed = [(name, k.index) for name, k in columns.items() if hasattr(k, "iloc")]
+    for (first, other), (name, index) in combinations(indexed, 2):
         if not index.equals(other) and len(index) == len(other) and set(index) == set(other):
             raise GenboundsError(
                 f"{first} and {name} have the same index in different orders. Sort both by it or, "
@@ -46,15 +46,9 @@ def are_class_numbers(y: Array) -> bool:
     return y.dtype.kind in "biuf" and bool(np.all((y >= 0) & (y == np.round(y.astype(float)))))
 
 
-def has_targets(y: Array, risk: Risk) -> bool:
-    """A user's own loss takes real labels even if it declares no range for them."""
-    is_own = isinstance(risk, Bounded) and y.dtype.kind in "iuf" and not are_class_numbers(y)
-    return bool(risk.target_range) or is_own
-
-
 def as_labels(y: Array, risk: Risk) -> Array:
     """Return class numbers, or real targets that lie within the risk's range."""
-    if not has_targets(y, risk):
+    if not (risk := risk.for_labels(y)).target_range:
         if not are_class_numbers(y):
             raise GenboundsError(
                 "y must hold the class numbers 0, 1, and so on. For real targets, give a risk such "
@@ -68,18 +62,28 @@ def as_labels(y: Array, risk: Risk) -> Array:
 
 
 def named_classes(
-    y: Any, count: int, risk: Risk, columns: int | None, known: Sequence[Hashable] | None
+    y: Any,
+    count: int,
+    risk: Risk,
+    columns: int | None,
+    known: Sequence[Hashable] | None,
+    answered: Iterable[Hashable] = (),
 ) -> tuple[Array, Sequence[Hashable]]:
     """Return the labels as numbers, and the names of the classes. Real targets have none.
 
-    ``columns`` counts a predictor's scores, if it gives any, and ``known`` names them.
+    ``columns`` counts a predictor's scores, if it gives any, and ``known`` names the classes.
+    Without either, the classes are those that occur as labels or were ``answered``.
     """
     labels = as_column(y, count, "y")
-    if has_targets(array := np.array(labels), risk):
+    array = np.array(labels)
+    if risk.target_range:
         return as_labels(array, risk), ()
-    if columns is None:
-        known = sorted(set(labels), key=lambda name: (isinstance(name, str), name))
+    if columns is None and isinstance(risk, Bounded) and are_class_numbers(array):
+        known = range(max(2, int(array.max()) + 1))  # The user's loss knows these numbers.
+    elif columns is None and known is None:
+        known = sorted({*labels, *answered}, key=lambda name: (isinstance(name, str), name))
     elif known is None:
+        assert columns
         if not are_class_numbers(array):
             raise GenboundsError(
                 f"y has the label {min(labels, key=str)!r}, and nothing says which score is its. "

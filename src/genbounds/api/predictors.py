@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from genbounds.api.labels import are_class_numbers
 from genbounds.certificates.method import unsuited
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError, NotCovered
@@ -23,7 +24,7 @@ def method_for(risk: Risk, model: Any, prefers_scores: bool = False) -> Any:
     if risk.takes_probabilities:
         names: Sequence[str] = ("predict_proba", "predict")
     else:
-        wants_scores = isinstance(risk, TopK) or (prefers_scores and not risk.target_range)
+        wants_scores = isinstance(risk, TopK) or (prefers_scores and risk.is_ranking)
         names = SCORES if wants_scores else ("predict",)
     return next((getattr(model, name) for name in names if hasattr(model, name)), model)
 
@@ -50,7 +51,14 @@ def are_labels(answers: Array, risk: Risk) -> bool:
     """Tell whether answers, with one row for each input, name a class and are no scores."""
     if answers.dtype.kind not in "biuf":
         return True
+    if risk.keeps_activation and not risk.target_range:  # It is a user's own loss for classes.
+        return answers.shape[1] == 1 and are_class_numbers(answers)
     return answers.shape[1] == 1 and risk.is_ranking
+
+
+def could_be_class(answer: Any, are_words: bool) -> bool:
+    is_number = isinstance(answer, int | float) and answer >= 0 and float(answer).is_integer()
+    return isinstance(answer, str) if are_words else is_number
 
 
 def _one_hot(answers: Array, names: Sequence[Hashable]) -> Array:
@@ -58,8 +66,7 @@ def _one_hot(answers: Array, names: Sequence[Hashable]) -> Array:
     numbers, given = {name: k for k, name in enumerate(names)}, answers[:, 0].tolist()
     has_words = any(isinstance(name, str) for name in names)
     for answer in set(given) - numbers.keys():
-        is_number = isinstance(answer, int | float) and answer >= 0 and float(answer).is_integer()
-        if not (isinstance(answer, str) if has_words else is_number):
+        if not could_be_class(answer, has_words):
             raise GenboundsError(
                 f"A prediction is {answer!r}, and a label is {names[0]!r}. With one answer for "
                 "each input, give a class as the labels spell it. For a score, give "
@@ -68,10 +75,24 @@ def _one_hot(answers: Array, names: Sequence[Hashable]) -> Array:
     return np.eye(len(names) + 1)[[numbers.get(answer, -1) for answer in given]]
 
 
+def require_known(answers: Array, names: Sequence[Hashable], what: str) -> None:
+    """Refuse an answer that is no class, where counting it as an error would not be safe."""
+    if unknown := set(answers[:, 0].tolist()) - set(names):
+        raise GenboundsError(
+            f"{what} is {min(unknown, key=str)!r}, which is no label. Spell it as y does or, if it "
+            "is another class, list them all as classes=."
+        )
+
+
 def as_outputs(answers: Array, risk: Risk, names: Sequence[Hashable]) -> Array:
     """``names`` are the classes, in the order of their numbers and of any scores."""
     if are_labels(answers, risk):
         if answers.shape[1] != 1 or risk.target_range or risk.takes_probabilities:
             raise GenboundsError(f"{risk} needs numbers, and a prediction is {answers[0]}.")
-        return _one_hot(answers, names)
+        if not risk.keeps_activation:
+            return _one_hot(answers, names)
+        if isinstance(names, range) and answers.dtype.kind in "biuf":
+            return answers.astype(np.int64)
+        require_known(answers, names, "A prediction")
+        return np.asarray(_one_hot(answers, names).argmax(axis=1)[:, None])
     return as_logits(answers) if risk.takes_probabilities else answers.astype(float)

@@ -8,14 +8,21 @@ from typing import Any, get_args
 import numpy as np
 from torch import nn
 
-from genbounds.api.examples import PROBE_ROWS, as_examples, as_inputs, count_outputs, has_rows
+from genbounds.api.examples import (
+    PROBE_ROWS,
+    as_examples,
+    as_inputs,
+    check_groups,
+    count_outputs,
+    has_rows,
+)
 from genbounds.api.labels import as_column
 from genbounds.certificates.premises import vouched
 from genbounds.certificates.rescoring import draws_noise
 from genbounds.core.arrays import NO_EXAMPLES, Array, Examples, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.groups import numbered
-from genbounds.core.repeats import Repeats
+from genbounds.core.repeats import COPIES_IN_GROUPS, Repeats
 from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, chain_facts
 from genbounds.networks.importing import (
@@ -37,7 +44,10 @@ SAY_PRETRAINED = "pass pretrained=True"
 
 def apart_from_groups(given: Any) -> tuple[Any, Any]:
     """Other data may come as (x, y, groups)."""
-    return (given[:2], given[2]) if isinstance(given, tuple) and len(given) == 3 else (given, None)
+    if not (isinstance(given, tuple) and len(given) == 3):
+        return given, None
+    check_groups(*given)
+    return given[:2], given[2]
 
 
 def trained_on(
@@ -62,8 +72,7 @@ def _require_alike(x: Array, like: Array, argument: str) -> None:
 
 def _without_copies(examples: Examples) -> Examples:
     """Only exact copies go, as dropping a row that merely rounds alike would bias the sample."""
-    kept = examples.take(np.sort(np.unique(examples.flat + 0, axis=0, return_index=True)[1]))
-    return kept if kept.groups is None else replace(kept, groups=numbered(kept.groups.tolist()))
+    return examples.take(np.sort(np.unique(examples.flat + 0, axis=0, return_index=True)[1]))
 
 
 def _grouped(examples: Examples, groups: Any, name: str) -> tuple[Examples, frozenset[Hashable]]:
@@ -115,7 +124,13 @@ def task_of(
     risk = risk.for_labels(scored.y)
     scored, ids = _grouped(scored, groups, "groups")
     tested = _test_set(test, scored, ids, risk)
+    if groups is not None and repeats == "copies":
+        raise GenboundsError(COPIES_IN_GROUPS)
     for source in training_sets:
+        if source.group_ids and groups is None:
+            raise GenboundsError(
+                f"The {source.who}'s training set has groups. Give those of x too."
+            )
         _require_apart(ids, source.group_ids, f"{source.who}'s training set")
     if repeats == "copies":
         # Dropping the twins that lie in another part would favour the rows without copies.
@@ -129,6 +144,12 @@ def task_of(
     provenance = Provenance(inputs, repeats, words, True, remedy, ids)
     train, tested = (NO_EXAMPLES, scored) if is_held_out else (scored, tested)
     return Task(train=train, test=tested, risk=risk, seed=seed, provenance=provenance)
+
+
+def with_classes_from_labels(task: Task) -> Task:
+    """A mean over the classes misses any that no label shows, so the row's premises say so."""
+    words = [*task.provenance.vouched, *vouched(None, classes=bool(task.risk.by_class))]
+    return replace(task, provenance=replace(task.provenance, vouched=words))
 
 
 def _inputs(task: Task) -> Array:

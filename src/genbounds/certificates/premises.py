@@ -28,6 +28,7 @@ VOUCHED = {
     "copies": "equal inputs that are copies",
     "pretrained": "pretraining or prior knowledge that owes nothing to them",
     "words": "a file that holds every word of its columns",
+    "classes": "labels among which every class occurs",
     "checkpoints": "listed rows that were chosen without looking at the data",
 }
 """The user's word, or an input of such a kind, adds these to the premises."""
@@ -113,9 +114,11 @@ def _refutations(bounds: Sequence[Bound], test: Units) -> Iterator[str]:
             yield _refutation(test.risk.in_units(bound.test_error), len(test.y))
 
 
-def _repeats_note(checked: Checked, n: int, counts: bool = True) -> str:
+def _repeats_note(checked: Checked, n: int, counts: bool = True, is_grouped: bool = False) -> str:
     if VOUCHED["copies"] in checked.vouched:
         remedy = "Their twins are in another part of the data. Remove the copies before you split."
+    elif is_grouped:
+        remedy = "Set repeats to draws if they are separate draws, or give copies the same group."
     else:
         remedy = (
             "Set repeats to draws if they are separate draws, or to copies to keep one of each."
@@ -139,7 +142,9 @@ def concluded(
         if is_claimed and objections:
             bound = replace(bound, value=None, terms={}, note=WITHHELD + " ".join(objections))
         elif is_claimed and checked.repeated:
-            repeats = _repeats_note(checked, len(units.y), units.risk.counts)
+            repeats = _repeats_note(
+                checked, len(units.y), units.risk.counts, units.groups is not None
+            )
             bound = replace(bound, note=". ".join(filter(None, [bound.note, repeats])))
         cells = bound.cells(units)
         return cells | {

@@ -9,6 +9,10 @@ from genbounds.core.arrays import Array
 
 Repeats = Literal["draws", "copies"]
 """The user says that equal inputs are one or the other."""
+COPIES_IN_GROUPS = (
+    "With groups, dropping copies would change the groups. Give copies one and the same group, "
+    "where they do no harm, and leave repeats out."
+)
 
 
 def first_occurrences(*parts: Array) -> Array:

@@ -65,8 +65,7 @@ def read_rows(source: "UserFile") -> Rows:
     # Dropping the copies of another part's rows would favour the rows that have none.
     kept = np.concatenate([is_new(part) for part in np.split(read.x, [read.pool])])
     pool, copies = int(kept[: read.pool].sum()), int((~kept).sum())
-    ids = None if read.ids is None else read.ids[kept]
-    return Rows(read.x[kept], read.labels[kept], pool, ids, read.table, copies)
+    return Rows(read.x[kept], read.labels[kept], pool, None, read.table, copies)
 
 
 def _read_whole(source: "UserFile") -> Rows:

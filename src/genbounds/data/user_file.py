@@ -18,7 +18,7 @@ from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
 from genbounds.core.groups import numbered
 from genbounds.core.parts import Planned
-from genbounds.core.repeats import Repeats, is_repeated
+from genbounds.core.repeats import COPIES_IN_GROUPS, Repeats, is_repeated
 from genbounds.core.settings import Count, OpenShare, Positive, problem
 from genbounds.core.streams import stream
 from genbounds.data.classes import FOR_TARGETS, classes_of
@@ -129,6 +129,8 @@ class UserFile(Pooled):
             raise problem("a test set in the same file needs it too. Add it.", missing)
         if self.has_fixed_test_set and self.test_fraction != 0.2:
             raise problem("the test set is fixed already. Remove it.", "test_fraction")
+        if self.groups is not None and self.repeats == "copies":
+            raise problem(COPIES_IN_GROUPS, "repeats")
         if self.standardise and self.divisor != 1:
             raise problem("standardise would undo it. Remove one of the two.", "divisor")
         return self

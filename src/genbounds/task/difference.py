@@ -20,11 +20,12 @@ class Difference(Risk):
         return np.asarray(self.limits[1] * (self.of.losses(first, y) - self._least(second, y)))
 
     def _least(self, outputs: Array, y: Array) -> Array:
+        """Return the second predictor's losses, with every doubt settled in its favour."""
         is_blank = np.isnan(outputs).any(axis=1)
         if self.of.is_ranking:
-            outputs, rows = outputs.copy(), np.arange(len(y))
+            outputs, rows = np.nan_to_num(outputs), np.arange(len(y))
             outputs[rows, y] = np.nextafter(outputs[rows, y], np.inf)
-        return np.where(is_blank, 0.0, self.of.losses(outputs, y))
+        return np.where(is_blank, 0.0, self.of.losses(outputs, y, unknown=0.0))
 
     def baseline(self, y: Array, weights: Array | None = None) -> float:
         """Only a bound below 0 certifies a gain."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 CONSTANTS = 101  # So many quantiles of the targets are tried as constant predictors.
+ROUNDING = 2e-7  # The function may compute in float32.
 CERTAIN = 30.0  # This logit stands for a sure answer.
 
 
@@ -81,7 +83,8 @@ class Bounded(OnTargets):
         return self.object
 
     def for_labels(self, y: Array) -> Self:
-        return self.planned(has_real_labels=True) if y.dtype.kind == "f" else self
+        is_real = y.dtype.kind == "f" or (y.dtype.kind == "i" and (y < 0).any())
+        return self.planned(has_real_labels=True) if is_real else self
 
     def for_outputs(self, outputs: int, names: Sequence[Hashable] | None = None) -> Self:
         return self.planned(outputs=outputs)
@@ -91,15 +94,17 @@ class Bounded(OnTargets):
         return {name: value for name, value in settings.items() if name not in ("function", "path")}
 
     def predictions(self, outputs: Array) -> Array:
-        given = self.unscaled(outputs.astype(float))
-        return np.asarray(given.clip(*self.targets) if self.targets else given)
+        """Classes come as a vector of their numbers, so that they cannot pass for scores."""
+        if not self.target_range:
+            return outputs[:, 0] if outputs.dtype.kind == "i" else outputs.astype(np.float32)
+        return np.asarray(self.unscaled(outputs.astype(float)).clip(*self.target_range))
 
     def _applied(self, given: "Tensor", y: "Tensor") -> "Tensor":
         import torch
 
         function = self.function or _loaded(self.path, self.object)
         # A function that expects a vector would compare every output with every label.
-        if given.shape[1] == 1 and np.shape(function(given[:2], y[:2])) == (2, 2):
+        if given.shape[1:] == (1,) and np.shape(function(given[:2], y[:2])) == (2, 2):
             given = given[:, 0]
         found = torch.as_tensor(function(given, y))
         if found.shape not in ((len(y),), (len(y), 1)):
@@ -107,7 +112,7 @@ class Bounded(OnTargets):
                 f"For {len(y)} examples, {self.object} gives the shape {tuple(found.shape)}. "
                 "Return one loss for each example, and no mean over them."
             )
-        return found.reshape(-1).to(given)
+        return found.reshape(-1).double()
 
     def _checked(self, given: Array, y: Array) -> Array:
         import torch
@@ -115,21 +120,22 @@ class Bounded(OnTargets):
         with torch.no_grad():
             found = self._applied(torch.tensor(given), torch.tensor(y)).numpy()
         low, high = self.range
-        slack = 1e-9 * (high - low)
+        slack = ROUNDING * max(abs(low), abs(high))
         if (outside := (found < low - slack) | (found > high + slack)).any():
             raise NotCovered(
                 f"{self.object} gives {found[outside][0]:g} for the example {outside.argmax()}, "
                 f"outside its range [{low:g}, {high:g}]. Clamp it, or declare a wider one."
             )
-        if self.zero_one and ((found > low) & (found < high)).any():
+        if self.zero_one and ((found > low + slack) & (found < high - slack)).any():
             raise NotCovered(f"{self.object} gives losses between its ends. Remove zero_one.")
-        return found
+        ends = np.where(found <= low + slack, low, high)
+        return np.where(np.isnan(found), found, ends) if self.zero_one else found
 
     def __call__(self, outputs: Array, y: Array) -> Array:
         """The rows are scored again in two parts, to see that no loss depends on other rows."""
         found = self._checked(given := self.predictions(outputs), y)
         for rows in np.split(np.argsort(found), [2]) if len(y) > 3 else ():
-            slack = 1e-6 * (self.range[1] - self.range[0])
+            slack = 10 * ROUNDING * (self.range[1] - self.range[0])
             if not np.allclose(self._checked(given[rows], y[rows]), found[rows], 0, slack, True):
                 raise NotCovered(
                     f"{self.object} gives an example another loss in another batch. Let each loss "
@@ -137,27 +143,26 @@ class Bounded(OnTargets):
                 )
         return np.where(np.isnan(outputs).any(axis=1), np.nan, found)
 
-    def baseline(self, y: Array, weights: Array | None = None) -> float:
-        """Try the targets' quantiles, or else each class and the classes' shares."""
+    def _constants(self, y: Array, weights: Array | None) -> list[Array]:
+        """List the targets' quantiles, or else each class and the classes' shares, in any form."""
+        assert self.outputs
         if self.scale:
-            centre, unit = self.scale
-            quantiles = np.quantile(y, np.linspace(0, 1, CONSTANTS))
-            constants = np.tile((quantiles[:, None] - centre) / unit, self.outputs or 1)
-        else:
-            assert self.outputs
-            shares = np.bincount(y, weights, max(2, self.outputs))
-            shares = (shares / shares.sum()).clip(math.exp(-CERTAIN))
-            sure = np.eye(len(shares))
-            constants = np.vstack([shares, np.log(shares), sure, CERTAIN * (sure - 1)])
-            if self.outputs == 1:
-                constants = np.vstack([constants[:, 1:], np.diff(constants)])
+            quantiles = (np.quantile(y, np.linspace(0, 1, CONSTANTS)) - self.scale[0]) / self.scale[
+                1
+            ]
+            return [np.full(self.outputs, quantile) for quantile in quantiles]
+        shares = np.bincount(y, weights, max(2, self.outputs))
+        shares, sure = (shares / shares.sum()).clip(math.exp(-CERTAIN)), np.eye(len(shares))
+        scores = np.vstack([shares, np.log(shares), sure, CERTAIN * (sure - 1)])
+        single = np.vstack([scores[:, 1:], np.diff(scores)])
+        return [*(single if self.outputs == 1 else scores), *np.arange(len(shares))[:, None]]
+
+    def baseline(self, y: Array, weights: Array | None = None) -> float:
         found = []
-        for constant in constants:
-            try:
+        for constant in self._constants(y, weights):
+            with suppress(Exception):  # The function need not take outputs of every form.
                 losses = self.losses(np.tile(constant, (len(y), 1)), y)
-            except NotCovered:  # The function is not meant for outputs of this kind.
-                continue
-            found.append(self.in_units(float(np.average(losses, weights=weights))))
+                found.append(self.in_units(float(np.average(losses, weights=weights))))
         return min(found, default=self.range[1])
 
     def is_smooth(self, outputs: int) -> bool:

@@ -51,7 +51,7 @@ class Smooth(Risk):
         from genbounds.task.surrogates import sampled, weighted_mean
 
         (low, high), losses = self.limits, self.differentiable(sampled(centre, deviation), y)
-        return weighted_mean((losses - low) / (high - low), weights)
+        return weighted_mean((losses.to(centre) - low) / (high - low), weights)
 
 
 class OnTargets(Smooth):

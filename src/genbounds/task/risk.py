@@ -148,12 +148,12 @@ class Risk(Named):
         """Whether the loss depends only on the order of the classes' scores."""
         return self.counts and not self.keeps_activation
 
-    def losses(self, outputs: Array, y: Array) -> Array:
-        """Return each example's loss as a share of the range. A NaN counts as the worst."""
+    def losses(self, outputs: Array, y: Array, unknown: float = 1.0) -> Array:
+        """Return each example's loss as a share of the range. A NaN counts as ``unknown``."""
         low, high = self.limits
         with np.errstate(invalid="ignore", over="ignore"):
             found = self(outputs if self.keeps_activation else two_columns(outputs), y)
-        shares = np.nan_to_num((np.asarray(found, float) - low) / (high - low), nan=1.0)
+        shares = np.nan_to_num((np.asarray(found, float) - low) / (high - low), nan=unknown)
         return np.asarray(shares.clip(0, 1))
 
     def sure_losses(self, outputs: Array, y: Array, usual: float | None = None) -> Array:
@@ -161,6 +161,7 @@ class Risk(Named):
         return self.losses(handicapped(outputs, y, usual) if self.is_ranking else outputs, y)
 
     def for_labels(self, y: Array) -> Self:
+        """A risk that takes both classes and real targets learns here which it has."""
         return self
 
     def for_outputs(self, outputs: int, names: Sequence[Hashable] | None = None) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 from torch import nn
 
 from genbounds.api.certificate import Certificate, outcome_of
-from genbounds.api.examples import as_examples
+from genbounds.api.examples import as_examples, check_groups
 from genbounds.api.isolation import isolated
 from genbounds.api.procedure import run, takes
 from genbounds.api.tasks import rounds_to_ties, task_of, trained_on, with_model
@@ -62,11 +62,12 @@ def disagreement(
     if not (other and isinstance(other.score, Counts)):
         raise GenboundsError("surrogate must be a certificate from pick_to_learn or code_length.")
     row, train, own_risk = other.rows[0], other.task.train, other.task.risk
-    if risk is not None and str(risk) != str(own_risk):
-        raise GenboundsError(f"The surrogate's certificate is about {own_risk}, and not {risk}.")
+    if risk is not None and (str(risk), risk.scale) != (str(own_risk), own_risk.scale):
+        raise GenboundsError(f"risk must be the surrogate's, {own_risk!r}. Leave it out.")
     if (groups is None) != (train.groups is None):
         raise GenboundsError("Give groups to both the surrogate and this call, or to neither.")
     method.require_surrogate(other.method.key, row["delta"], row["candidate_nats"])
+    check_groups(unlabelled, None, groups)
     x = other.like_scored(unlabelled)
     inputs = Examples(as_examples(x, np.zeros(len(x), int)).x, np.full(len(x), NO_LABEL))
     (of_surrogate,) = trained_on(train.x, "unlabelled", "surrogate", inputs)

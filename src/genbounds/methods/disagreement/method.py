@@ -88,7 +88,7 @@ def is_about_classes(risk: Risk, groups: Array | None) -> bool:
 
 def _excess(risk: Risk, own: Array, other: Array) -> Array:
     """Try every class. For real targets, the difference is largest at one end of their range."""
-    excess = np.zeros(len(own))
+    excess = np.isnan(own).any(axis=1).astype(float)  # A NaN has the worst loss for every label.
     for label in risk.target_range or range(max(2, own.shape[1])):
         y = np.full(len(own), label)
         excess = np.maximum(excess, risk.sure_losses(own, y) - risk.losses(other, y))

@@ -9,12 +9,25 @@ import numpy as np
 from torch import nn
 
 from genbounds.api.certificate import Certificate
-from genbounds.api.examples import PROBE_ROWS, as_examples, as_pair, check_risk, is_from_torch
+from genbounds.api.examples import (
+    PROBE_ROWS,
+    as_examples,
+    as_pair,
+    check_groups,
+    check_risk,
+    is_from_torch,
+)
 from genbounds.api.isolation import isolated
-from genbounds.api.labels import check_aligned, named_classes
+from genbounds.api.labels import named_classes
 from genbounds.api.predictors import are_labels, method_for
 from genbounds.api.procedure import certificate_of, takes
-from genbounds.api.tasks import rounds_to_ties, task_of, trained_on, with_model
+from genbounds.api.tasks import (
+    rounds_to_ties,
+    task_of,
+    trained_on,
+    with_classes_from_labels,
+    with_model,
+)
 from genbounds.core.arrays import Examples
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import Repeats
@@ -54,9 +67,10 @@ def _as_function(
         raise GenboundsError(f"The model cannot be applied to x: {error}") from error
     if classes is None and hasattr(model, "classes_"):
         classes = np.asarray(model.classes_).tolist()
+    risk = risk.for_labels(as_array(y))
     columns = None if are_labels(answers, risk) else answers.shape[1]
     y, names = named_classes(y, len(x), risk, columns, classes)
-    risk = risk.for_labels(y).for_outputs(columns or len(names), names)
+    risk = risk.for_outputs(columns or len(names), names)
     return Function(function, inputs, risk, names), Examples(x, y)
 
 
@@ -99,8 +113,12 @@ def hold_out_bound(
     """
     method, function = HoldOut.from_keywords(delta=delta, **settings), None
     check_risk(risk)
-    check_aligned(x=x, y=y, groups=groups)
+    check_groups(x, y, groups)
     if isinstance(model, nn.Module):
+        if classes is not None:
+            raise GenboundsError(
+                "A module's classes are the numbers of its outputs. Remove classes."
+            )
         test = as_examples(x, y, risk)
     else:
         function, test = _as_function(model, x, y, risk, classes)
@@ -117,4 +135,6 @@ def hold_out_bound(
     if function is None:
         return certificate_of(method, _with_module(task, model))
     is_random = draws_numbers(lambda: function.outputs(test.x[:PROBE_ROWS]))
+    if classes is None and not hasattr(model, "classes_") and not isinstance(function.names, range):
+        task = with_classes_from_labels(task)
     return certificate_of(method, replace(task, auxiliary=function, is_random=is_random))

@@ -20,6 +20,12 @@ from genbounds.task.task import Task
 EXACT = 2.0**53
 
 
+def _fits_a_float(table: Any) -> bool:
+    if any(dtype.kind not in "biuf" for dtype in table.dtypes):
+        return False
+    return not (np.abs(table.to_numpy(float, na_value=np.nan)) >= EXACT).any()
+
+
 class Numbers:
     """The inputs are numbers, which a function gets as arrays or as tensors."""
 
@@ -42,7 +48,8 @@ class Rows(Numbers):
 
     def __init__(self, x: Any) -> None:
         self._columns = getattr(x, "columns", None)
-        self._is_numeric = self._numbers(self._table(x)) is not None
+        table = self._table(x)
+        self._is_numeric = _fits_a_float(table) and not table.isna().any(axis=None)
         self._places: dict[bytes, tuple[Any, int]] = {}
 
     @staticmethod
@@ -62,21 +69,17 @@ class Rows(Numbers):
             raise GenboundsError(f"A table lacks the column {missing[0]!r}, which x has.")
         return table[self._columns]
 
-    @staticmethod
-    def _numbers(table: Any) -> Array | None:
-        if any(dtype.kind not in "biuf" for dtype in table.dtypes):
-            return None
-        numbers: Array = table.to_numpy(float, na_value=np.nan)
-        return np.ascontiguousarray(numbers) if (np.abs(numbers) < EXACT).all() else None
-
     def read(self, x: Any) -> Array:
-        from pandas.util import hash_pandas_object
+        import pandas as pd
 
         table = self._table(x)
         if self._is_numeric:
             numbers = np.ascontiguousarray(table.to_numpy(float, na_value=np.nan))
         else:
-            hashes = hash_pandas_object(table, index=False).to_numpy()
+            # A gap elsewhere in a column turns its 1 into 1.0, which must hash alike.
+            columns = (table.iloc[:, [k]] for k in range(table.shape[1]))
+            parts = [k.astype(float) if _fits_a_float(k) else k for k in columns]
+            hashes = pd.util.hash_pandas_object(pd.concat(parts, axis=1), index=False).to_numpy()
             numbers = np.column_stack(np.divmod(hashes, 2**32)).astype(np.int64)
         self._places |= {row.tobytes(): (x, place) for place, row in enumerate(numbers)}
         return np.asarray(numbers)

@@ -9,9 +9,9 @@ import numpy as np
 from genbounds.api.certificate import Certificate
 from genbounds.api.examples import check_risk
 from genbounds.api.labels import check_aligned, named_classes
-from genbounds.api.predictors import are_labels, as_outputs
+from genbounds.api.predictors import are_labels, as_outputs, could_be_class, require_known
 from genbounds.api.procedure import certificate_of, takes
-from genbounds.api.tasks import task_of
+from genbounds.api.tasks import task_of, with_classes_from_labels
 from genbounds.certificates.method import Fit
 from genbounds.certificates.row import About
 from genbounds.core.arrays import Array, Examples
@@ -22,7 +22,7 @@ from genbounds.networks.modules import as_array
 from genbounds.store.hdf5 import Entries
 from genbounds.task.difference import Difference
 from genbounds.task.risk import two_columns
-from genbounds.task.risks import ERROR, Risk
+from genbounds.task.risks import ERROR, BalancedError, Risk
 from genbounds.task.task import Task
 
 NO_MODEL = "This certificate comes from predictions alone, and holds no model."
@@ -64,15 +64,25 @@ def _answers(predictions: Any, name: str) -> Array:
 
 def _score_names(predictions: Any, y: Any) -> list[Hashable] | None:
     """The columns of a table name its classes, if they include every label."""
-    columns = list(getattr(predictions, "columns", ()))
-    return columns if columns[1:] and set(as_array(y).ravel().tolist()) <= set(columns) else None
+    labels = {str(label): label for label in as_array(y).ravel().tolist()}
+    # A table that was read from a file has its numbers as text.
+    columns = [labels.get(str(name), name) for name in getattr(predictions, "columns", ())]
+    return columns if columns[1:] and set(labels.values()) <= set(columns) else None
+
+
+def _answered(answers: Array, y: Any) -> set[Hashable]:
+    """A class may be predicted, and yet occur in no label."""
+    are_words = as_array(y).dtype.kind not in "biuf"
+    return {answer for answer in answers[:, 0].tolist() if could_be_class(answer, are_words)}
 
 
 def _side_by_side(first: Array, second: Array, risk: Risk) -> Array:
     both = [k if risk.keeps_activation else two_columns(k) for k in (first, second)]
     width = max(k.shape[1] for k in both)
-    if not risk.is_ranking and both[0].shape != both[1].shape:
-        raise GenboundsError("predictions and against must have the same shape.")
+    if not risk.is_ranking:
+        if first.dtype != second.dtype or both[0].shape != both[1].shape:
+            raise GenboundsError("predictions and against must be of one kind and shape.")
+        return np.stack(both, axis=2)
     padded = (np.pad(k, [(0, 0), (0, width - k.shape[1])], constant_values=-np.inf) for k in both)
     return np.stack(list(padded), axis=2)
 
@@ -99,8 +109,8 @@ def prediction_bound(
             that ``risk`` takes. Arrays, lists and pandas objects will do, and classes may be words.
         against: Another model's predictions for the same rows. The bound is then on the first
             model's risk less this one's, and a value below 0 certifies a gain.
-        classes: The labels in the order of the scores, unless they are 0, 1, and so on, or the
-            names of a table's columns.
+        classes: All classes, in the order of any scores. By default those are 0, 1, and so on, or a
+            table's columns, and without scores they are the ones that occur.
 
     Returns:
         The hold-out bound. It can be saved and audited, and it has no model to predict with.
@@ -116,6 +126,7 @@ def prediction_bound(
         raise GenboundsError("Copies cannot be found without inputs. Drop them, or give groups.")
     given |= {} if against is None else {"against": against}
     answers = {name: _answers(one, name) for name, one in given.items()}
+    risk = risk.for_labels(as_array(y))
     scored = [name for name, one in answers.items() if not are_labels(one, risk)]
     named = [classes if classes is not None else _score_names(given[name], y) for name in scored]
     widths, count = {answers[name].shape[1] for name in scored}, len(answers["predictions"])
@@ -126,15 +137,21 @@ def prediction_bound(
         or len({tuple(() if k is None else k) for k in named}) > 1
     ):
         raise GenboundsError("predictions and against must score the same classes, in one order.")
-    columns = max(widths, default=None)
-    y, names = named_classes(y, count, risk, columns, next(iter(named), None))
-    risk = risk.for_labels(y).for_outputs(columns or len(names), names)
+    columns, known = max(widths, default=None), next(iter(named), classes)
+    answered = _answered(answers["predictions"], y) if isinstance(risk, BalancedError) else ()
+    labels = set(as_array(y).ravel().tolist())
+    y, names = named_classes(y, count, risk, columns, known, answered)
+    risk = risk.for_outputs(columns or len(names), names)
     outputs = [as_outputs(one, risk, names) for one in answers.values()]
     if against is not None:
         if risk.needs_hold_out:
             raise NotCovered(f"{risk} is no mean over all rows, so no theorem covers a difference.")
+        if "against" not in scored:  # A misspelt class would make the other model look bad.
+            is_listed = known is not None or columns
+            require_known(answers["against"], names if is_listed else [*labels], "One of against")
         outputs = [_side_by_side(outputs[0], outputs[1], risk)]
         risk = Difference(of=risk, group_cap=risk.group_cap)
     rows = Examples(np.arange(count)[:, None], y)
     task = task_of(rows, is_held_out=True, risk=risk, groups=groups, repeats=repeats)
+    task = with_classes_from_labels(task) if columns is None and known is None else task
     return certificate_of(method, replace(task, auxiliary=Given(outputs[0])))

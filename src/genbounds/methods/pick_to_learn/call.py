@@ -10,7 +10,7 @@ from genbounds.api.certificate import Certificate
 from genbounds.api.examples import as_examples, is_from_torch
 from genbounds.api.isolation import isolated
 from genbounds.api.procedure import certificate_of, takes
-from genbounds.api.tasks import task_of
+from genbounds.api.tasks import task_of, with_classes_from_labels
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import Repeats
 from genbounds.methods.pick_to_learn.given import GivenLearner
@@ -69,6 +69,7 @@ def pick_to_learn(
     present = np.ones(1) if task.risk.target_range else np.bincount(task.train.y, minlength=2)
     if not present.all() and len(present) > 2:
         raise GenboundsError(f"y has no example of the class {present.argmin()}. Number them anew.")
+    task = with_classes_from_labels(task)
     risk = task.risk.for_outputs(len(present))
     learner = GivenLearner(fit, is_from_torch(x), len(present), seed, risk)
     return certificate_of(method, replace(task, risk=risk, auxiliary=learner))

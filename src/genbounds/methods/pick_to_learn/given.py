@@ -1,6 +1,7 @@
 """A user's ``fit`` as the learner of Pick-to-Learn."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from genbounds.api.predictors import as_logits, check_activation, method_for
+from genbounds.api.predictors import as_logits, as_outputs, check_activation, method_for
 from genbounds.certificates.rescoring import check_predictor
 from genbounds.core.arrays import Array, Examples, Predictor, chunks
 from genbounds.core.errors import GenboundsError
@@ -82,9 +83,13 @@ class Fitted:
         if self.risk.target_range:
             self.risk.for_outputs(scores.shape[1])
             return scores.astype(float)
+        if self.risk.keeps_activation:
+            return as_outputs(scores, self.risk, range(self.classes))
         if scores.shape[1] == 1 and scores.dtype.kind != "f":
             return np.asarray(scores == np.arange(self.classes), float)
-        if max(2, scores.shape[1]) < self.classes:
+        # These risks depend on the number of classes, which the labels gave.
+        spare = 0 if self.risk.by_class or self.risk.takes_probabilities else math.inf
+        if not self.classes <= max(2, scores.shape[1]) <= self.classes + spare:
             raise GenboundsError(
                 f"y has {self.classes} classes, and the predictor gives {scores.shape[1]} scores "
                 "for an input. Give one for each class, or class numbers as integers."
