@@ -21,9 +21,9 @@ with publishing(ReportSettings) as job:
         folder = root / study.name
         stamps = [job.planned.inputs[f"{study.name}/{stage}"] for stage in ("tables", "figures")]
         write_provenance(root, study.name, study.config, study.cached, stamps)
-        tables = Tables(
-            folder / "tables", [TABLES[name] for name in study.tables], study.sweep, study.listed
-        )
+        declared = [TABLES[name] for name in study.tables]
+        has_groups = study.config["data"].get("groups") is not None
+        tables = Tables(folder / "tables", declared, study.sweep, study.listed, has_groups)
         shown = json.loads((folder / SHOWN_FIGURES).read_text(encoding="utf-8"))
         captions = {name: f"{study.captions[name]} {end}" for name, end in shown.items()}
         summary = summary_of(tables, study.config, study.warnings)

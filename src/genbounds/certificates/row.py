@@ -35,7 +35,8 @@ class About:
     formula: str
     source: str
     sentence: tuple[str, str]
-    """These templates for a row say from what the bound comes, and whom it is about."""
+    """These templates for a row say from what the bound comes, and whom it is about. They
+    may use ``{draws}``, which is "examples" or "groups"."""
 
     label: str = ""
     """A short name is needed where ``predictor`` does not tell two kinds of row apart."""
@@ -57,6 +58,8 @@ class About:
     glossary: Sequence[tuple[str, ...]] = ()
     """The page explains these too, each by a name, a text, and perhaps a formula and a source."""
     parts: Callable[[Any], Parts] | None = None
+    otherwise: Callable[[Any], Mapping[str, Any]] | None = None
+    """For a row with groups or another risk than the error, it gives the fields that differ."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,8 +120,10 @@ class Bound:
         }
 
 
-def confidence_part(row: Any) -> tuple[str, float]:
-    """Return the last part of a bound that rests on counts."""
-    paid = f"Confidence {row.confidence:.15g}, and {row.union_nats:,.1f} nats for choices"
-    repeats = f", with {row.repeated:,.0f} repeated inputs as errors" if row.repeated else ""
+def confidence_part(row: Any, also: str = "") -> tuple[str, float]:
+    """Return the last part of a bound. It may ``also`` pay for what has no part of its own."""
+    paid = f"{also}; confidence" if also else "Confidence"
+    paid += f" {row.confidence:.15g}, and {row.union_nats:,.1f} nats for choices"
+    worst = "at the worst loss" if also else "as errors"
+    repeats = f", with {row.repeated:,.0f} repeated inputs {worst}" if row.repeated else ""
     return f"{paid}{repeats}: the certificate", row.certificate

@@ -145,6 +145,8 @@ def reproduced_by(study: Spec) -> list[dict[str, Any]]:
     extras = [*map(model.get, ("front_end", "dropout", "weights")), study["checkpoints"]]
     if any([*extras, train.get("weight_decay"), train["augment"], train["schedule"] != "constant"]):
         return []
+    if study["risk"]["name"] != "error":  # Every published figure is about the error.
+        return []
     own_gamma = (study["analyses"]["margin_bounds"] or {}).get("gamma")
     if own_gamma not in (None, study["train"]["stop"]["margin"]):
         return []

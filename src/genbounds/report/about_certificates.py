@@ -5,36 +5,64 @@ All that is particular to a kind of row comes from its ``About``, in its method'
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from genbounds.certificates.premises import WITHHELD
 from genbounds.certificates.row import About
+from genbounds.certificates.statements import draws
 from genbounds.core.rounding import rounded
 from genbounds.methods.table import ABOUT
-from genbounds.report.briefs import listed
+from genbounds.report.briefs import even, listed
 from genbounds.report.declarations import Breakdown, Brief, Graded, Quantity, Term
-from genbounds.report.wording import first_of_largest
+from genbounds.report.risks import about_what, is_part, is_plain, other_risk, unit, wholes, worded
+from genbounds.report.wording import first_of_largest, joined
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from genbounds.report.tables import Tables, VariantTables
 
-VACUOUS = "vacuous: always guessing the most frequent class does as well"
+MAX_CLASSES = 4  # With more, an answer names only the class with the largest bound.
+
+
+def _about(row: Any) -> About:
+    about = ABOUT[row.theorem, row.predictor]
+    return (
+        replace(about, **about.otherwise(row)) if about.otherwise and not is_plain(row) else about
+    )
 
 
 def _described(rows: "DataFrame") -> list[tuple[Any, About]]:
-    return [(row, ABOUT[row.theorem, row.predictor]) for row in rows.itertuples()]
+    return [(row, _about(row)) for row in rows.itertuples()]
 
 
-def _risk(row: Any) -> str:
-    """Tables of earlier releases have no such column, as they were all about the error."""
-    return str(getattr(row, "risk", "error"))
+def _vacuous(row: Any) -> str:
+    return f"vacuous: {worded(row).constant} does as well"
+
+
+def _beside(row: Any) -> str:
+    """Give what a bound is compared with. A class may be absent from the test set."""
+    if math.isnan(row.test_error):
+        tested = "the test set gives no value for it"
+    else:
+        name = "its test error" if is_plain(row) else "on the test set it"
+        tested = f"{name} is {rounded(row.test_error, 3)}"
+    if is_plain(row) or math.isnan(getattr(row, "baseline", math.nan)):
+        return tested
+    return f"{tested}, and the baseline is {rounded(row.baseline, 3)}"
+
+
+def _worst(row: Any) -> str:
+    return "as errors" if is_plain(row) else "at the worst loss"
 
 
 def kinds(rows: "DataFrame") -> list[str]:
     """Name each row's predictor in words that tell the deterministic ones apart."""
-    return [about.label or about.predictor for _, about in _described(rows)]
+    return [
+        (about.label or about.predictor) + (f", class {worded(row).label}" if is_part(row) else "")
+        for row, about in _described(rows)
+    ]
 
 
 def quantities(tables: "Tables") -> Iterator[Quantity]:
@@ -44,12 +72,15 @@ def quantities(tables: "Tables") -> Iterator[Quantity]:
             followed.setdefault(quantity, []).append(about)
     for (name, column), sharing in followed.items():
         rows = (tables.converged if sharing[0].needs_convergence else tables.final)("certificates")
-        rows = rows.loc[[about in sharing for _, about in _described(rows)]]
+        rows = wholes(rows)
+        rows = rows.loc[[ABOUT[k.theorem, k.predictor] in sharing for k in rows.itertuples()]]
         yield Quantity(rows, name, rows[column], sloped=sharing[0].is_rigorous)
 
 
 def graded(tables: "Tables") -> Iterator[Graded]:
+    """Grades compare a bound with the plain error, so those on other risks get none."""
     rows = tables.final("certificates").dropna(subset="certificate")
+    rows = rows.loc[list(map(is_plain, rows.itertuples()))]
     yield Graded(
         rows,
         bound=[about.graded_as.format(row) for row, about in _described(rows)],
@@ -65,7 +96,7 @@ def _withheld(rows: "DataFrame") -> "DataFrame":
 
 
 def warnings(tables: "Tables") -> Iterator[str]:
-    rows = tables["certificates"]
+    rows = wholes(tables["certificates"])
     if len(withheld := _withheld(rows)):
         first = withheld.iloc[0]
         yield (
@@ -84,22 +115,42 @@ def warnings(tables: "Tables") -> Iterator[str]:
 def claims(variant: "VariantTables") -> Iterator[str]:
     for row, about in _described(first_of_largest(variant.final("certificates"))):
         if math.isnan(row.certificate):
-            reason = row.note.removeprefix(WITHHELD).removesuffix(".")
-            yield f"There is no {row.theorem} bound at m = {row.m:,}: {reason}."
+            if not is_part(row):
+                reason = row.note.removeprefix(WITHHELD).removesuffix(".")
+                yield f"There is no {row.theorem} bound at m = {row.m:,}: {reason}."
             continue
-        bound = rounded(row.certificate, 3, up=True)
-        what = f"{about.noun or f'{about.predictor} network'}'s {_risk(row)}"
+        risk = worded(row)
+        what = f"{about.noun or f'{about.predictor} network'}'s {risk.name}"
+        what += "" if is_plain(row) else f" on a new {unit(row)}"
         if row.rigorous:
-            claim = f"with confidence {row.confidence:.15g}, the {what} is at most {bound}"
+            bound = risk.at_most(row.certificate)
+            claim = f"with confidence {row.confidence:.15g}, the {what} is {bound}"
         else:
+            bound = rounded(row.certificate, 3, up=True)
             claim = f"the estimated bound on the {what} is {bound}, at ε = {row.epsilon:.3g}"
-        sentence = f"At m = {row.m:,} and seed {row.seed}, {claim} ({row.theorem}); "
-        sentence += f"its test error is {rounded(row.test_error, 3)}."
-        if row.rigorous and row.repeated:
-            sentence += f" It counts {row.repeated:,.0f} repeated inputs as errors."
+        sentence = f"At m = {row.m:,} and seed {row.seed}, {claim} ({row.theorem}); {_beside(row)}."
+        if row.rigorous and row.repeated and not is_part(row):
+            sentence += f" It counts {row.repeated:,.0f} repeated inputs {_worst(row)}."
         if row.vacuous:
-            sentence += f" The bound is {VACUOUS}."
+            sentence += f" The bound is {_vacuous(row)}."
         yield sentence if row.rigorous else f"{sentence} It is {row.note}."
+
+
+def _by_class(whole: Any, rows: "DataFrame") -> str:
+    same = (rows["theorem"] == whole.theorem) & (rows["predictor"] == whole.predictor)
+    parts = [row for row in rows[same].itertuples() if is_part(row)]
+    if len(parts) > MAX_CLASSES:
+        worst = max(parts, key=lambda row: float(row.certificate))
+        bound = worded(worst).at_most(worst.certificate)
+        return (
+            f" Each class's error is {bound}, which is the bound for class {worded(worst).label}."
+        )
+    each = [
+        f"{rounded(row.certificate, 3, up=True)} for class {worded(row).label}"
+        + (" (vacuous)" if row.vacuous else "")
+        for row in parts
+    ]
+    return f" Its error is at most {joined(each)}." if each else ""
 
 
 def answer(variant: "VariantTables") -> Iterator[str]:
@@ -107,18 +158,26 @@ def answer(variant: "VariantTables") -> Iterator[str]:
     for note in _withheld(rows)["note"].unique()[:1]:
         yield f"A certificate is withheld. {note.removeprefix(WITHHELD)}"
     rows = rows.dropna(subset="certificate")
-    for row, about in _described(rows.assign(kind=kinds(rows)).drop_duplicates("kind")):
+    if opening := about_what(rows):
+        yield opening
+    for row, about in _described(wholes(rows.assign(kind=kinds(rows))).drop_duplicates("kind")):
         if about.is_implied:
             continue
-        bound, error = rounded(row.certificate, 3, up=True), rounded(row.test_error, 3)
-        how, who = (template.format(row) for template in about.sentence)
+        risk, bound = worded(row), worded(row).at_most(row.certificate)
+        how, who = (template.format(row, draws=draws(row)) for template in about.sentence)
         if row.rigorous:
-            sentence = f"{how}, {who} is certified to err on at most {bound} of new ones, at "
-            sentence += f"confidence {row.confidence:.15g}; its test error is {error}."
+            claim = (
+                f" to err on {bound} of new ones"
+                if is_plain(row)
+                else f": its {risk.name} is {bound}"
+            )
+            sentence = f"{how}, {who} is certified{claim}, at confidence {row.confidence:.15g}; "
+            sentence += f"{_beside(row)}."
         else:
-            sentence = f"An estimate, and no certificate: {who} errs on at most {bound}."
-        sentence += "" if _risk(row) == "error" else f" Errors are counted by {_risk(row)}."
-        yield sentence + (f" That is {VACUOUS}." if row.vacuous else "")
+            sentence = f"An estimate, and no certificate: {who} errs on {bound}."
+        if row.vacuous:
+            sentence += f" {'That' if is_plain(row) else 'The bound'} is {_vacuous(row)}."
+        yield sentence + _by_class(row, rows)
 
 
 def brief(tables: "Tables") -> Brief:
@@ -126,13 +185,21 @@ def brief(tables: "Tables") -> Brief:
     caption = "Each bound holds on its own, at the confidence beside it."
     if rows["seed"].nunique() > 1:
         caption += " Each line is the seed with the largest bound."
-    if withheld := len(_withheld(tables.final("certificates"))):
+    if withheld := len(_withheld(wholes(tables.final("certificates")))):
         caption += f" Withheld and not shown: {withheld}."
-    rows = rows.assign(kind=kinds(rows))
-    lines = rows.groupby(["variant", "m", "kind", "prior", "rigorous"], sort=False)
+    # The classes come last, so that a table which is cut short still shows every method.
+    part = [row.risk if is_part(row) else "" for row in rows.itertuples()]
+    rows = rows.assign(kind=kinds(rows), part=part)
+    lines = rows.groupby(["variant", "m", "kind", "part", "prior", "rigorous"], sort=False)
     rows = rows.loc[lines["certificate"].idxmax()]
+    rows = rows.sort_values("part", key=lambda cells: cells != "", kind="stable")
+    if risk := other_risk(rows):
+        caption = f"{about_what(rows)} {caption}"
+    if any(part):
+        caption += " A predictor's bounds on the classes hold at once with its balanced one."
     if "repeated" in rows and rows["repeated"].any():
-        caption += " Each bound counts repeated inputs as errors, beyond the observed ones."
+        worst = "at the worst loss" if risk else "as errors"
+        caption += f" Each bound counts repeated inputs {worst}, beyond the observed ones."
     described = _described(rows)
     captions = dict.fromkeys(about.caption for _, about in described if about.caption)
     heads = {"predictor": "Predictor", "m": "m", "mc_error": "Observed error", "kl": "KL"}
@@ -147,23 +214,49 @@ def brief(tables: "Tables") -> Brief:
         predictor=rows["kind"].where(rows["rigorous"], rows["kind"].astype(str) + " (estimate)"),
         confidence=[f"{value:.15g}" if value > 0 else "–" for value in rows["confidence"]],
     )
-    heads |= {"certificate": "Bound", "confidence": "Conf.", "test_error": "Test error"}
+    heads |= {"certificate": "Bound"}
+    if risk and (other := risk.root or risk.complement):
+        cells = [risk.follows(bound) for bound in rows["certificate"]]
+        rows = rows.assign(follows=even([*map(float, cells)], up=True) if risk.root else cells)
+        heads["follows"] = f"{other} {'≤' if risk.root else '≥'}"
+    heads |= {"confidence": "Conf.", "test_error": "Test error"}
+    # The plain table gets no baseline, as an audit compares its numbers with an earlier release's.
+    if risk:
+        heads |= {"mc_error": "Obs.", "test_error": "Test", "baseline": "Baseline"}
+        caption += " Obs. is what was observed on the scored data, which gave the baseline too."
+        if not any(about.size for _, about in described):
+            del heads["kl"]
     return listed(rows, heads, " ".join([caption, *captions]))._replace(left=1)
 
 
 def breakdowns(variant: "VariantTables") -> Iterator[Breakdown]:
-    for row, about in _described(first_of_largest(variant.final("certificates"))):
+    for row, about in _described(wholes(first_of_largest(variant.final("certificates")))):
         if row.rigorous and about.parts:
-            title = f"The certificate by {row.theorem} at m = {row.m:,} and seed {row.seed}"
+            on = "" if is_plain(row) else f" on the {worded(row).name}"
+            title = f"The certificate{on} by {row.theorem} at m = {row.m:,} and seed {row.seed}"
             yield Breakdown(f"{title}, taken apart", about.parts(row))
 
 
 def terms(tables: "Tables") -> Iterator[Term]:
+    rows = wholes(tables["certificates"])
+    risk = other_risk(rows)
     yield Term(
         "Certificate",
-        "An upper bound on the error on new examples, which a theorem guarantees with the stated "
-        "confidence. It is vacuous if a constant guess does as well.",
+        f"An upper bound on the {'risk on new data' if risk else 'error on new examples'}, which a "
+        "theorem guarantees with the stated confidence. It is vacuous if "
+        f"{'it is not below the baseline' if risk else 'a constant guess does as well'}.",
     )
-    used = [about for _, about in _described(tables["certificates"])]
+    if risk:
+        yield Term(f"The risk: {risk.name}", f"{risk.meaning} {about_what(rows)}")
+        scored = " or ".join(dict.fromkeys(map(draws, rows.itertuples())))
+        yield Term(
+            "L, X, n and kl",
+            f"In a formula, L is the risk, and X is the loss on one of the n scored {scored}. Both "
+            "are shares of the loss's range, from 0 to 1. Tables give the risk's own units."
+            + (" A group's loss is the mean over its rows." if tables.has_groups else ""),
+            "kl(q‖L) = q ln(q/L) + (1 − q) ln((1 − q)/(1 − L))",
+        )
+    # A withheld row names no tail, so it has no formula.
+    used = [k for row, k in _described(rows) if is_plain(row) or not math.isnan(row.certificate)]
     yield from dict.fromkeys(Term(*entry) for about in used for entry in about.glossary)
     yield from dict.fromkeys(Term(k.theorem, k.meaning, k.formula, k.source) for k in used)

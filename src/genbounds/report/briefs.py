@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from genbounds.core.rounding import UPPER_BOUNDS
 from genbounds.report.declarations import Brief, Table
+from genbounds.report.risks import about_errors
 from genbounds.report.tables import Tables
 
 if TYPE_CHECKING:
@@ -98,4 +99,5 @@ def brief_of(table: Table, tables: Tables) -> Brief:
     rows, left_out = tables[table.name], {*KEYS, *UPPER_BOUNDS}
     names = [k for k in table.columns if k not in left_out and rows[k].dtype.kind in "fi"]
     values = {name: readable(name) for name in names[:MAX_VALUES]}
-    return averaged(rows, values, f"{readable(table.name)}.")
+    errors = about_errors(tables) if any(name.endswith("_error") for name in values) else ""
+    return averaged(rows, values, f"{readable(table.name)}. {errors}".strip())

@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 import yaml
 
-from genbounds.core.rounding import shown
+from genbounds.core.rounding import rounded, shown
 from genbounds.report.briefs import brief_of, fixed
 from genbounds.report.declarations import Figure
 from genbounds.report.summary import Summary
@@ -50,10 +50,14 @@ def _breakdowns(tables: Tables) -> Iterator[dict[str, Any]]:
     for label in tables.variants[:MAX_TAKEN_APART]:
         variant = VariantTables(tables, label)
         for title, totals in (k for table in tables.declared for k in table.breakdowns(variant)):
-            ends = [100 * total / totals[-1][1] for _, total in totals]
+            # A user's own loss may be negative, and a target's units may be of any size.
+            zero, last = min(0, *(total for _, total in totals)), totals[-1][1]
+            ends = [100 * (total - zero) / (last - zero or 1) for _, total in totals]
+            written = fixed if 1e-4 <= abs(last) < 100 else rounded
             steps = []
             for (text, total), start, end in zip(totals, [0, *ends], ends, strict=False):
-                shown_total = fixed(total, 4, up=end == ends[-1])
+                is_bound = end == ends[-1] or text.endswith("certificate")
+                shown_total = written(total, 4, up=is_bound)
                 steps.append({"text": text, "total": shown_total, "start": start, "end": end})
             yield {"title": f"{label}: {title}" if label else title, "steps": steps}
 

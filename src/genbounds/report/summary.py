@@ -7,6 +7,7 @@ from typing import Any
 
 from genbounds.report.briefs import brief_of
 from genbounds.report.declarations import Brief
+from genbounds.report.risks import other_risk
 from genbounds.report.tables import Tables, VariantTables
 
 MAX_ANSWERED = 3
@@ -32,14 +33,16 @@ def _data(data: Mapping[str, Any]) -> str:
         space = f" in {data['dim']:,} dimensions" if "dim" in data else ""
         return f"two concentric spheres{space}"
     if name == "file":
-        return PurePath(data.get("path", "your files")).name
+        groups = "" if data.get("groups") is None else ", in groups, which m counts"
+        return PurePath(data.get("path", "your files")).name + groups
     return ("binary " if data.get("binary") else "") + str(DATA.get(name, name))
 
 
-def _model(model: Mapping[str, Any]) -> str:
+def _model(model: Mapping[str, Any], is_regression: bool) -> str:
     name, hidden = model.get("name", "several"), model.get("hidden")
     if name == "mlp":
-        name = "a linear classifier" if hidden == [] else "a dense ReLU network"
+        linear = "a linear model" if is_regression else "a linear classifier"
+        name = linear if hidden == [] else "a dense ReLU network"
         if hidden:
             name += " with hidden layers of " if hidden[1:] else " with a hidden layer of "
             name += ", ".join(f"{k:,}" for k in hidden)
@@ -47,7 +50,7 @@ def _model(model: Mapping[str, Any]) -> str:
     return f"{name}, on {front_end.get('name', 'fixed')} features" if front_end else str(name)
 
 
-def setup_line(config: Mapping[str, Any], runs: int) -> str:
+def setup_line(config: Mapping[str, Any], tables: Tables) -> str:
     """Describe the study in one line. The resolved config's top level has what all variants
     share."""
     train = config.get("train", {})
@@ -56,9 +59,10 @@ def setup_line(config: Mapping[str, Any], runs: int) -> str:
     if "batch_size" in train and name != "one_step":
         training += f" with batches of {train['batch_size']:,}"
     varied = [*config["sweep"], *(["the case"] if config["cases"] else [])]
+    model = _model(config.get("model", {}), bool(other_risk(tables["runs"])))
     return (
-        f"Data: {_data(config.get('data', {}))}. Model: {_model(config.get('model', {}))}. "
-        f"Training: {training}. Runs: {runs}"
+        f"Data: {_data(config.get('data', {}))}. Model: {model}. "
+        f"Training: {training}. Runs: {len(tables['runs'])}"
         f"{', varying ' + ', '.join(varied) if varied else ''}."
     )
 
@@ -82,7 +86,7 @@ def summary_of(tables: Tables, config: Mapping[str, Any], warnings: Sequence[str
     declared = {table.name: table for table in tables.declared}
     briefs = (brief_of(declared[name], tables) for name in HEADLINES if name in declared)
     return Summary(
-        setup_line(config, len(tables["runs"])),
+        setup_line(config, tables),
         dict(_answers(tables)),
         [*warnings, *(text for table in tables.declared for text in table.warnings(tables))],
         next((brief for brief in briefs if brief.groups), Brief([], {}, "")),

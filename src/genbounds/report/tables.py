@@ -65,6 +65,7 @@ class Tables:
         declared: Iterable[Table],
         sweep: Sequence[str],
         listed: Sequence[str] = (),
+        has_groups: bool = False,
     ) -> None:
         """``source`` is their folder or their frames. ``listed`` are a manifest's swept columns."""
         self.sweep, self.listed = list(sweep), list(listed)
@@ -78,6 +79,9 @@ class Tables:
             for name in (table.name for table in self.declared)
         }
         self.variants: list[str] = list(self["runs"]["variant"].unique())
+        # Only the certificates tell of groups, so a study without them has to be told.
+        units = set(self["certificates"].get("unit", ())) if "certificates" in self else set()
+        self.has_groups = has_groups or bool(units & {"group", "row"})
 
     def _read(self, path: Path | io.StringIO) -> pd.DataFrame:
         import pandas as pd

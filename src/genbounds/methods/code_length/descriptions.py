@@ -5,6 +5,7 @@ from typing import Any
 
 from genbounds.certificates.binomial import clopper_pearson
 from genbounds.certificates.row import About, Parts, confidence_part
+from genbounds.certificates.statements import stated, two_parts
 
 
 def _parts(row: Any) -> Parts:
@@ -14,6 +15,14 @@ def _parts(row: Any) -> Parts:
         (f"The code's {row.bits:,.0f} bits", clopper_pearson(errors, n, row.bits * math.log(2))),
         confidence_part(row),
     ]
+
+
+def _otherwise(row: Any) -> dict[str, Any]:
+    return stated(row, "b·ln 2 + U + ln(1/δ)", CODED.source) | {
+        "meaning": "Occam's bound: with probability 1 − δ, every network that b bits describe has "
+        "a risk L that obeys this; U pays for choices.",
+        "parts": lambda row: two_parts(row, f"The code's {row.bits:,.0f} bits"),
+    }
 
 
 CODED = About(
@@ -26,7 +35,7 @@ CODED = About(
     formula="P(Binomial(n, L) ≤ k) ≥ δ·exp(−U)/2ᵇ",
     source="Langford (2005); Lotfi et al. (2022), arXiv:2211.13609.",
     sentence=(
-        "From the {0.m:,} examples alone",
+        "From the {0.m:,} {draws} alone",
         "the deterministic network that {0.bits:,.0f} bits describe",
     ),
     label="short code",
@@ -35,4 +44,5 @@ CODED = About(
     quantities={"code_length": "certificate"},
     size="bits",
     parts=_parts,
+    otherwise=_otherwise,
 )

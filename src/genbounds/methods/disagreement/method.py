@@ -10,6 +10,7 @@ import numpy as np
 from genbounds.certificates.method import Fit, Refused, Result, Rigorous, require_deterministic
 from genbounds.certificates.premises import WITHHELD
 from genbounds.certificates.row import About, Bound, Parts, confidence_part
+from genbounds.certificates.statements import draws, stated
 from genbounds.certificates.tails import limits
 from genbounds.core.arrays import Array, Row, Weights
 from genbounds.core.errors import GenboundsError
@@ -36,6 +37,28 @@ def _parts(row: Any) -> Parts:
     ]
 
 
+def _two_parts(row: Any) -> Parts:
+    paid = f"The largest excess of loss over it, on {row.n:,.0f} {draws(row)} without labels"
+    return [("The surrogate's certificate", row.surrogate_certificate), confidence_part(row, paid)]
+
+
+def _otherwise(row: Any) -> dict[str, Any]:
+    tail = stated(row, "ln(K/δ)", DISAGREEMENT.source)
+    return tail | {
+        "meaning": "The trained network's risk is at most B + D. A surrogate has the certificate "
+        "B. At an unlabelled input, X is the largest excess of the network's loss over the "
+        "surrogate's that any label would give. D is the largest L that obeys this, where K is the "
+        "number of choices.",
+        "sentence": (
+            "With a certified surrogate and {0.n:,.0f} {draws} without labels",
+            DISAGREEMENT.sentence[1],
+        ),
+        "caption": "By a surrogate, what is observed is the largest excess over its loss that a "
+        "label could give, counted from the lowest possible loss.",
+        "parts": _two_parts,
+    }
+
+
 DISAGREEMENT = About(
     theorem="disagreement",
     predictor="deterministic",
@@ -57,6 +80,7 @@ DISAGREEMENT = About(
     quantities={"disagreement": "certificate"},
     caption="By a surrogate, what is observed is how often the two differ.",
     parts=_parts,
+    otherwise=_otherwise,
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from genbounds.certificates.method import Fit, Result, Rigorous
 from genbounds.certificates.premises import Checked
 from genbounds.certificates.row import About, Bound
+from genbounds.certificates.statements import stated
 from genbounds.certificates.tails import bounds_on
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.runtime import Runtime
@@ -30,6 +31,11 @@ HOLD_OUT = About(
     label="trained, by test set",
     for_any_risk=True,
     quantities={"hold_out": "certificate"},
+    otherwise=lambda row: {
+        "meaning": "With probability 1 − δ, a network that never saw what it is scored on has a "
+        "risk L that obeys this, where K is the number of choices. It does not say why.",
+        **stated(row, "ln(K/δ)"),
+    },
 )
 NOISY = replace(HOLD_OUT, predictor="noisy", label="")
 GIVEN = replace(

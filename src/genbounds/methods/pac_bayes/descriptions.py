@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from genbounds.certificates.row import About, Parts
+from genbounds.certificates.statements import stated, two_parts
 from genbounds.methods.hold_out.method import HOLD_OUT
 from genbounds.methods.pac_bayes.theorems import THEOREMS
 
@@ -43,7 +44,7 @@ GLOSSARY = (
         "kl(q‖L) = q ln(q/L) + (1 − q) ln((1 − q)/(1 − L))",
     ),
 )
-FROM_THE_SAMPLE = "From the {0.m:,} examples alone"
+FROM_THE_SAMPLE = "From the {0.m:,} {draws} alone"
 
 
 def _parts(row: Any) -> Parts:
@@ -57,6 +58,28 @@ def _parts(row: Any) -> Parts:
         (choices, theorem(empirical, n, row.kl + row.union_nats)),
         (f"Confidence {row.confidence:.15g}: the certificate", row.certificate),
     ]
+
+
+def _two_parts(row: Any) -> Parts:
+    paid = f"Monte Carlo with {row.mc_draws:,.0f} draws, a KL of {row.kl:,.1f} nats"
+    return two_parts(row, paid)
+
+
+def _otherwise(row: Any) -> dict[str, Any]:
+    """The joint tail replaces the theorem's own formula. The stake bound has no q."""
+    tail = getattr(row, "tail", "")
+    drawn = {"stake": "each mean of ln(1 − cX) from below", "joint": "each qₖ from above"}
+    symbols = (
+        "KL is the distance from the prior to the posterior, in nats: what was learned. U pays for "
+        f"choices. Monte Carlo draws bound {drawn.get(tail, 'q, the mean of X, from above')}, "
+        "with a failure probability of their own."
+    )
+    return (stated(row, "KL + U + ln(1/δ)") if tail == "joint" else {}) | {
+        "meaning": "A PAC-Bayes theorem: with probability 1 − δ, the stochastic network's risk L "
+        "obeys this.",
+        "glossary": (GLOSSARY[0], ("KL and U", symbols)),
+        "parts": _two_parts,
+    }
 
 
 STOCHASTIC = {
@@ -84,6 +107,7 @@ STOCHASTIC = {
         size="kl",
         glossary=GLOSSARY,
         parts=_parts,
+        otherwise=_otherwise,
     )
     for theorem, (formula, source) in STATEMENTS.items()
 }
@@ -103,6 +127,7 @@ VOTE = {
         for_any_risk=False,
         quantities={},
         parts=None,
+        otherwise=None,
     )
     for theorem, about in STOCHASTIC.items()
     if theorem in THEOREMS

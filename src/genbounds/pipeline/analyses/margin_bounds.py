@@ -30,6 +30,7 @@ from genbounds.report.declarations import (
     Term,
     columns_of,
 )
+from genbounds.report.risks import about_errors, other_risk
 from genbounds.report.tables import RUN, Tables, VariantTables
 from genbounds.report.wording import (
     MIN_RUNS,
@@ -48,6 +49,11 @@ RULES = ("target", "none", "median", "best")
 SYMBOLS = (
     "Wₖ is the matrix of layer k, of d; Zₖ its initial value; Δₖ = Wₖ − Zₖ; sₖ its spectral norm; "
     "h the largest width; and ρ the product of the activations' Lipschitz constants."
+)
+FOR_CLASSES = "The norm bounds are defined only for classes, so real targets have none."
+FOR_ROWS = (
+    "The norm bounds' theorems need independent rows, and these come in groups. So no guarantee "
+    "is given, and the m in a term's formula is the number of rows."
 )
 
 
@@ -76,6 +82,9 @@ def _graded(tables: Tables) -> Iterator[Graded]:
 
 
 def _findings(variant: VariantTables) -> Iterator[str]:
+    if other_risk(variant.tables["runs"]):
+        yield FOR_CLASSES
+        return
     bounds, fits = variant.converged("bounds"), variant.slopes()
     error_falls = fits.loc["test_error"].ci_high < 0
     valued = bounds.dropna(subset="value")
@@ -104,10 +113,14 @@ def _findings(variant: VariantTables) -> Iterator[str]:
             f"{rounded(best, 3, up=True)} for the largest size's first seed"
             f"{', which is vacuous' if best >= 1 else ''}."
         )
+    elif variant.tables.has_groups:
+        yield FOR_ROWS
 
 
 def _answer(variant: VariantTables) -> Iterator[str]:
     rows, fits = _at_first_rule(variant.converged("bounds")), variant.slopes()
+    if other_risk(variant.tables["runs"]):
+        yield FOR_CLASSES
     if rows.empty:
         return
     rules = dict(zip(rows["bound"], rows["margin_rule"], strict=True))
@@ -137,6 +150,8 @@ def _answer(variant: VariantTables) -> Iterator[str]:
 
 def _brief(tables: Tables) -> Brief:
     """List the test error and then each bound, with a column for each of a few sizes."""
+    if other_risk(tables["runs"]):
+        return Brief(["m"], {}, FOR_CLASSES)
     runs, rows = tables.converged("runs"), _at_first_rule(tables.converged("bounds"))
     sizes = some_sizes(runs["m"])
     groups: dict[str, list[list[str]]] = {}
@@ -156,10 +171,16 @@ def _brief(tables: Tables) -> Brief:
             groups[variant].append(cells)
     heads = ["m", *(f"{m:,}" for m in sizes), *(["Slope"] if len(sizes) >= MIN_SIZES else [])]
     caption = "The test error and each bound's term, which omits constants and is no guarantee."
+    caption = " ".join(filter(None, (caption, about_errors(tables), tables.has_groups * FOR_ROWS)))
     return Brief(heads, groups, caption + over_seeds(runs), left=1)
 
 
 def _terms(tables: Tables) -> Iterator[Term]:
+    if other_risk(tables["runs"]):
+        yield Term("Norm bounds", FOR_CLASSES)
+        return
+    if tables.has_groups:
+        yield Term("Norm bounds", FOR_ROWS)
     yield Term(
         "Margin γ",
         "By how much the right class's output beats the next. γ is the target that training aims "

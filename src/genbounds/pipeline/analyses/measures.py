@@ -71,7 +71,8 @@ def _terms(tables: Tables) -> Iterator[Term]:
     if built_in := [name for name in names if name in FORMULAS]:
         formulas = "; ".join(f"{name}: {FORMULAS[name]}" for name in built_in)
         source = "Most are from Jiang et al. (2020), arXiv:1912.02178."
-        yield Term("Complexity measures", SYMBOLS, formulas, source)
+        counted = " Here m is the number of rows, and not of groups." if tables.has_groups else ""
+        yield Term("Complexity measures", SYMBOLS + counted, formulas, source)
     for name in (name for name in names if name not in FORMULAS):
         yield Term(name, "Your own function. genbounds claims nothing for it.")
 
@@ -140,7 +141,9 @@ class Measures(MeasureOptions, FollowsTraining):
         """A job evaluates its whole group, so that asking for one more of it reruns nothing."""
         inputs = run.training_data | {"checkpoint": run.checkpoint}
         shared: dict[str, Any] = {**training_loss(run), "seed": run.seed}
-        settings = MeasureSettings(**shared, delta=self.delta, examples=min(self.examples, run.m))
+        # With groups there are more rows than m.
+        examples = self.examples if run.is_grouped else min(self.examples, run.m)
+        settings = MeasureSettings(**shared, delta=self.delta, examples=examples)
         for group, members in GROUPS.items():
             if self.names is None or not members.keys().isdisjoint(self.names):
                 rows = run.m if group in ("cheap", "noise") else settings.examples

@@ -7,6 +7,7 @@ from genbounds.core.arrays import Array, Row
 from genbounds.report import briefs
 from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table, Term
 from genbounds.report.ranking import MAX_RUNS, RANKING
+from genbounds.report.risks import other_risk
 from genbounds.report.tables import RUN, Tables, variant_label
 from genbounds.report.wording import MIN_GRADED, joined
 
@@ -99,6 +100,8 @@ def _brief(tables: Tables) -> Brief:
     heads |= {"sign_error_max": "Largest", "worst_setting": "Worst along"}
     heads = {"measure": "Measure"} | {k: head for k, head in heads.items() if rows[k].notna().any()}
     caption = "How well each orders the networks by their generalization gap, the best first."
+    if "certificates" in tables and other_risk(tables["certificates"]):
+        caption += " That gap is of the plain error by rows, so no other risk's bound is ranked."
     return briefs.listed(rows, heads, caption)._replace(left=1)
 
 

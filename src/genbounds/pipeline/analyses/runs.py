@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from genbounds.core.rounding import rounded
 from genbounds.measures.measurement import CurveRow, NormsRow, RunRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.jobs import Job
@@ -18,6 +19,7 @@ from genbounds.report.declarations import (
     Term,
     columns_of,
 )
+from genbounds.report.risks import about_errors, error_name, other_risk
 from genbounds.report.tables import Tables, VariantTables, variant_label
 from genbounds.report.wording import trend
 
@@ -56,49 +58,63 @@ def _failed_runs(tables: Tables) -> Iterator[str]:
             )
 
 
+def _number(tables: Tables, error: float) -> str:
+    """A target's units may be of any size, so there the digits count and not the decimals."""
+    return rounded(error, 3) if other_risk(tables["runs"]) else fixed(error, 3)
+
+
 def _test_error(variant: VariantTables) -> Iterator[str]:
-    runs = variant.converged("runs")
-    if len(unfitted := runs[runs["train_error"] > UNFITTED]):
+    runs, tables = variant.converged("runs"), variant.tables
+    if not other_risk(runs) and len(unfitted := runs[runs["train_error"] > UNFITTED]):
         yield (
             f"{len(unfitted)} of {len(runs)} runs met their stopping rule and did not fit their "
             f"data: the training error is up to {unfitted['train_error'].max():.3f}. They count as "
             "converged, and enter the slopes."
         )
     means = runs.groupby("m")["test_error"].mean()
-    ends = " and ".join(f"{means[m]:.3f} at m = {m:,}" for m in sorted({*means.index[[0, -1]]}))
+    sizes = sorted({*means.index[[0, -1]]})
+    ends = " and ".join(f"{_number(tables, means[m])} at m = {m:,}" for m in sizes)
     fit = variant.slopes().loc["test_error"]
     if math.isnan(fit.slope):
-        yield f"The test error is {ends}."
+        yield f"The test {error_name(tables)} is {ends}."
     else:
-        yield f"The test error {trend(fit)}: it is {ends}."
+        yield f"The test {error_name(tables)} {trend(fit)}: it is {ends}."
 
 
 def _answer(variant: VariantTables) -> Iterator[str]:
     means = variant.converged("runs").groupby("m")["test_error"].mean()
+    tables, sizes = variant.tables, means.index
+    errors, name = [_number(tables, mean) for mean in means], f"test {error_name(tables)}"
+    draws = "groups" if tables.has_groups else "examples"
+    units = f", {risk.units}" if (risk := other_risk(tables["runs"])) and risk.units else ""
     if means.empty:
         yield "No run converged."
     elif len(means) == 1:
-        size, error = means.index[0], means.iloc[0]
-        yield f"Trained on {size:,} examples, the network has the test error {fixed(error, 3)}."
-    elif f"{means.min():.3f}" == f"{means.max():.3f}":
-        yield f"The test error is {fixed(means.iloc[0], 3)} at every size."
+        has = f" has the {name}" if name == "test error" else f"'s {name} is"
+        yield f"Trained on {sizes[0]:,} {draws}, the network{has} {errors[0]}{units}."
+    elif len(set(errors)) == 1:
+        yield f"The {name} is {errors[0]} at every size{units}."
     else:
         yield (
-            f"From {means.index[0]:,} to {means.index[-1]:,} training examples, the test error "
-            f"goes from {fixed(means.iloc[0], 3)} to {fixed(means.iloc[-1], 3)}."
+            f"From {sizes[0]:,} to {sizes[-1]:,} training {draws}, the {name} goes from "
+            f"{errors[0]} to {errors[-1]}{units}."
         )
 
 
 def _brief(tables: Tables) -> Brief:
     heads = {"train_error": "Training error", "test_error": "Test error", "epochs": "Epochs"}
     heads |= {"median_margin": "Median margin", "distance_from_init": "Distance from start"}
-    return averaged(tables.converged("runs"), heads, "The networks that converged.")
+    caption = f"The networks that converged. {about_errors(tables)}".strip()
+    return averaged(tables.converged("runs"), heads, caption)
 
 
 def _slopes_brief(tables: Tables) -> Brief:
     heads = {"quantity": "Quantity", "slope": "Slope in m", "ci_low": "95% from", "ci_high": "to"}
     rows = tables["slopes"].dropna(subset="slope")
-    return listed(rows, heads | {"points": "Runs"}, "Slopes of log value on log m.")
+    caption = f"Slopes of log value on log m. {about_errors(tables)}".strip()
+    if "certificates" in tables and (risk := other_risk(tables["certificates"])):
+        caption += f" Certificates and the stochastic network's errors are the {risk.name}."
+    return listed(rows, heads | {"points": "Runs"}, caption)
 
 
 def _published_brief(tables: Tables) -> Brief:
@@ -115,7 +131,10 @@ def _published_brief(tables: Tables) -> Brief:
 
 
 def _terms(tables: Tables) -> Iterator[Term]:
-    yield Term("m", "The number of training examples. A seed fixes them and the initial weights.")
+    counted = "groups, each with all its rows" if tables.has_groups else "examples"
+    yield Term("m", f"The number of training {counted}. A seed fixes them and the initial weights.")
+    if errors := about_errors(tables):
+        yield Term("Training and test error", errors)
     yield Term(
         "Generalization gap",
         "The test error, on new examples, less the training error. A bound explains generalization "

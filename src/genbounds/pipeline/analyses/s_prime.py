@@ -17,6 +17,7 @@ from genbounds.report.briefs import averaged
 from genbounds.report.declarations import Brief, Figure, Quantity, Table, Term, columns_of
 from genbounds.report.tables import Tables, VariantTables
 from genbounds.report.wording import at_largest
+from genbounds.task.risks import ERROR
 
 STOCHASTIC_DRAWS = 50_000
 NEARLY_VACUOUS = 0.5
@@ -140,6 +141,12 @@ class SPrime(Analysis):
         s_prime = run.add("s_prime", None, {"sample": run.sample}, cost, [run.data])
         inputs = {"s_prime": s_prime, "checkpoint": run.checkpoint, "measured": run.measured}
         if pac_bayes := run.analysis(PacBayes):
+            if run.risk != ERROR:
+                message = (
+                    f"it sets the plain error on S′ beside the certificate of pac_bayes, which is "
+                    f"about {run.risk}. Remove the risk, or one of the two analyses."
+                )
+                raise run.refusal("analyses.s_prime", message)
             posterior, inputs["certified"] = pac_bayes.stages(run)
             inputs["stochastic"] = run.add(
                 "stochastic_s_prime",

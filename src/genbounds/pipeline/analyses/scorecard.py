@@ -8,6 +8,7 @@ from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
 from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table
 from genbounds.report.tables import Tables
+from genbounds.task.risks import ERROR
 
 
 def _trend_columns(axes: Iterable[str]) -> Iterator[str]:
@@ -55,6 +56,10 @@ class Scorecard(Analysis):
     figures = (FIGURE, RANKING_FIGURE)
 
     def jobs(self, run: Run) -> list[Job]:
+        if run.risk != ERROR or run.is_grouped:
+            fault = "the data has groups" if run.is_grouped else f"the risk is {run.risk}"
+            message = f"it grades bounds against the error on independent rows, and {fault}."
+            raise run.refusal("analyses.scorecard", f"{message} Remove it.")
         chosen = (analysis for analysis in run.context.analyses if isinstance(analysis, Analysis))
         if not any(table.graded for analysis in chosen for table in analysis.tables):
             message = "there is no bound to grade. Add margin_bounds, measures or pac_bayes."

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from genbounds.measures.bounds import bound_quantity
 from genbounds.report.figures import style
 from genbounds.report.figures.style import MAX_LINES, FigureData
+from genbounds.report.risks import about_errors, error_name
 from genbounds.report.tables import Tables
 from genbounds.report.wording import MIN_SIZES
 
@@ -43,6 +44,9 @@ bounds_best = partial(_bounds_at, ["best"])
 def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
     """Draw a panel for each quantity, with a line for each variant."""
     figure, all_axes = style.panels(len(labels), 2 if len(labels) == 4 else 3)
+    if "test_error" in labels:
+        labels = {**labels, "test_error": f"test {error_name(tables)}"}
+        style.remark(all_axes[0], about_errors(tables))
     values = tables.quantities()
     values = values[values["variant"].isin(tables.variants[:MAX_LINES])]
     if len(tables.variants) > MAX_LINES:

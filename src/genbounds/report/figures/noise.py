@@ -5,6 +5,7 @@ from matplotlib.ticker import FuncFormatter
 
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
+from genbounds.report.risks import about_errors
 from genbounds.report.tables import variant_label
 
 NOISE = "train.thermal_noise"
@@ -37,6 +38,7 @@ def thermal_noise(data: FigureData) -> Figure:
             axes.set_xscale("symlog", linthresh=positive.min())
         axes.xaxis.set_major_formatter(PLAIN)
         axes.set(xlabel="thermal noise", ylabel=label)
+    style.remark(all_axes[0], about_errors(data.tables))
     handles, names = all_axes[0].get_legend_handles_labels()
     figure.legend(handles, names, loc="outside lower center", ncols=2, fontsize="small")
     return figure

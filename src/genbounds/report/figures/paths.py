@@ -13,6 +13,7 @@ from genbounds.measures.bounds import bound_quantity
 from genbounds.report.about_certificates import kinds
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
+from genbounds.report.risks import about_errors, about_what, error_name, wholes
 from genbounds.report.tables import Tables
 
 ERRORS = {"train_error": "training error", "test_error": "test error"}
@@ -24,7 +25,13 @@ LINE = ["variant", "m"]
 def learning_curves(data: FigureData) -> Figure:
     curves = data.tables["curves"]
     curves = curves[curves["seed"] == curves["seed"].min()]
-    figure = lines_by_size(data, curves, "epoch", "margin_error", "epoch", "training margin error")
+    column, label = "margin_error", "training margin error"
+    # Real targets have no margins.
+    if is_regression := len(curves) and curves[column].isna().all():
+        column, label = "loss", "training loss"
+    figure = lines_by_size(data, curves, "epoch", column, "epoch", label)
+    if is_regression:
+        style.remark(figure.axes[0], "The loss is in the target's units, or their square.")
     for axes in figure.axes:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure
@@ -70,7 +77,9 @@ def trajectory(data: FigureData) -> Figure:
             if not bounds.empty:
                 look = style.look(4) | {"linestyle": ":", "label": "Gibbs test error"}
                 style.with_spread(axes, bounds, "passes", "test_error", **look)
-        axes.set(xlabel="passes over the data", ylabel="error", ylim=(0, 1.08 * axes.get_ylim()[1]))
+        style.remark(axes, about_errors(data.tables))
+        axes.set(xlabel="passes over the data", ylabel=error_name(data.tables))
+        axes.set_ylim(min(0, rows[list(ERRORS)].min(axis=None)), 1.08 * axes.get_ylim()[1])
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         style.legend(axes)
     return figure
@@ -81,7 +90,7 @@ def _quantities(tables: Tables) -> Iterator[tuple[str, pd.DataFrame, str]]:
     runs = tables["runs_over_time"]
     yield "test error", runs.assign(value=runs["test_error"]), "mean"
     yield "generalization gap", runs.assign(value=runs["test_error"] - runs["train_error"]), "mean"
-    if "certificates_over_time" in tables and len(rows := tables["certificates_over_time"]):
+    if "certificates_over_time" in tables and len(rows := wholes(tables["certificates_over_time"])):
         for kind, own in rows.assign(kind=kinds(rows)).groupby("kind", sort=False):
             yield f"certificate: {kind}", own.assign(value=own["certificate"]), "max"
     if "bounds_over_time" in tables:
@@ -122,4 +131,7 @@ def over_time(data: FigureData) -> Figure:
     ]
     figure.legend(handles=keys, loc="outside lower center", ncols=2, frameon=False)
     figure.suptitle(title)
+    style.remark(axes, about_errors(data.tables))
+    if "certificates_over_time" in data.tables:
+        style.remark(axes, about_what(data.tables["certificates_over_time"], with_baseline=False))
     return figure
