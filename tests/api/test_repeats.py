@@ -40,7 +40,7 @@ def test_no_call_certifies_32_coin_flips_that_are_copied_40_times(tmp_path):
         genbounds.pick_to_learn(KNeighborsClassifier(1).fit, x, y, growth=0.5),
     ):
         assert (found.value, found.terms["repeated"], found.terms["vacuous"]) == (1, 1280, True)
-        assert "1,280 repeats count as errors" in repr(found)
+        assert "1,280 repeats count at the worst loss" in repr(found)
         assert "Set repeats to draws" in found.terms["note"]
         assert not audited(found, tmp_path).failed
     assert genbounds.certify(model, initial, x, y, repeats="copies", **QUICK).value > 0.5
