@@ -10,7 +10,7 @@ run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES)
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -20,7 +20,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 test-workflow: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile -m 'workflow and not slow'
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'workflow and not slow'
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest -m slurm tests/pipeline/test_slurm.py

@@ -9,6 +9,16 @@ import pytest
 import torch
 
 
+def pytest_collection_modifyitems(items):
+    """Files that start processes go first, so that no worker ends on a long one alone."""
+    long = {
+        item.path
+        for item in items
+        if "project" in item.fixturenames or hasattr(getattr(item, "module", None), "Project")
+    }
+    items.sort(key=lambda item: item.path not in long)
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     """So that no outcome depends on which tests ran before."""

@@ -12,6 +12,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+import forked_snakemake
 import pandas as pd
 import yaml
 
@@ -82,10 +83,14 @@ class Project:
         self.results = self.folder / "results"
         self.output = ""
 
-    def own_code(self):
+    def own_rules(self):
+        """Run a copy of the Snakefile and its rules, which a test may then edit."""
+        self.own_code(["workflow", "profiles"])
+
+    def own_code(self, folders=("src", "workflow", "profiles", "scripts", "config")):
         """Run from a copy of the checkout, which a test may then edit."""
         code = self.folder / "code"
-        for name in ("src", "workflow", "profiles", "scripts", "config"):
+        for name in folders:
             shutil.copytree(ROOT / name, code / name)
         for name in ("Snakefile", "environment.yml"):
             shutil.copy(ROOT / name, code)
@@ -110,13 +115,16 @@ class Project:
 
     def command(self, *flags, config="config.yaml", cores=2):
         root = self.folder / "code" if (self.folder / "code").exists() else ROOT
-        start = [sys.executable, "-m", "snakemake", "-s", str(root / "Snakefile")]
+        start = [*forked_snakemake.SNAKEMAKE, "-s", str(root / "Snakefile")]
         return [*start, "--configfile", config, *(["--cores", str(cores)] if cores else []), *flags]
 
-    def call(self, command, ok=True):
-        done = subprocess.run(
-            command, cwd=self.folder, env=self.environment, capture_output=True, text=True
-        )
+    def call(self, command, ok=True, fresh=False):
+        """A test of the start itself asks for a ``fresh`` interpreter."""
+        place = {"cwd": self.folder, "env": self.environment}
+        if not fresh and forked_snakemake.suits(command, self.environment):
+            done = forked_snakemake.run(command, **place)
+        else:
+            done = subprocess.run(command, **place, capture_output=True, text=True)
         self.output = done.stdout + done.stderr
         assert (done.returncode == 0) == ok, self.output[-4000:]
         return self.output
@@ -147,8 +155,8 @@ class Project:
         self.configure(studies={"s": study}, **options)
         return self.run()
 
-    def genbounds(self, *arguments, ok=True):
-        return self.call([str(Path(sys.executable).with_name("genbounds")), *arguments], ok)
+    def genbounds(self, *arguments, ok=True, fresh=False):
+        return self.call([forked_snakemake.GENBOUNDS, *arguments], ok, fresh)
 
     def table(self, name, study="s"):
         return pd.read_csv(self.results / study / "tables" / f"{name}.csv")

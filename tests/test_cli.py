@@ -57,8 +57,8 @@ def test_clean_deletes_only_unused_files_and_only_when_told(project):
     assert project.run() == {}
 
 
-def tables_appear(project, command):
-    project.configure(studies={"s": tiny()})
+def tables_appear(project, command, **changes):
+    project.configure(studies={"s": tiny(**changes)})
     project.call([*command, "run", "config.yaml", "--cores", "2"])
     return len(project.table("bounds")) == 6
 
@@ -69,11 +69,14 @@ def test_the_wheel_carries_the_workflow(project, tmp_path_factory, monkeypatch):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     shutil.unpack_archive(next(site.glob("*.whl")), site, "zip")
     monkeypatch.setenv("PYTHONPATH", str(site))
-    assert tables_appear(project, [sys.executable, "-c", "from genbounds.cli import main; main()"])
-    # The lint says where each rule lies, and a rule names its script relative to that.
-    rules = project.genbounds("run", "config.yaml", "--lint", ok=False)
-    assert str(site / "genbounds/_workflow/workflow/rules") in rules
-    assert str(ROOT / "workflow") not in rules
+    command = [sys.executable, "-c", "from genbounds.cli import main; main()"]
+    # With weight decay torch trains, so that numba need not compile its kernels for a new place.
+    assert tables_appear(project, command, train__weight_decay=1e-6)
+    # Snakemake's log names the Snakefile, which includes its rules, and a job's names its script.
+    (started,) = project.folder.glob(".snakemake/log/*.log")
+    assert f"Snakefile: {site / 'genbounds/_workflow/Snakefile'}" in started.read_text()
+    (trained,) = project.results.glob("logs/train/*.log")
+    assert str(site / "genbounds/_workflow/scripts/train.py") in trained.read_text()
 
 
 @pytest.mark.slow

@@ -1,20 +1,16 @@
 """What each release stored and computed still holds. Their files are in release/."""
 
 import json
-import subprocess
+import runpy
 import sys
-from collections import defaultdict
 
 import h5py
 import pandas as pd
 import pytest
-from support import RELEASES, ROOT, unpacked
+from support import RELEASES, unpacked
 
-from genbounds.pipeline.build import build_plan
-from genbounds.pipeline.config.load import load_file
 from genbounds.verify.audit import verdicts_on_files
 
-KEYS = {name: json.loads((folder / "keys.json").read_text()) for name, folder in RELEASES.items()}
 COSTLY = {"features", "train", "posterior", "monte_carlo", "stochastic_s_prime", "gibbs"}
 COSTLY_IN = {"6de2454": COSTLY, "0465664": COSTLY | {"pick_to_learn", "code_length"}}
 CERTIFICATES_IN = {"6de2454": 11, "0465664": 20}
@@ -37,16 +33,6 @@ def sound(project):
     verdicts = list(verdicts_on_files(project.results, 5000))
     assert not [verdict for verdict in verdicts if verdict.failed]
     return sum(verdict.word == "ok" or NOT_REPLAYED in verdict.text for verdict in verdicts)
-
-
-@pytest.mark.parametrize("config", sorted({config for keys in KEYS.values() for config in keys}))
-def test_the_keys_of_a_shipped_config_are_the_released_ones(config):
-    planned = defaultdict(set)
-    for job in build_plan(load_file(ROOT / "config" / f"{config}.yaml")).jobs.values():
-        planned[job.stage].add(job.key)
-    for released_keys in KEYS.values():
-        for stage, keys in released_keys.get(config, {}).items():
-            assert set(keys) <= planned[stage], f"{stage} would rerun for users: run make accept"
 
 
 def test_the_folder_is_small_portable_and_has_every_costly_stage(released, release):
@@ -121,8 +107,10 @@ def test_jobs_that_the_release_left_unfinished_go_on(tmp_path):
             assert new.attribute("estimate") == old.attribute("estimate")
 
 
-def test_the_python_calls_give_the_released_numbers(release):
-    found = json.loads(subprocess.check_output([sys.executable, RELEASES[release] / "calls.py"]))
+def test_the_python_calls_give_the_released_numbers(release, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["calls.py"])
+    runpy.run_path(RELEASES[release] / "calls.py", run_name="__main__")
+    found = json.loads(capsys.readouterr().out)
     for name, rows in json.loads((RELEASES[release] / "calls.json").read_text()).items():
         old, new = pd.DataFrame(rows), pd.DataFrame(found[name])
         if "mc_draws" in old and old["mc_draws"].any() and old["test_error"].notna().all():

@@ -28,6 +28,12 @@ def results(*arguments):
     return genbounds.margin_bounds(*arguments), genbounds.certify(*arguments, **QUICK).value
 
 
+@pytest.fixture(scope="module")
+def of_plain():
+    torch.manual_seed(0)
+    return results(*trained(chain(nn.ReLU()), 50))
+
+
 def assert_same(found, expected):
     assert found[0]["value"].notna().all()
     pd.testing.assert_frame_equal(found[0], expected[0], rtol=1e-4)
@@ -61,8 +67,8 @@ BODIES = {
 
 
 @pytest.mark.parametrize("body", BODIES)
-def test_a_forward_that_computes_the_same(plain, body):
-    assert_same(results(Wrapped(plain[0], BODIES[body]), *plain[1:]), results(*plain))
+def test_a_forward_that_computes_the_same(plain, of_plain, body):
+    assert_same(results(Wrapped(plain[0], BODIES[body]), *plain[1:]), of_plain)
 
 
 def test_an_output_without_logits_is_asked_for_them(plain):
@@ -80,8 +86,8 @@ def test_a_sigmoid_on_one_logit_is_seen_through(plain):
     assert genbounds.hold_out_bound(net, x, y).terms["mc_error"] == 0
 
 
-def test_wrappers_prefixes_and_paths(plain, tmp_path):
-    (net, initial, x, y), expected = plain, results(*plain)
+def test_wrappers_prefixes_and_paths(plain, of_plain, tmp_path):
+    net, initial, x, y = plain
     prefixed = {f"module.{name}": value for name, value in initial.items()}
     torch.save({"state_dict": prefixed, "epoch": 0}, tmp_path / "initial.pt")
     for model, given in (
@@ -91,7 +97,7 @@ def test_wrappers_prefixes_and_paths(plain, tmp_path):
         (net, tmp_path / "initial.pt"),
         (net, str(tmp_path / "initial.pt")),
     ):
-        assert_same(results(model, given, x, y), expected)
+        assert_same(results(model, given, x, y), of_plain)
     other = {name.replace("2.", "head."): value for name, value in initial.items()}
     with pytest.raises(genbounds.GenboundsError, match=r"no 2.bias, 2.weight, and has head.bias"):
         results(net, other, x, y)
@@ -137,7 +143,7 @@ def test_precision_and_modes_of_the_caller_change_nothing(plain):
         assert_same(found, expected)
 
 
-def test_transposed_views_as_initial_weights(plain):
+def test_transposed_views_as_initial_weights(plain, of_plain):
     net, initial, x, y = plain
     views = {name: np.asfortranarray(value.numpy()) for name, value in initial.items()}
-    assert_same(results(net, views, x, y), results(*plain))
+    assert_same(results(net, views, x, y), of_plain)

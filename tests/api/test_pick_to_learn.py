@@ -60,7 +60,7 @@ def test_fit_sees_the_picks_alone_and_a_module_gets_tensors():
 
 
 def test_a_predictor_that_later_rounds_overwrite_is_not_the_one_certified():
-    shared = KNeighborsClassifier(1)
+    shared = DecisionTreeClassifier(random_state=0)
 
     def fit(x, y):
         shared.fit(x, y)
@@ -68,7 +68,7 @@ def test_a_predictor_that_later_rounds_overwrite_is_not_the_one_certified():
 
     found = genbounds.pick_to_learn(fit, *NOISY, order="random", growth=0.5)
     assert "only the last round" in found.terms["note"]
-    assert found.terms["picks"] == shared.n_samples_fit_
+    assert found.terms["picks"] == shared.tree_.n_node_samples[0]
     assert found.terms["errors"] == unpicked_errors(found, *NOISY)
 
 

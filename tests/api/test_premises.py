@@ -10,7 +10,7 @@ import torch
 from library_support import coin_flips, fitted, mlp
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 from torch.utils import data
 
@@ -109,7 +109,7 @@ def test_a_prior_from_other_data_is_certified_once_it_is_declared():
 def test_a_learner_that_knows_the_examples_is_withheld(memorised):
     in_place = copy.deepcopy(memorised)
     for fit in (
-        lambda a, b: KNeighborsClassifier(1).fit(X, Y),
+        lambda a, b: DecisionTreeClassifier(max_features=1, random_state=0).fit(X, Y),
         lambda a, b: fitted(copy.deepcopy(memorised), a, b, 20, lr=1e-3),
         lambda a, b: fitted(in_place, a, b, 100),
         lambda a, b: fitted(

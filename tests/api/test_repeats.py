@@ -7,8 +7,8 @@ import pytest
 import torch
 from library_support import audited, coin_flips, fitted, mlp
 from scipy import stats
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 import genbounds
 from genbounds.methods.pick_to_learn.bound import compression_bound
@@ -37,7 +37,7 @@ def test_no_call_certifies_32_coin_flips_that_are_copied_40_times(tmp_path):
     for found in (
         genbounds.certify(model, initial, x, y, **QUICK),
         genbounds.hold_out_bound(model, x, y),
-        genbounds.pick_to_learn(KNeighborsClassifier(1).fit, x, y, growth=0.5),
+        genbounds.pick_to_learn(DecisionTreeClassifier(random_state=0).fit, x, y, growth=0.5),
     ):
         assert (found.value, found.terms["repeated"], found.terms["vacuous"]) == (1, 1280, True)
         assert "1,280 repeats count at the worst loss" in repr(found)

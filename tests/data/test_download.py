@@ -105,7 +105,8 @@ def test_the_real_fashion_mnist_has_even_classes():
 def test_the_real_mnist_through_the_workflow(project):
     data, train = {"name": "mnist", "binary": True}, {"batch_size": 8, "stop": {"epochs": 5}}
     study = tiny(data=data, train=train, sizes=[2000], sweep={"data.label_noise": [0, 1]})
-    project.run_study(study, data_dir=str(real_folder(MNIST)), mirrors={"mnist": []})
+    project.configure(studies={"s": study}, data_dir=str(real_folder(MNIST)), mirrors={"mnist": []})
+    project.run("--until", "tables_s")
     true, random = project.table("runs").itertuples()
     assert true.test_error < 0.15
     assert random.test_error == pytest.approx(0.5, abs=0.03)

@@ -1,7 +1,9 @@
+import sys
+
 import numpy as np
 import pytest
 from library_support import FILE_LABELS, FILE_X, read_rows
-from support import plan_of, tiny
+from support import ROOT, plan_of, tiny
 
 from genbounds.core.errors import GenboundsError
 from genbounds.data import array_file
@@ -11,10 +13,13 @@ from genbounds.store.examples import DatasetFile
 
 def test_the_divisor_scales_what_the_network_gets(project):
     np.savez(project.folder / "d.npz", x=np.full((5, 2, 2), 51, np.uint8), y=FILE_LABELS)
-    data = {"name": "file", "path": "d.npz", "label": "y", "divisor": 255}
-    project.run_study(tiny(data=data, sizes=[4], train__stop={"epochs": 1}))
-    dataset = project.input_of(project.table("runs")["checkpoint"][0], "dataset")
-    stored = DatasetFile(dataset.path).load()
+    data = {"name": "file", "path": str(project.folder / "d.npz"), "label": "y", "divisor": 255}
+    plan = plan_of(tiny(data=data, sizes=[4]), results_dir=str(project.results))
+    (train,) = (job for job in plan.jobs.values() if job.stage == "train")
+    dataset = plan.jobs[train.inputs["dataset"]]
+    (project.folder / "plan.json").write_text(plan.dumps())
+    project.call([sys.executable, ROOT / "scripts/dataset.py", "plan.json", dataset.key])
+    stored = DatasetFile(plan.resolve(dataset.path)).load()
     np.testing.assert_allclose(stored.scaled(stored.train).flat, np.full((4, 4), 0.2), rtol=1e-6)
     with pytest.raises(GenboundsError, match="out of float32's range"):
         read_rows(project.folder / "d.npz", label="y", divisor=1e-37)

@@ -9,7 +9,6 @@ from unittest.mock import patch
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
-from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 from genbounds.training.fast import graphed
@@ -48,8 +47,17 @@ class Held(torch.Tensor):
         return copy
 
 
+def _mapped(change, value):
+    """Operations nest their tensors only so, and torch's own tree_map takes longer than they do."""
+    if isinstance(value, list | tuple):
+        return type(value)([_mapped(change, part) for part in value])
+    if isinstance(value, dict):
+        return {name: _mapped(change, part) for name, part in value.items()}
+    return change(value) if isinstance(value, torch.Tensor) else value
+
+
 def _run(operation, args, kwargs):
-    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
+    _mapped((tensors := []).append, (args, kwargs))
     is_held, target = any(isinstance(k, Held) for k in tensors), kwargs.get("device")
     ends_here = is_held if target is None else torch.device(target).type == "standin"
     if not (is_held or ends_here):
@@ -61,13 +69,13 @@ def _run(operation, args, kwargs):
         raise RuntimeError(f"{operation}: expected all tensors to be on the same device")
     Held.operations += not operation.is_view
     on_cpu = kwargs if target is None else kwargs | {"device": "cpu"}
-    plain = tree_map(lambda k: k.real_numbers if isinstance(k, Held) else k, (args, on_cpu))
+    plain = _mapped(lambda k: k.real_numbers if isinstance(k, Held) else k, (args, on_cpu))
     result = operation(*plain[0], **plain[1])
     if operation.overloadpacket is aten.copy_:
         return args[0]
     if not ends_here:
         return result
-    result = tree_map(lambda k: Held(k) if isinstance(k, torch.Tensor) else k, result)
+    result = _mapped(Held, result)
     if result is None:
         return None
     return return_and_correct_aliasing(operation, args, kwargs, result)

@@ -12,21 +12,25 @@ from genbounds.methods.code_length.coding import encoded
 from genbounds.methods.code_length.method import CodeLength
 from genbounds.methods.code_length.subspace import Quantised
 from genbounds.methods.disagreement.method import Disagreement, Surrogate
+from genbounds.task.risks import ERROR
 from genbounds.task.task import Task
 from genbounds.task.ties import decisions
+from genbounds.task.units import Units
 from genbounds.verify.formulas import binomial_upper
 
 
 def by_code(n, errors, bits, delta):
-    return CodeLength(delta=delta).bound(None, Counts(n, errors, bits=bits), [])[0].cells()
+    units = Units(ERROR, np.zeros(n, int))
+    return CodeLength(delta=delta).bound(None, Counts(n, errors, bits=bits), units)[0].cells(units)
 
 
-def by_disagreement(own, other, surrogate, delta):
+def by_disagreement(own, other, surrogate, delta, repeated=()):
     """The decision −1 is a tie."""
     logits = np.column_stack([own == 0, own == 1]).astype(float)
     fit, method = SimpleNamespace(outputs_alone=lambda x, seed: logits), Disagreement(delta=delta)
     task = Task(test=Examples(logits, np.full(len(own), -1)), auxiliary=Surrogate(surrogate, other))
-    return method.bound(fit, method.score(fit, task, None), [])[0].cells()
+    units = Units.of(ERROR, task.test, repeated)
+    return method.bound(fit, method.score(fit, task, None), units)[0].cells(units)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +67,14 @@ def test_disagreement_adds_the_bounds_and_the_deltas_and_two_ties_differ():
     row = by_disagreement(own, other, surrogate, 0.01)
     assert (row["errors"], row["confidence"]) == (70, 0.965)
     assert row["certificate"] == pytest.approx(0.0272244016, abs=2e-10)
+
+
+def test_repeated_inputs_count_on_top_of_the_differences_as_the_audit_counts_them():
+    surrogate = {"certificate": 0.1, "delta": 0.025, "rigorous": True}
+    own, other = np.arange(1000) < 30, np.zeros(1000, int)
+    row = by_disagreement(own, other, surrogate, 0.01, repeated=range(20, 40))
+    assert row["errors"] == 30
+    assert row["certificate"] == pytest.approx(0.1 + binomial_upper(50, 1000, math.log(100)))
 
 
 @pytest.mark.parametrize("noise", [0, 0.15])

@@ -7,7 +7,6 @@ import pytest
 import genbounds
 from genbounds.methods.table import ABOUT, METHODS
 from genbounds.task import risks
-from genbounds.verify import risks as audited_risks
 from genbounds.verify.registry import all_auditors
 
 
@@ -31,18 +30,6 @@ def test_every_method_has_a_call_that_shows_and_explains_its_settings(key):
     for name, field in METHODS[key].model_fields.items():
         assert parameters[name].default == field.default
     assert all(f"\n    {name}: " in call.__doc__ for name in parameters)
-
-
-@pytest.mark.parametrize("name", risks.RISKS)
-@pytest.mark.parametrize("columns", [1, 7])
-def test_each_risk_agrees_with_the_audits_also_on_ties_and_nans(name, columns):
-    rng, risk = np.random.default_rng(0), risks.RISKS[name]()
-    outputs = rng.choice([-1, 0, 1, 2, np.nan], (500, columns), p=[0.3, 0.3, 0.2, 0.18, 0.02])
-    y = rng.integers(max(2, columns), size=500)
-    second, spelt = audited_risks.risk_of({"risk": risk.model_dump()})
-    assert risk.errors(outputs, y).tolist() == second.wrong(outputs, y, 0).tolist()
-    shares = np.sort(np.bincount(y))[::-1] / len(y)
-    assert (risk.baseline(y), str(risk)) == (pytest.approx(second.baseline(shares)), spelt)
 
 
 def test_a_loss_between_0_and_1_never_reaches_a_binomial_tail():

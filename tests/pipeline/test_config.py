@@ -52,7 +52,7 @@ def certified(**settings):
         (certified(delta=1), "analyses.pac_bayes.delta", "below 1"),
         (certified(delta=0.6, delta_mc=0.5), "analyses.pac_bayes.delta", "below 1"),
         (tiny(train={"optimizer": "entropy_sgd", "stop": {"epochs": 19}}), "train", "19 steps"),
-        (certified(loss="log"), "analyses.pac_bayes.loss", "within [0, 1]"),
+        (certified(loss="log"), "analyses.pac_bayes.loss", "need a bounded loss"),
         (certified(prior="entropy_sgd"), "analyses.pac_bayes.prior", "seen the scored examples"),
         (certified(prior="split", prior_fraction=0.9), "sizes", "leaves 3 examples"),
         (

@@ -99,7 +99,7 @@ def test_the_slurm_profile_declares_the_bundles_that_are_planned():
 
 
 def test_a_job_runs_from_a_path_with_a_space_and_alone_and_not_for_an_edited_rule(project):
-    project.own_code()
+    project.own_rules()
     project.configure(studies={"s": tiny()})
     (project.folder / "my env").symlink_to(sys.prefix)
     python = project.folder / "my env" / Path(sys.executable).relative_to(sys.prefix)
@@ -135,7 +135,7 @@ def test_a_host_keeps_its_default_target_its_lock_and_its_environment(project):
 
 
 def test_as_a_module_it_makes_its_tables_and_an_edited_rule_trains_nothing_again(project):
-    project.own_code()
+    project.own_rules()
     host(project, root=project.folder / "code")
     command = [*SNAKEMAKE, "gb_all", "--cores", "2"]
     assert "rule gb_train" in project.call(command)

@@ -195,7 +195,7 @@ def test_clean_keeps_what_its_config_plans_after_a_run_with_set(copy):
 def test_a_file_that_is_named_like_a_library_is_not_run(copy):
     bound(copy, "1")
     write(copy, random_py="open('ran', 'w')\nraise SystemExit('not the library')")
-    copy.genbounds("run", "config.yaml")
+    copy.genbounds("run", "config.yaml", fresh=True)
     assert not (copy.folder / "ran").exists()
 
 

@@ -11,6 +11,7 @@ from genbounds.certificates.method import Method, Refused
 from genbounds.certificates.premises import WITHHELD, concluded
 from genbounds.core.devices import use_device
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.meanings import meanings_of
 from genbounds.core.runtime import Runtime
 from genbounds.task.task import Task
 from genbounds.task.units import Units
@@ -74,7 +75,7 @@ def takes(kind: type[Method]) -> Callable[[Function], Function]:
         ]
         vars(function)["__signature__"] = signature.replace(parameters=[*own, *added])
         meanings = {name: text for name, text in SHARED.items() if name in signature.parameters}
-        meanings |= {name: field.description or "" for name, field in fields.items()}
+        meanings |= meanings_of(kind)
         lines = (
             textwrap.fill(f"{name}: {meaning}", 96, subsequent_indent=" " * 4)
             for name, meaning in meanings.items()

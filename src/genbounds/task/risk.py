@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from genbounds.core.arrays import Array
-from genbounds.core.errors import GenboundsError
+from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.parts import Named
 from genbounds.core.settings import BadSetting, Count
 from genbounds.task.ties import handicapped
@@ -154,6 +154,11 @@ class Risk(Named):
         with np.errstate(invalid="ignore", over="ignore"):
             found = self(outputs if self.keeps_activation else two_columns(outputs), y)
         shares = np.nan_to_num((np.asarray(found, float) - low) / (high - low), nan=unknown)
+        if self.counts and ((shares > 0) & (shares < 1)).any():
+            raise NotCovered(
+                f"{self} is not always {low:g} or {high:g}, so exact tails cannot count it. Let "
+                "its property counts be False."
+            )
         return np.asarray(shares.clip(0, 1))
 
     def sure_losses(self, outputs: Array, y: Array, usual: float | None = None) -> Array:

@@ -12,11 +12,13 @@ from library_support import exact_inverse, gaussians
 from scipy import stats
 
 from genbounds.certificates.premises import Checked, concluded
+from genbounds.core.arrays import NO_EXAMPLES
 from genbounds.methods.pac_bayes import theorems
 from genbounds.methods.pac_bayes.gaussian import Gaussian, best_prior
 from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.posterior import Estimate, Posterior, Scores, StochasticNetwork
 from genbounds.task.risks import ERROR
+from genbounds.task.units import Units
 
 
 def certificate_row(gaussian, prior, estimate, method):
@@ -24,8 +26,9 @@ def certificate_row(gaussian, prior, estimate, method):
     posterior = Posterior(
         StochasticNetwork([], gaussian), prior, shared_variance=False, seen=0, curve={}
     )
-    bounds = method.bound(posterior, Scores(estimate), [])
-    return concluded(bounds, Checked(), ERROR, np.arange(2), 0)[0]
+    units, tested = Units(ERROR, np.arange(estimate.n) % 2), Units.of(ERROR, NO_EXAMPLES)
+    bounds = method.bound(posterior, Scores(estimate), units)
+    return concluded(bounds, Checked(), units, tested, units.baseline())[0]
 
 
 @pytest.mark.parametrize("theorem", theorems.THEOREMS)

@@ -23,6 +23,8 @@ from genbounds.methods.pac_bayes.sampler import ROWS_AT_ONCE, Sampler
 from genbounds.networks.closed_form import Linear
 from genbounds.networks.layers import Convolution, Dense
 from genbounds.store.graph import Geometry
+from genbounds.task.risks import ERROR
+from genbounds.task.units import Units
 from genbounds.verify.network import Network as AuditedNetwork
 
 
@@ -34,7 +36,7 @@ def linear(gaussian):
 @pytest.mark.parametrize("scale", [1, 1e-30])
 def test_fault_9_the_error_of_a_linear_model_has_its_closed_form(method, scale):
     posterior = Gaussian({"weight": np.array([[0.3, 0.0]])}, {"weight": np.array([[0.04, 0.01]])})
-    examples = Examples(scale * np.array([[1.0, 2.0]] * 2), np.ones(2, int))
+    examples = Examples(scale * np.array([[1.0, 2.0]] * 50), np.ones(50, int))
     estimate = estimate_error(linear(posterior), examples, method, draws=4000)
     assert estimate.draws == 4000
     assert estimate.error == pytest.approx(stats.norm.cdf(-0.3 / math.sqrt(0.08)), abs=0.02)
@@ -70,18 +72,18 @@ def test_fault_5_a_short_last_batch_has_its_own_weight():
 
 def test_the_error_along_other_axes_has_its_closed_form():
     x = np.array([1.0, 2.0])
-    examples = Examples(x[None], np.ones(1, int))
+    examples = Examples(np.tile(x, (50, 1)), np.ones(50, int))
     expected = pytest.approx(stats.norm.cdf(-0.5 / math.sqrt(x @ COVARIANCE @ x)), abs=0.012)
     for method in ("per_example", "whole_network"):
         assert estimate_error(linear(ROTATED), examples, method, draws=4000).error == expected
     audit = AuditedNetwork(**vars(ROTATED), layers=[""])
-    assert audit.error(examples, 4000, np.random.default_rng(0)) == expected
+    assert audit.error(examples, 80, np.random.default_rng(0)) == expected
 
 
 def test_the_vote_of_a_linear_model_errs_as_the_binomial_says():
     posterior = Gaussian({"weight": np.array([[0.5]])}, {"weight": np.ones((1, 1))})
     sampler = Sampler(linear(posterior), np.ones((20_000, 1)))
-    single, vote = vote_errors(sampler, np.ones(20_000, int), voters=5, seed=0)
+    (single,), vote = vote_errors(sampler, Units(ERROR, np.ones(20_000, int)), voters=5, seed=0)
     assert single == pytest.approx(stats.norm.cdf(-0.5), abs=0.005)
     assert vote == pytest.approx(stats.binom.sf(2, 5, stats.norm.cdf(-0.5)), abs=0.01)
 

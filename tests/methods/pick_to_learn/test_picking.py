@@ -17,6 +17,7 @@ from genbounds.methods.pick_to_learn.search import pick
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.network import Network
 from genbounds.task.task import Task
+from genbounds.task.units import Units
 from genbounds.training.recipe import Recipe
 
 KERNEL = (2, 0.5, 0.1)
@@ -51,7 +52,7 @@ def test_the_compression_is_preferent(order, margin, monkeypatch):
         part, learner = examples.take(rows), KernelLearner(2, None, 0.01)
         *_, last = picking.rounds(learner, lambda f: f(part.x), part, rule, 0)
         wrong = np.flatnonzero(margins(last.predictor(part.x), part.y) <= 0)
-        assert last.compressed == len(np.union1d(last.picks, wrong))
+        assert len(last.picks) + last.errors == len(np.union1d(last.picks, wrong))
         return rows[last.picks].tolist(), sorted(rows[np.union1d(last.picks, wrong)])
 
     picks, kept = compression(np.arange(300))
@@ -80,7 +81,8 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(noise, or
     for seed in range(200):
         task = Task(train=noisy_halves(150, noise, seed), auxiliary=KernelLearner(*KERNEL))
         picked = rule.fit(task, Runtime())
-        (bound,) = rule.bound(picked, rule.score(picked, task, Runtime()), [])
+        score = rule.score(picked, task, Runtime())
+        (bound,) = rule.bound(picked, score, Units.of(task.risk, task.train))
         wrong = (margins(picked.predictor(grid.x), grid.y) <= 0).mean()
         true_error = noise + (1 - 2 * noise) * wrong
         slack.append(bound.value - true_error)

@@ -172,7 +172,11 @@ class Disagreement(Rigorous):
         if not surrogate["rigorous"]:
             note = f"Its surrogate has no certificate. {surrogate['note'].removeprefix(WITHHELD)}"
             return [replace(found, note=WITHHELD + note)]
-        upper = limits(units, score.excess, self.nats)
+        if score.is_count:  # The repeated inputs count on top of any differences on them.
+            counted = np.arange(units.n) < score.excess.sum() + len(units.repeated)
+            upper = limits(replace(units, repeated=()), counted, self.nats)
+        else:
+            upper = limits(units, score.excess, self.nats)
         share = (surrogate["certificate"] - low) / (high - low) + upper.value
         terms = {
             "errors": int(score.excess.sum()) if units.is_plain else None,

@@ -114,11 +114,13 @@ def _settle(
 ) -> None:
     """Score each close case alone, so that the other rows of its batch decide nothing."""
     alone: dict[bytes, Array] = {}  # Discrete data has many copies of an input.
-    for row in np.flatnonzero((np.abs(found[:, None] - levels) < NEAR * usual).any(axis=1)):
-        x, y = examples.take([int(row)])
-        if (key := x.tobytes()) not in alone:
-            alone[key] = predictor(x)
-        found[row] = sure_margins(alone[key], y, usual)[0]
+    close = np.flatnonzero((np.abs(found[:, None] - levels) < NEAR * usual).any(axis=1))
+    keys = [x.tobytes() for x in examples.x[close]]
+    for row, key in zip(close, keys, strict=True):
+        if key not in alone:
+            alone[key] = predictor(examples.x[[row]])
+    if keys:
+        found[close] = sure_margins(np.vstack([alone[k] for k in keys]), examples.y[close], usual)
 
 
 def rounds(

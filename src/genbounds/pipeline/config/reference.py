@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import ModelSchema
 
+from genbounds.core.meanings import meanings_of
 from genbounds.core.settings import Settings
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.table import FRONT_ENDS
@@ -28,8 +31,18 @@ Every key, with its default. [Writing a config](config.md) explains sweeps, limi
 """
 
 
+class _Described(GenerateJsonSchema):
+    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+        found, meanings = super().model_schema(schema), meanings_of(schema["cls"])
+        for name, key in found["properties"].items():
+            if meanings[name]:
+                key["description"] = meanings[name]
+        return found
+
+
 def schema() -> str:
-    return json.dumps(Config.model_json_schema(), indent=1, ensure_ascii=False) + "\n"
+    described = Config.model_json_schema(schema_generator=_Described)
+    return json.dumps(described, indent=1, ensure_ascii=False) + "\n"
 
 
 def _sections() -> Iterator[tuple[str, type[Settings]]]:
@@ -56,10 +69,10 @@ def _default(field: FieldInfo) -> str:
     return "" if value is None else f"`{json.dumps(value).replace(chr(34), '')}`"
 
 
-def _meaning(field: FieldInfo) -> str:
+def _meaning(field: FieldInfo, text: str) -> str:
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
     listed = f"One of {', '.join(f'`{choice}`' for choice in choices)}. " if choices else ""
-    return listed + " ".join((field.description or "").split())
+    return listed + " ".join(text.split())
 
 
 def _listed_above(model: type[Settings], name: str) -> bool:
@@ -76,10 +89,11 @@ def _listed_above(model: type[Settings], name: str) -> bool:
 def reference() -> str:
     parts = [HEADING]
     for title, model in _sections():
+        meanings = meanings_of(model)
         rows = [
-            f"| `{name}` | {_default(field)} | {_meaning(field)} |\n"
+            f"| `{name}` | {_default(field)} | {_meaning(field, meanings[name])} |\n"
             for name, field in model.model_fields.items()
-            if field.description and not field.exclude and not _listed_above(model, name)
+            if meanings[name] and not field.exclude and not _listed_above(model, name)
         ]
         table = "\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
         parts.append(f"## {title}\n\n{inspect.getdoc(model)}\n{table}")
