@@ -48,7 +48,12 @@ def verdicts_on_config(config: Path, draws: int) -> Iterator[Verdict]:
         for job in plan.jobs.values()
         if "front_end" in job.files
     }
-    trusted = Trusted(partial(_learner, plan), backbones)
+    losses = {
+        job.key: UserObject(next(iter(job.files["risk"])), job.settings["risk"]["object"])
+        for job in plan.jobs.values()
+        if "risk" in job.files
+    }
+    trusted = Trusted(partial(_learner, plan), backbones, losses)
     for name, study in plan.studies.items():
         tables = plan.jobs[study.tables]
         if CERTIFICATES.name not in tables.settings["tables"]:

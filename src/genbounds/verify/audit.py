@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,12 @@ from genbounds.core.text import printable
 from genbounds.verify.evidence import Evidence, Finding, Trusted
 from genbounds.verify.find import Fault, Found, find_rows
 from genbounds.verify.registry import auditor_of
-from genbounds.verify.risks import risk_of
+
+NOT_RECORDED = "the predictor was not recorded, so no error was counted again"
+OWN_LOSS = (
+    "its loss is a function of the user's, which only the auditor's own config may name, so no "
+    "loss was counted again"
+)
 
 
 class Verdict(NamedTuple):
@@ -35,21 +40,19 @@ class Verdict(NamedTuple):
 
 
 def audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    auditor, risk = auditor_of(evidence.row), risk_of(evidence.claim)[1]
-    if risk != "error" and not auditor.for_any_risk:
-        return Finding([f"its theorem is about the error, and not about {risk}"])
-    return auditor.audit(evidence, draws, rng)
+    return auditor_of(evidence.row).finding(evidence, draws, rng)
 
 
 def verdicts_on_files(
     target: Path, draws: int, trusted: Trusted | None = None
 ) -> Iterator[Verdict]:
+    shared: dict[Any, Any] = {}
     for found in find_rows(target):
         if isinstance(found, Fault):
             yield Verdict("STALE" if found.is_stale else "MISMATCH", f"{found.place}: {found.text}")
             continue
         try:
-            verdict = _verdict(found, draws, trusted or Trusted())
+            verdict = _verdict(found, draws, trusted or Trusted(), shared)
         except Exception as error:  # The files may hold anything.
             verdict = Verdict("MISMATCH", f"{found.place}: it cannot be checked: {error}")
         yield verdict
@@ -60,28 +63,31 @@ def _claim(row: Mapping[str, str]) -> str:
     subject = row.get("subject") or f"the {row['predictor']} network"
     delta = float(row["delta"]) + float(row["delta_mc"])
     premises = row.get("premises") or "independent examples; a prior that saw none of them"
+    if row.get("risk", "error") != "error" or row.get("unit") not in (None, "", "example"):
+        subject += f"; {row['risk']} on a new {row.get('unit') or 'example'}"
     return f"about {subject}; n = {float(row['n']):,.0f}; δ = {delta:.12g}; premises: {premises}"
 
 
-def _verdict(found: Found, draws: int, trusted: Trusted) -> Verdict:
+def _verdict(found: Found, draws: int, trusted: Trusted, shared: dict[Any, Any]) -> Verdict:
     row, place = found.row, found.place
     if found.faults:
         return Verdict("MISMATCH", f"{place}: {'; '.join(found.faults)}")
     if row["rigorous"].lower() != "true":
         return Verdict("skipped", f"{place}: no certificate ({row.get('note')})")
     evidence = found.evidence()
-    evidence.trusted = trusted
+    evidence.trusted, evidence.shared = trusted, shared
     finding = audit(evidence, draws, np.random.default_rng())
     if finding.faults:
         return Verdict("MISMATCH", f"{place}: {'; '.join(finding.faults)}")
     stated = f"{place}: {rounded(float(row['certificate']), up=True)} ({row['theorem']})"
     if math.isnan(finding.fresh_certificate):
-        reason = "its terms hold, but the predictor was not recorded, so no error was counted again"
-        return Verdict("skipped", f"{stated}; {reason}", _claim(row))
+        reason = NOT_RECORDED if evidence.risk.loss else OWN_LOSS
+        return Verdict("skipped", f"{stated}; its terms hold, but {reason}", _claim(row))
     if evidence.gaps:
         text = f"{stated}; its terms and counts hold, but {evidence.gaps[0]}"
         return Verdict("skipped", text, _claim(row))
-    fresh = f"{auditor_of(row).fresh} {rounded(finding.fresh_certificate, up=True)}"
+    own = evidence.risk.in_units(finding.fresh_certificate)
+    fresh = f"{auditor_of(row).fresh} {rounded(own, up=True)}"
     return Verdict("ok", "; ".join([stated, fresh, *dict.fromkeys(evidence.remarks)]), _claim(row))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from genbounds.core.errors import GenboundsError
 from genbounds.store.hdf5 import Stored
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Evidence
+from genbounds.verify.moments import Drawn
 from genbounds.verify.network import Network
 
 
@@ -66,29 +68,39 @@ def claimed_counts(file: Stored, n: int, is_chain: bool) -> Counts:
     )
 
 
-def fresh_counts(
+def fresh_draws(
     evidence: Evidence, posterior: Gaussian, predictions: int, rng: np.random.Generator
-) -> Counts | None:
-    """Draw afresh, unless the module could not be recorded."""
-    file, scored, risk = evidence.file, evidence.scored, evidence.risk
+) -> Iterator[Drawn]:
+    """A chain is drawn for each row, and any other module for each batch of random rows."""
+    file, scored, rows = evidence.file, evidence.scored, len(evidence.scored.y)
+
+    def losses(batch: Array, logits: Array) -> Array:
+        return evidence.risk.losses(evidence.checked(logits), scored.y[batch])
+
     if file.is_chain():
-        passes = math.ceil(predictions / evidence.n)
-        error = Network(*posterior, file.prefixes(), file.convolutions()).error(
-            scored, passes, rng, risk
-        )
-        return Counts(error, passes * evidence.n)
-    if (program := file.program()) is None:
-        return None
+        network = Network(*posterior, file.prefixes(), file.convolutions())
+        for batch, logits in network.draws(scored, math.ceil(predictions / rows), rng):
+            yield batch, losses(batch, logits), False
+        return
     from genbounds.verify.program import Machine  # It loads torch.
 
-    machine, errors = Machine(program), []
+    program = file.program()
+    assert program is not None
+    machine, state = Machine(program), evidence.state
     deviations = {name: np.sqrt(array, dtype=float) for name, array in posterior.variance.items()}
     for _ in range(math.ceil(predictions / machine.rows)):
-        batch = scored.take(rng.integers(evidence.n, size=machine.rows))
+        batch = rng.integers(rows, size=machine.rows)
         drawn = {
             name: np.asarray(mean + deviations[name] * rng.standard_normal(mean.shape))
             for name, mean in posterior.mean.items()
         }
-        errors.append(risk.count(machine.logits(evidence.state | drawn, batch.x), batch.y))
-    histogram = np.bincount(errors, minlength=machine.rows + 1)
-    return Counts(float(np.mean(errors)) / machine.rows, len(errors), histogram)
+        yield batch, losses(batch, machine.logits(state | drawn, scored.take(batch).x)), True
+
+
+def counts_of(drawn: Iterable[Drawn]) -> Counts:
+    found = [(int(losses.sum()), len(rows), is_shared) for rows, losses, is_shared in drawn]
+    errors, sizes, shared = np.array(found).T
+    error = float(errors.sum() / sizes.sum())
+    if not shared.any():
+        return Counts(error, int(sizes.sum()))
+    return Counts(error, len(errors), np.bincount(errors, minlength=sizes[0] + 1))

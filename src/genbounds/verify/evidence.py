@@ -1,25 +1,33 @@
 """A row of certificates with all that it rests on, from a results folder or from a saved file."""
 
+import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples, Predictor, Weights
 from genbounds.core.errors import GenboundsError
+from genbounds.core.usercode import UserObject
 from genbounds.store.certificate import CertificateFile
 from genbounds.store.checkpoint import CheckpointFile
 from genbounds.store.containment import in_cache
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.graph import WithGraph
 from genbounds.store.hdf5 import Stored
+from genbounds.verify import declared
 from genbounds.verify.features import NotAtHand, feature_faults
+from genbounds.verify.loss import Risk
 from genbounds.verify.premises import Premises, of_cached, of_saved
-from genbounds.verify.risks import Risk, risk_of
+from genbounds.verify.risks import risk_of
+from genbounds.verify.tails import Limits
+from genbounds.verify.units import Units
 
+Result = TypeVar("Result")
 Learn = Callable[[Examples], Predictor]
 LearnerOf = Callable[[Stored], Learn | str]
 """It gives the learner of a network's picks for a replay, or the reason why it cannot."""
@@ -31,12 +39,14 @@ class Trusted(NamedTuple):
     learner: LearnerOf | None = None
     backbones: Mapping[str, str] = {}
     """These are the folders of the pretrained front ends, by the keys of their features."""
+    losses: Mapping[str, UserObject] = {}
+    """These are the user's own loss functions, by the keys of the claims about them."""
 
 
 class Finding(NamedTuple):
     faults: list[str]
     fresh_certificate: float = math.nan
-    """The auditor's own count of errors gives this. It is NaN if the network could not be run."""
+    """The auditor's own count gives this share of the range. It is NaN if there was none."""
 
 
 @dataclass
@@ -57,12 +67,33 @@ class Evidence:
     gaps: list[str] = field(default_factory=list)
     """These could not be checked, and without them the row is not verified."""
     trusted: Trusted = field(default_factory=Trusted)
-    labels: Array | None = None
-    """The baseline comes from these, where the scored inputs have none."""
+    labelled: Examples | None = None
+    """The baseline comes from these, where the scored inputs have no labels."""
+    shared: dict[Any, Any] = field(default_factory=dict)
+    """This holds the costly results for the rows of the latest claim."""
+
+    @cached_property
+    def risk(self) -> Risk:
+        own = self.trusted.losses.get(Path(self.row.get("claim", "")).stem)
+        return risk_of(self.claim, own.load() if own else None)
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.risk, self.scored)
 
     @property
-    def risk(self) -> Risk:
-        return risk_of(self.claim)[0]
+    def part(self) -> int | None:
+        """The row is about this stratum, or else about the whole risk."""
+        return self.risk.parts.index(self.row["risk"]) if self.row.get("part_of") else None
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the file holds the predictions, in place of a predictor."""
+        return self.row["predictor"] == "predictions"
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.file.is_chain() or "program" in self.file
 
     @property
     def is_saved(self) -> bool:
@@ -70,7 +101,8 @@ class Evidence:
 
     @property
     def n(self) -> int:
-        return len(self.scored.y)
+        """Count the independent draws, which are rows or groups."""
+        return self.scored.draws
 
     @property
     def repeated(self) -> int:
@@ -79,27 +111,83 @@ class Evidence:
     def with_repeats(self, errors: int) -> int:
         return min(self.n, errors + self.repeated)
 
+    def at_worst(self, losses: Array) -> Array:
+        """Return the rows' losses as a theorem must count them."""
+        return np.where(np.isin(np.arange(len(losses)), self.premises.repeated), 1.0, losses)
+
     def number(self, column: str) -> float:
         return float(self.row[column] or "nan")
 
+    def share(self, column: str) -> float:
+        return self.risk.as_share(self.number(column))
+
+    def own(self, limits: Limits) -> float:
+        """Return the bound that this row is about."""
+        return limits.whole if self.part is None else limits.by_stratum[self.part]
+
+    def once(self, name: str, work: Callable[[], Result]) -> Result:
+        """Do costly work once for a claim's rows, of which a balanced error has many."""
+        files = self.file.path, self.estimate.path, self.row.get("claim") or ""
+        if self.shared.get("files") != files:
+            self.shared.clear()
+            self.shared["files"] = files
+        if name not in self.shared:
+            self.shared[name] = work()
+        result: Result = self.shared[name]
+        return result
+
+    def checked(self, outputs: Array) -> Array:
+        """A saved risk must not leave out a class of the predictor's, even one with no rows."""
+        # Predictions that name a class have one more column, for any unknown answer.
+        columns = outputs.shape[1] - self.is_given
+        if self.is_saved and columns > (self.risk.classes or columns):
+            raise GenboundsError(f"it has {columns} classes, and its risk {self.risk.classes}")
+        return outputs
+
+    def _class_names(self) -> Sequence[Hashable] | None:
+        if self.dataset:
+            return json.loads(self.dataset.attribute("class_names", "[]")) or None
+        return range(self.risk.classes or 0) if self.is_recorded else None
+
+    def _risk_faults(self) -> Iterator[str]:
+        risk, units, row = self.risk, self.units, self.row
+        if (row.get("part_of") or row.get("risk", "error")) != risk.spelt:
+            yield f"the declared risk is {risk.spelt}"
+        elif row.get("part_of") and row["risk"] not in risk.parts:
+            yield f"{row['risk']} is no part of {risk.spelt}"
+        elif not risk.counted:  # Otherwise the losses tell how many rows count.
+            n = units.n if self.part is None else units.counts[self.part]
+            if self.number("n") != n:
+                draws = "groups" if units.is_grouped else "examples"
+                yield f"n is {row['n']}, and the prior left {n} {draws} unseen"
+        if (row.get("unit") or "example") != units.name:  # Earlier releases have no such column.
+            yield f"it is about a new {units.name}, and its unit is {row.get('unit')!r}"
+        yield from declared.label_faults(risk, (self.labelled or self.scored).y)
+        yield from declared.class_faults(risk, self._class_names())
+        yield from declared.group_faults(units)
+
     def common_faults(self) -> Iterator[str]:
         yield from self.faults
-        yield from self.premises.faults(self.row)
-        if self.row.get("risk", "error") != (declared_risk := risk_of(self.claim)[1]):
-            yield f"the declared risk is {declared_risk}"
-        if self.labels is None and self.scored.y.min() < 0:
-            yield "its examples do not have one class number each"
+        yield from self.premises.faults(self.row, self.risk)
+        yield from self._risk_faults()
         try:
             yield from feature_faults(self.dataset, self.trusted.backbones) if self.dataset else ()
         except NotAtHand as reason:
             self.remarks.append(str(reason))
         if not self.number("candidate_nats") >= math.log(self.claim["candidates"]) - 1e-9:
-            declared = f"{self.claim['candidates']:,}"
-            yield f"candidate_nats does not pay for the {declared} declared choices"
-        if self.number("n") != self.n:
-            yield f"n is {self.row['n']}, and the prior left {self.n} examples unseen"
-        if not (0 <= self.number("mc_error") <= 1 and self.number("candidate_nats") >= 0):
+            choices = f"{self.claim['candidates']:,}"
+            yield f"candidate_nats does not pay for the {choices} declared choices"
+        is_observed = not self.units.is_plain or 0 <= self.share("mc_error") <= 1
+        if not (is_observed and self.number("candidate_nats") >= 0):
             yield "mc_error or candidate_nats is out of range"
+
+    def mean_faults(self, column: str, by_stratum: Array, tolerance: float = 1e-9) -> Iterator[str]:
+        """Hold a cell to the mean of the row's strata. It is empty if they all are."""
+        known = by_stratum if self.part is None else by_stratum[[self.part]]
+        known = known[~np.isnan(known)]
+        due = self.risk.in_units(float(known.mean())) if len(known) else math.nan
+        if not np.isclose(self.number(column), due, 0, tolerance * self.risk.width, True):
+            yield f"{column} should be {due:.9f}"
 
     def delta_faults(self, delta: float, delta_mc: float) -> Iterator[str]:
         """Hold the row to the shares of δ that its method may spend."""
@@ -109,21 +197,28 @@ class Evidence:
         if not (delta > 0 and 0 < self.number("confidence") <= 1 - sum(stated) + 1e-12):
             yield "the confidence does not count every share of δ"
 
-    def arithmetic_faults(self, owed_nats: float, bound: float) -> Iterator[str]:
+    def limit_faults(self, owed_nats: float, limits: Limits) -> Iterator[str]:
+        tail = self.row.get("tail")
+        if tail != limits.tail and (tail or not self.units.is_plain):  # It is a newer column.
+            yield f"its losses get the tail {limits.tail!r}, not {tail!r}"
+        yield from self.arithmetic_faults(owed_nats, self.own(limits))
+
+    def arithmetic_faults(self, owed_nats: float, share: float) -> Iterator[str]:
+        """``share`` is the bound that the row's terms give, as a share of the range."""
+        bound, width = self.risk.in_units(share), self.risk.width
         if not self.number("union_nats") >= owed_nats - 1e-9:
             yield f"the union bound costs {owed_nats:.6f} nats, not {self.row['union_nats']}"
-        if not -1e-10 <= self.number("certificate") - bound <= 1e-6:
+        if not -1e-10 <= (self.number("certificate") - bound) / width <= 1e-6:
             yield f"its terms give the certificate {bound:.9f}, not {self.row['certificate']}"
         if "baseline" not in self.row:  # Earlier releases took the classes to be equally common.
             if "classes" not in self.claim:
                 return
             baseline = 1 - 1 / self.claim["classes"]
         else:
-            labels = self.scored.y if self.labels is None else self.labels
-            counts = np.sort(np.unique(labels, return_counts=True)[1])[::-1]
-            baseline = self.risk.baseline(counts / len(labels))
-            if not math.isclose(self.number("baseline"), baseline, abs_tol=1e-12):
-                yield f"the baseline is {baseline:.6f}, not {self.row['baseline']}"
+            baseline = self.number("baseline")  # Rounding must not decide where the two are equal.
+            yield from declared.baseline_faults(
+                Units(self.risk, self.labelled or self.scored), baseline
+            )
         if (
             self.row["vacuous"].lower()
             != str(is_vacuous := self.number("certificate") >= baseline).lower()
@@ -138,6 +233,23 @@ class Auditor(NamedTuple):
     for_any_risk: bool = False
     fresh: str = "a recount gives"
     """This introduces the auditor's own figure."""
+    is_hold_out: bool = False
+    """If so, its predictor never saw the scored rows, and so may choose those that count."""
+    for_new_rows: bool = False
+    """If so, with groups it can be about a new row."""
+
+    def finding(self, evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
+        """Audit a row, unless its theorem does not cover its risk."""
+        risk = evidence.risk
+        if risk.spelt != "error" and not self.for_any_risk:
+            return Finding([f"its theorem is about the error, and not about {risk.spelt}"])
+        if risk.counted and (evidence.units.is_grouped or not self.is_hold_out):
+            return Finding([f"only a hold-out set of independent rows certifies {risk.spelt}"])
+        if risk.group_cap and not self.for_new_rows:
+            return Finding(["its theorem is about a new group, and not about a new row"])
+        if risk.name == "difference" and not evidence.is_given:
+            return Finding(["a difference needs the predictions of two models"])
+        return self.audit(evidence, draws, rng)
 
 
 def as_cells(row: Mapping[str, Any]) -> dict[str, str]:
@@ -178,6 +290,9 @@ def saved_evidence(file: CertificateFile, row: Mapping[str, str]) -> Evidence:
     groups = [name for name in ("final", "fixed", "prior/mean") if name in file]
     state = {name: array for group in groups for name, array in file.group(group).items()}
     scored = file.scored()
-    if scored.y.shape != scored.x.shape[:1] or scored.y.dtype.kind != "i":
+    if scored.y.shape != scored.x.shape[:1] or scored.y.dtype.kind not in "if":
         raise GenboundsError("its examples do not have one class number each")
+    ids = np.zeros(1) if scored.groups is None else scored.groups.reshape(scored.y.shape)
+    if not np.array_equal(numbers := np.unique(ids), np.arange(len(numbers))):
+        raise GenboundsError("its groups are not numbered from 0")
     return Evidence(row, file.settings(), scored, state, file, file, of_saved(row, file))

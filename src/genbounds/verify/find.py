@@ -64,7 +64,7 @@ def find_rows(target: Path) -> list[Found | Fault]:
         )
     root = _root_of(target)
     if _is_saved(target, root):
-        return [_saved(CertificateFile(target))]
+        return _saved(CertificateFile(target))
     tables = _tables_in(root) if target.is_file() and target.suffix != ".csv" else tables_of(target)
     rows = [found for table in tables for found in _rows(root, table)]
     if target.is_file() and target.suffix != ".csv":
@@ -90,14 +90,16 @@ def _tables_in(folder: Path) -> list[Path]:
     )
 
 
-def _saved(file: CertificateFile) -> Found | Fault:
+def _saved(file: CertificateFile) -> list[Found | Fault]:
+    name = file.path.name
     try:
-        row = as_cells(file.row())
+        first, *others = map(as_cells, file.rows())
     except ForeignFile as error:
-        return Fault(file.path.name, error.reason)
+        return [Fault(name, error.reason)]
     except (ValueError, AttributeError, TypeError, KeyError, RecursionError) as error:
-        return Fault(file.path.name, f"its row cannot be read ({error})")
-    return Found(file.path.name, row, partial(saved_evidence, file, row))
+        return [Fault(name, f"its row cannot be read ({error})")]
+    places = {name: first} | {f"{name}, row {k}": row for k, row in enumerate(others, start=2)}
+    return [Found(place, row, partial(saved_evidence, file, row)) for place, row in places.items()]
 
 
 def _unpaid(choices: Choices, row: dict[str, str]) -> Iterator[str]:

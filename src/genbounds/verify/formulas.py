@@ -13,6 +13,7 @@ from genbounds.core.arrays import Array, Weights
 THEOREMS = ("maurer", "dziugaite_roy", "mcallester", "catoni")
 FIRST_ORDER = "_first_order"
 CATONI_GRID = 2.0 ** np.arange(-10, 6, 0.25)
+STAKES = np.union1d(0.5 ** np.arange(1, 10), 1 - 0.5 ** np.arange(2, 9))
 
 
 def upper(q: float, budget: float) -> float:
@@ -70,6 +71,55 @@ def betting_upper(histogram: Array, nats: float) -> float:
 
 def betting_lower(histogram: Array, nats: float) -> float:
     return float(_bets(histogram, 2.0 ** np.arange(-7, 8), nats).max())
+
+
+def wealth_upper(growth: Array, n: int, nats: float) -> float:
+    """Solve n·ln(1 − cL) = n·growth − nats for each stake c, and pay for the best one."""
+    price = (nats + math.log(len(STAKES))) / n
+    return min(1.0, float(((1 - np.exp(growth - price)) / STAKES).min()))
+
+
+def stake_upper(losses: Array, nats: float) -> float:
+    return wealth_upper(np.log1p(-np.outer(STAKES, losses)).mean(axis=1), len(losses), nats)
+
+
+def moments_upper(total: float, squares: float, n: int, nats: float) -> float:
+    """On [0, 1], ln(1 − cX) + cX is at least X² times its value at 1."""
+    return wealth_upper((squares * np.log1p(-STAKES) - (total - squares) * STAKES) / n, n, nats)
+
+
+def moments_lower(total: float, squares: float, n: int, nats: float) -> float:
+    """For X ≥ 0, ln(1 + cX) is at least cX − (cX)²/2."""
+    c = 2.0 ** np.arange(-12, 20)
+    wealth = c * total - c**2 * squares / 2 - nats - math.log(len(c))
+    return float((np.expm1(wealth / n) / c).max())
+
+
+def ratio_upper(losses: Array, weights: Array, nats: float) -> float:
+    """Bound E[wX]/E[w] by the least ratio at which some stake's wealth reaches its threshold."""
+
+    def excess(ratio: float) -> float:
+        gains = weights * (ratio - losses) / (1 - ratio)
+        wealth = np.log1p(np.outer(STAKES, gains)).sum(axis=1).max()
+        return float(wealth) - nats - math.log(len(STAKES))
+
+    return _root(excess, 0)
+
+
+def joint_upper(errors: Array, counts: Array, budget: float) -> float:
+    """Return the largest Σ Rₖ with Σ nₖ·kl(rₖ‖Rₖ) ≤ budget, by its Lagrange multiplier eˢ."""
+
+    def risks(s: float) -> Array:
+        a = math.exp(s) / counts
+        found = (a - 1 + np.sqrt((a - 1) ** 2 + 4 * a * errors)) / (2 * a)
+        return np.asarray(found.clip(errors, np.maximum(errors, 1 - 1e-15)))
+
+    def excess(s: float) -> float:
+        found = risks(s)
+        return float(counts @ (rel_entr(errors, found) + rel_entr(1 - errors, 1 - found))) - budget
+
+    top = math.log(1e16 * counts.max())
+    return float(risks(top if excess(top) <= 0 else brentq(excess, -3, top, xtol=1e-14)).sum())
 
 
 def gaussian_kl(

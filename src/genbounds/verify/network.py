@@ -1,6 +1,6 @@
 """Draws from a stochastic network, written a second time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.store.graph import Geometry
-from genbounds.verify.risks import ERROR, Risk
+from genbounds.verify.risks import ERROR
 
 ROWS_AT_ONCE = 250
 
@@ -22,11 +22,11 @@ class Network:
     """These are the prefixes of the layers' names, input first."""
     convolutions: Mapping[str, Geometry] = field(default_factory=dict)
 
-    def error(
-        self, data: Examples, passes: int, rng: np.random.Generator, risk: Risk = ERROR
-    ) -> float:
-        """Draw an independent network for each example in each pass."""
-        first, wrong = self.layers[0], 0
+    def draws(
+        self, data: Examples, passes: int, rng: np.random.Generator
+    ) -> Iterator[tuple[Array, Array]]:
+        """Give rows and their logits, from an independent network for each row in each pass."""
+        first = self.layers[0]
         for rows in chunks(len(data.y), ROWS_AT_ONCE):
             x = data.flat[rows].astype(np.float64)
             moments = None if first in self.convolutions else self._moments(first, x)
@@ -34,8 +34,11 @@ class Network:
                 signal = rng.normal(*moments) if moments else self._drawn(first, x, rng)
                 for layer in self.layers[1:]:
                     signal = self._drawn(layer, np.maximum(signal, 0), rng)
-                wrong += risk.count(signal, data.y[rows])
-        return wrong / (passes * len(data.y))
+                yield np.arange(rows.start, rows.stop), signal
+
+    def error(self, data: Examples, passes: int, rng: np.random.Generator) -> float:
+        drawn = self.draws(data, passes, rng)
+        return sum(ERROR.count(out, data.y[rows]) for rows, out in drawn) / (passes * len(data.y))
 
     def mean_logits(self, x: Array) -> Array:
         """Run a network whose variances are all zero."""
@@ -80,11 +83,3 @@ def lead_for_ties(logits: Array, reference: Array, share: float) -> Array:
     """Return for each row this share of its size and the usual one in ``reference``."""
     own, usual = (np.where(np.isfinite(k), np.abs(k), 0).max(axis=1) for k in (logits, reference))
     return np.asarray(share * (own + np.median(usual)))[:, None]
-
-
-def counts_with_ties(logits: Array, y: Array, reference: Array, risk: Risk) -> range:
-    """List the counts that a job can find, which takes a relative lead under 1e-5 for a tie."""
-    fewest, most = (
-        risk.count(logits, y, lead_for_ties(logits, reference, k)) for k in (1e-6, 1e-4)
-    )
-    return range(fewest, most + 1)

@@ -11,6 +11,9 @@ from genbounds.store.certificate import CertificateFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.hdf5 import Stored
 from genbounds.verify import formulas
+from genbounds.verify.loss import Risk
+from genbounds.verify.risks import risk_of
+from genbounds.verify.units import Units
 
 DECLARED = {
     "draws": "equal inputs that are separate draws",
@@ -19,12 +22,18 @@ DECLARED = {
 LUCK_NATS = math.log(1000)
 
 
-def repeated_rows(*parts: Array) -> Array:
-    """Say for each row of the parts in turn whether its input occurs twice."""
+def repeated_rows(*parts: Array, groups: Array | None = None) -> Array:
+    """Say for each row of the parts in turn whether its input occurs in two independent draws.
+
+    ``groups`` are those of the first part.
+    """
     rows = np.concatenate([part.reshape(len(part), -1) for part in parts])
     rows = np.ascontiguousarray(rows if rows.dtype.kind in "biu" else rows.astype(np.float32) + 0)
     whole = rows.view(f"V{rows[0].nbytes}").ravel()
     _, kinds, counts = np.unique(whole, return_inverse=True, return_counts=True)
+    if groups is not None:
+        owners = np.concatenate([groups, groups.max() + 1 + np.arange(len(rows) - len(groups))])
+        counts = np.bincount(np.unique(np.column_stack([kinds, owners]), axis=0)[:, 0])
     return np.asarray(counts[kinds] > 1)
 
 
@@ -34,10 +43,11 @@ class Premises:
     """The scored examples at these positions must count as errors."""
     repeats: str | None = None
     """The user declared them to be this."""
-    tested: int = 0
+    tested: float = 0
+    """The test error is as sure as a mean of so many equal units."""
     objections: tuple[str, ...] = ()
 
-    def faults(self, row: Mapping[str, str]) -> Iterator[str]:
+    def faults(self, row: Mapping[str, str], risk: Risk) -> Iterator[str]:
         yield from self.objections
         note, repeated = row.get("note", ""), len(self.repeated)
         if float(row.get("repeated") or 0) != repeated:
@@ -47,9 +57,9 @@ class Premises:
             yield "its note does not tell of the repeated inputs"
         if self.repeats and DECLARED[self.repeats] not in row["premises"]:
             yield f"its premises do not say that repeats are {self.repeats}"
-        if self.tested and row["test_error"]:
-            least = formulas.interval(float(row["test_error"]), LUCK_NATS / self.tested)[0]
-            if least > float(row["certificate"]) + 1e-9:
+        if self.tested and row["test_error"] and not row.get("part_of"):
+            found, bound = (risk.as_share(float(row[k])) for k in ("test_error", "certificate"))
+            if formulas.interval(min(1, found), LUCK_NATS / self.tested)[0] > bound + 1e-9:
                 yield f"its test error of {float(row['test_error']):.3g} refutes it"
 
 
@@ -73,11 +83,13 @@ def of_cached(
         objections += ("the check of its premises withheld it",)
     is_features = dataset.attribute("stage") == "features"
     source = dataset.input("dataset", DatasetFile) if is_features else dataset
-    repeated, tested = np.empty(0, int), len(dataset.test_labels())
+    repeated, test = np.empty(0, int), dataset.labels("test")
     if source.settings()["data"]["name"] == "file" and repeats != "draws":
-        everywhere = repeated_rows(source.array("train/x"), source.array("test/x"))
-        scored = everywhere[drawn.array("indices")[seen:]] if drawn else everywhere[-tested:]
-        repeated = np.flatnonzero(scored)
+        own, other = ("train", "test") if drawn else ("test", "train")
+        labels, inputs = source.labels(own), (source.array(f"{k}/x") for k in (own, other))
+        rows = labels.rows_of(drawn.array("indices")[seen:]) if drawn else labels.x
+        repeated = np.flatnonzero(repeated_rows(*inputs, groups=labels.groups)[rows])
+    tested = Units(risk_of(claimed.settings()), test).fewest()
     return Premises(repeated, repeats, tested, objections)
 
 
@@ -88,7 +100,9 @@ def of_saved(row: Mapping[str, str], file: CertificateFile) -> Premises:
     if not np.isin(repeated, np.arange(len(x))).all():
         objections += ("the positions of its repeated inputs are out of range",)
     if claim.get("repeats") != "draws":
-        repeated = np.union1d(repeated, np.flatnonzero(repeated_rows(x)))
+        is_shown = repeated_rows(x, groups=file.array_if_any("groups"))
+        repeated = np.union1d(repeated, np.flatnonzero(is_shown))
+    said = {**row, "risk": row.get("part_of") or row.get("risk")}
     words = claim.get("words", {}).items()
-    objections += tuple(f"{name} was {text!r}" for name, text in words if row[name] != text)
+    objections += tuple(f"{name} was {text!r}" for name, text in words if said[name] != text)
     return Premises(repeated, claim.get("repeats"), claim.get("tested", 0), objections)

@@ -14,7 +14,7 @@ from genbounds.store.checkpoint import InitialFile
 from genbounds.verify import formulas
 from genbounds.verify.auditors.hold_out import network_logits
 from genbounds.verify.evidence import Auditor, Evidence, Finding, on_sample
-from genbounds.verify.network import counts_with_ties
+from genbounds.verify.recount import limits_of, recount, recount_faults, row_faults, stored_losses
 
 LONGEST = 2**24  # Damaged bytes get no more decisions than this.
 
@@ -82,17 +82,20 @@ def decoded(code: bytes, initial: Weights, names: Sequence[str], seed: int) -> W
 def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
     if faults := [*evidence.common_faults(), *evidence.delta_faults(evidence.claim["delta"], 0)]:
         return Finding(faults)
-    file, n, errors = evidence.file, evidence.n, round(evidence.number("errors"))
+    file, n, is_plain = evidence.file, evidence.n, evidence.units.is_plain
     code, choices = file.array("code").tobytes(), evidence.number("candidate_nats")
     if evidence.number("bits") != 8 * len(code):
         faults.append(f"the code has {8 * len(code)} bits, not {evidence.row['bits']}")
     nats = choices + len(code) * math.log(256) - math.log(evidence.number("delta"))
-    faults += evidence.arithmetic_faults(
-        choices, formulas.binomial_upper(evidence.with_repeats(errors), n, nats)
-    )
+    if is_plain:
+        errors = round(evidence.number("errors"))
+        bound = formulas.binomial_upper(evidence.with_repeats(errors), n, nats)
+        faults += evidence.arithmetic_faults(choices, bound)
+    else:
+        faults += row_faults(evidence, stored := stored_losses(evidence), nats, pays_once=True)
     initial = (file if evidence.is_saved else file.input("initial", InitialFile)).group("initial")
     names = json.loads(file.attribute("names"))
-    weights = decoded(code, initial, names, file.settings()["seed"])
+    weights = evidence.once("code", lambda: decoded(code, initial, names, file.settings()["seed"]))
 
     def is_decoded(name: str, array: Array) -> bool:
         """A tied array is in the code under one of its names."""
@@ -103,12 +106,18 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
     if not all(is_decoded(*entry) for entry in evidence.state.items()):
         faults.append("the bytes decode to other weights than the stored ones")
     evidence.state = weights  # Whatever else runs this predictor must run the decoded one.
-    if (logits := network_logits(evidence)) is None:
+    if (logits := evidence.once("outputs", lambda: network_logits(evidence))) is None:
         return Finding(faults)
-    found = evidence.risk.count(logits, evidence.scored.y)
-    if errors not in counts_with_ties(logits, evidence.scored.y, logits, evidence.risk):
+    own = recount(evidence.risk, logits, evidence.scored.y, is_sure=True)
+    if not is_plain:
+        faults += recount_faults(evidence.units, stored, own)
+        return Finding(faults, evidence.own(limits_of(evidence, own.found, nats, pays_once=True)))
+    found = int(own.found.sum())
+    if not own.least.sum() <= errors <= own.most.sum():
         faults.append(f"the decoded network makes {found} errors, not {errors}")
     return Finding(faults, formulas.binomial_upper(evidence.with_repeats(found), n, nats))
 
 
-AUDITORS = {("code_length", "deterministic"): Auditor(on_sample, audit_code_length, True)}
+AUDITORS = {
+    ("code_length", "deterministic"): Auditor(on_sample, audit_code_length, True, for_new_rows=True)
+}

@@ -6,16 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
+from genbounds.core.arrays import Array
 from genbounds.core.repeats import count_shared
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.containment import in_cache
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.graph import WithGraph
-from genbounds.verify import formulas
+from genbounds.verify import formulas, moments, tails
 from genbounds.verify.auditors.hold_out import FALSE_ALARM_NATS, FRESH_DRAWS, audit_held_out
-from genbounds.verify.counts import Counts, claimed_counts, fresh_counts, stored_gaussian
+from genbounds.verify.counts import Counts, claimed_counts, counts_of, fresh_draws, stored_gaussian
 from genbounds.verify.evidence import Auditor, Evidence, Finding
 from genbounds.verify.premises import of_cached
+
+MIN_UNITS = 8  # With fewer, a stratum gets the bound 1.
+Estimate = Counts | moments.Moments
 
 
 def _gather(results_dir: Path, row: Mapping[str, str]) -> Evidence:
@@ -32,7 +36,7 @@ def _gather(results_dir: Path, row: Mapping[str, str]) -> Evidence:
         state = trained.input("initial", InitialFile).weights()
     drawn = file.input("sample", SampleFile)
     dataset = (file if "dataset" in file.inputs() else estimate).input("dataset", DatasetFile)
-    scored = (sample := drawn.load(dataset.path)).take(slice(seen, None))
+    scored = (sample := drawn.load(dataset.path)).after(seen)
     premises = of_cached(row, claimed, dataset, drawn, seen)
     claim = claimed.settings() | claimed.settings().get("claim", {})  # Earlier releases nest it.
     evidence = Evidence(row, claim, scored, state, file, estimate, premises, dataset)
@@ -48,7 +52,7 @@ def _gather(results_dir: Path, row: Mapping[str, str]) -> Evidence:
         evidence.faults.append("the errors were counted by another risk")
     # A file's inputs may repeat by chance, and synthetic ones never do.
     if "indices" in drawn:
-        if len(np.unique(drawn.array("indices"))) < len(sample.y):
+        if len(np.unique(drawn.array("indices"))) < sample.draws:
             evidence.faults.append("the sample takes a row twice")
     elif seen and count_shared(scored.x, sample.x[:seen]):
         evidence.faults.append("some scored inputs are among the prior's")
@@ -56,9 +60,15 @@ def _gather(results_dir: Path, row: Mapping[str, str]) -> Evidence:
 
 
 def _audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    file = evidence.file
-    claimed = claimed_counts(evidence.estimate, evidence.n, file.is_chain())
-    if faults := [*evidence.common_faults(), *_premises(evidence, file, claimed)]:
+    file, units = evidence.file, evidence.units
+    claimed: Counts | moments.Claimed
+    if units.is_plain:
+        claimed = claimed_counts(evidence.estimate, evidence.n, file.is_chain())
+    else:
+        claimed = moments.claimed_moments(evidence.estimate, units, file.is_chain())
+    if faults := [*evidence.common_faults(), *_premises(evidence, file)]:
+        return Finding(faults)
+    if faults := [*_estimate_faults(evidence, claimed)]:
         return Finding(faults)
     posterior, prior = stored_gaussian(file, "posterior"), stored_gaussian(file, "prior")
     kl = formulas.gaussian_kl(
@@ -66,16 +76,28 @@ def _audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
     )
     if not math.isclose(evidence.number("kl"), kl, rel_tol=1e-7, abs_tol=1e-3):
         faults.append(f"the KL is {kl:.6f}, not {evidence.row['kl']}")
-    faults += evidence.arithmetic_faults(_owed_nats(evidence, file), _bound(evidence, claimed, kl))
-    if (fresh := fresh_counts(evidence, posterior, draws, rng)) is None:
+    faults += evidence.limit_faults(_owed_nats(evidence, file), _limits(evidence, claimed, kl))
+    if not (evidence.is_recorded and evidence.risk.loss):
         return Finding(faults)
-    nats = FALSE_ALARM_NATS
-    if not (fresh.lower(nats) <= claimed.upper(nats) and claimed.lower(nats) <= fresh.upper(nats)):
-        faults.append(f"fresh draws give the error {fresh.error:.5f}, not {claimed.error:.5f}")
-    return Finding(faults, _bound(evidence, fresh, kl))
+    drawn, nats = fresh_draws(evidence, posterior, draws, rng), FALSE_ALARM_NATS
+    fresh: Estimate
+    if isinstance(claimed, Counts):
+        fresh = evidence.once("counts", lambda: counts_of(drawn))
+        if not (
+            fresh.lower(nats) <= claimed.upper(nats) and claimed.lower(nats) <= fresh.upper(nats)
+        ):
+            faults.append(f"fresh draws give the error {fresh.error:.5f}, not {claimed.error:.5f}")
+    else:
+        fresh, squares = evidence.once("moments", lambda: moments.tally(units, drawn))
+        for k in np.flatnonzero(claimed.differs(fresh, nats))[:1]:
+            own, stated = fresh.estimates[k], claimed.estimates[k]
+            faults.append(f"fresh draws give Monte Carlo mean {k} as {own:.5f}, not {stated:.5f}")
+        if (squares.lower(nats) > claimed.square_limits(nats)).any():
+            faults.append("fresh draws give larger Monte Carlo squares")
+    return Finding(faults, evidence.own(_limits(evidence, fresh, kl)))
 
 
-def _premises(evidence: Evidence, file: WithGraph, claimed: Counts) -> Iterator[str]:
+def _premises(evidence: Evidence, file: WithGraph) -> Iterator[str]:
     posterior, prior, claim = (
         stored_gaussian(file, "posterior"),
         stored_gaussian(file, "prior"),
@@ -96,17 +118,28 @@ def _premises(evidence: Evidence, file: WithGraph, claimed: Counts) -> Iterator[
         yield "a variance is not positive"
     if not evidence.number("theorem_nats") >= math.log(len(claim["theorems"])) - 1e-9:
         yield "theorem_nats does not pay for the declared theorems"
-    if evidence.row["theorem"].removesuffix(formulas.FIRST_ORDER) not in claim["theorems"]:
+    risk, theorems = evidence.risk, claim["theorems"]
+    if (risk.strata or not risk.is_count) and theorems != ["maurer"]:
+        yield f"{risk.spelt} has a theorem of its own"
+    theorems = theorems if risk.is_count else ["stake"]
+    if evidence.row["theorem"].removesuffix(formulas.FIRST_ORDER) not in theorems:
         yield f"the theorem {evidence.row['theorem']} was not declared"
-    empirical = _empirical(evidence, claimed)
-    if not math.isclose(evidence.number("mc_error_bound"), empirical, abs_tol=1e-8):
-        yield f"mc_error_bound should be {empirical:.9f}"
     yield from evidence.delta_faults(claim["delta"], claim["delta_mc"])
     if not evidence.number("delta_mc") > 0:
         yield "the Monte Carlo estimate has no share of δ"
-    other_error = abs(evidence.number("mc_error") - claimed.error) > 1e-12
-    if evidence.number("mc_draws") != claimed.draws or other_error:
-        yield f"the Monte Carlo job found the error {claimed.error} in {claimed.draws} draws"
+
+
+def _estimate_faults(evidence: Evidence, claimed: Counts | moments.Claimed) -> Iterator[str]:
+    means = np.array([claimed.error]) if isinstance(claimed, Counts) else claimed.means
+    is_other = any(evidence.mean_faults("mc_error", means, 1e-12))
+    if is_other or evidence.number("mc_draws") != claimed.draws:
+        found = ", ".join(str(evidence.risk.in_units(mean)) for mean in means.tolist())
+        yield f"the Monte Carlo job found the error {found} in {claimed.draws} draws"
+    # The columns of a real loss bound other means than that of the loss.
+    counted = _empirical(evidence, claimed) if evidence.risk.is_count else means * np.nan
+    yield from evidence.mean_faults("mc_error_bound", counted, 1e-8)
+    if isinstance(claimed, moments.Claimed):
+        yield from moments.sum_faults(claimed, evidence.units)
 
 
 def _owed_nats(evidence: Evidence, file: WithGraph) -> float:
@@ -120,15 +153,26 @@ def _owed_nats(evidence: Evidence, file: WithGraph) -> float:
     return evidence.number("candidate_nats") + formulas.grid_price(variances) + for_theorem
 
 
-def _empirical(evidence: Evidence, counts: Counts) -> float:
+def _empirical(evidence: Evidence, estimate: Estimate) -> Array:
+    """Bound each column, with the repeated rows at the worst loss on top of what was drawn."""
+    units = evidence.units
     nats = evidence.number("candidate_nats") - math.log(evidence.claim["delta_mc"])
-    return min(1.0, counts.upper(nats) + evidence.repeated / evidence.n)
+    repeated = np.nan_to_num(units.means(evidence.at_worst(np.zeros(len(units.y)))))
+    return np.asarray(np.minimum(1, estimate.upper(nats) + moments.per_column(units, repeated)))
 
 
-def _bound(evidence: Evidence, counts: Counts, kl: float) -> float:
-    empirical = _empirical(evidence, counts)
+def _limits(evidence: Evidence, estimate: Estimate, kl: float) -> tails.Limits:
+    empirical, units = _empirical(evidence, estimate), evidence.units
     nats = kl + evidence.number("union_nats") - math.log(evidence.number("delta"))
-    return formulas.risk_bound(evidence.row["theorem"], empirical, evidence.n, nats)
+    if not units.risk.is_count:
+        growth = empirical * np.log1p(-formulas.STAKES)
+        return tails.apart([formulas.wealth_upper(growth, units.n, nats)], "stake")
+    if len(units.strata) > 1 and not units.is_grouped:
+        return tails.jointly(empirical, units.counts, nats)
+    theorem, nats = evidence.row["theorem"], nats + math.log(len(units.strata))
+    pairs = zip(empirical.tolist(), units.counts.tolist(), strict=True)
+    bounds = [formulas.risk_bound(theorem, q, n, nats) if n >= MIN_UNITS else 1.0 for q, n in pairs]
+    return tails.apart(bounds, "kl")
 
 
 def _audit_prior_mean(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
@@ -144,5 +188,6 @@ _VOTE = _STOCHASTIC._replace(for_any_risk=False)
 AUDITORS = {
     **{(theorem, "stochastic"): _STOCHASTIC for theorem in formulas.THEOREMS},
     **{(theorem + formulas.FIRST_ORDER, "majority vote"): _VOTE for theorem in formulas.THEOREMS},
+    ("stake", "stochastic"): _STOCHASTIC,
     ("hold_out", "prior mean"): _STOCHASTIC._replace(audit=_audit_prior_mean),
 }
