@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from sklearn.metrics import top_k_accuracy_score
 from support import ROOT, tiny
 
 from genbounds.store.examples import DatasetFile
@@ -85,28 +84,36 @@ def test_the_diffs_that_add_a_risk_and_a_kind_of_certificate(project):
         "train": {"optimizer": "adam", "lr": 0.05, "loss": "softmax_ce", "batch_size": 20}
         | {"stop": {"epochs": 5}},
         "sizes": [600],
-        "risk": {"name": "top_k", "k": 2},
     }
-    analyses = {"hold_out": {}, "hoeffding": {}, "code_length": {"dimension": 20, "epochs": 3}}
+    analyses = {"hold_out": {}, "code_length": {"dimension": 20, "epochs": 3}}
     analyses["pac_bayes"] = {"epochs": 3, "mc_draws": 3000, "prior": "split"}
-    project.run_study(study | {"analyses": analyses})
+    analyses["pick_to_learn"] = {"learner": "kernel", "growth": 0.5}
+    ramp = study | {"risk": {"name": "ramp", "gamma": 2}}
+    project.configure(
+        studies={"s": ramp | {"analyses": analyses}, "t": study | {"analyses": {"hoeffding": {}}}}
+    )
+    project.run()
     table = project.table("certificates").set_index(["theorem", "predictor"])
-    assert set(table["risk"]) == {"top_k(k=2)"}
+    assert set(table["risk"]) == {"ramp(gamma=2)"}
     assert len(table) == 5  # The vote's theorem is about the error alone.
-    assert "5 verified, 0 failed" in project.genbounds("verify", "config.yaml", "--draws", "20000")
+    assert "6 verified, 0 failed" in project.genbounds("verify", "config.yaml", "--draws", "20000")
 
-    checkpoint = project.stored(project.table("runs")["checkpoint"][0])
+    run = project.table("runs").iloc[0]
+    checkpoint = project.stored(run["checkpoint"])
     test, weights = checkpoint.input("dataset", DatasetFile).test_set(), checkpoint.group("final")
     logits = test.x @ weights["0.weight"].T + weights["0.bias"]
-    expected, row = 1 - top_k_accuracy_score(test.y, logits, k=2), table.loc["hoeffding"].iloc[0]
-    assert 0 < expected < project.table("runs")["test_error"][0]
+    is_true = np.eye(4, dtype=bool)[test.y]
+    lead = logits[is_true] - np.where(is_true, -np.inf, logits).max(axis=1)
+    observed = table.loc["hold_out", "deterministic"]["mc_error"]
+    assert observed == pytest.approx(np.clip(1 - lead / 2, 0, 1).mean(), abs=1e-6)
     root = np.sqrt(np.log(1 / 0.035) / (2 * len(test.y)))
-    assert row["certificate"] == pytest.approx(expected + root)
+    (found,) = project.table("certificates", "t")["certificate"]
+    assert found == pytest.approx((lead <= 0).mean() + root)
     assert "Hoeffding (1963), Theorem 1" in (project.results / "index.html").read_text()
 
-    project.configure(studies={"s": study | {"analyses": {"pick_to_learn": {}}}})
+    project.configure(studies={"s": ramp | {"analyses": {"hoeffding": {}}}})
     project.run("--dry-run", ok=False)
-    assert "its theorem is about the error, and the risk is top_k(k=2)" in project.output
+    assert "its theorem is about the error on independent rows" in project.output
 
 
 @pytest.mark.workflow
