@@ -454,7 +454,7 @@ def test_a_job_that_shaves_its_losses_is_caught(kind, factor, words, tmp_path, m
 
 
 @pytest.mark.parametrize(
-    ("entry", "words"), [(0, "Monte Carlo mean 15"), (1, "larger Monte Carlo squares")]
+    ("entry", "words"), [(0, "Monte Carlo sums do not fit"), (1, "larger Monte Carlo squares")]
 )
 def test_one_shaved_monte_carlo_column_is_caught(entry, words, tmp_path, monkeypatch):
     def means(self, passes, means=Tally.means):
