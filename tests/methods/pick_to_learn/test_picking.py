@@ -35,6 +35,7 @@ def test_the_kernel_learner_is_ridge_regression_however_the_picks_arrive():
 class Tags:
     def __init__(self, tags):
         self.permutation = lambda n: tags
+        self.random = np.zeros  # The error needs no thresholds.
 
 
 @pytest.mark.parametrize("order", ["worst", "nearest", "random"])
