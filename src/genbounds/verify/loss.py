@@ -76,7 +76,8 @@ class Risk:
     def _shares(self, outputs: Array, y: Array) -> Array:
         assert self.loss is not None
         with np.errstate(all="ignore"):
-            return (np.asarray(self.loss(outputs, y), float) - self.limits[0]) / self.width
+            loss: Array = np.asarray(self.loss(outputs, y), float)
+            return (loss - self.limits[0]) / self.width
 
     def losses(self, outputs: Array, y: Array, lead: Lead = 0.0, nan: float = 1.0) -> Array:
         """Return shares of the range, with NaN for a row that does not count.
