@@ -59,7 +59,7 @@ def costs(outputs, y):
 RISKS = {
     "error": (risks.Error(), wrong),
     "top_k": (risks.TopK(2), lambda outputs, label: wrong(outputs, label, 2)),
-    "class_error": (risks.ClassError(2), wrong),
+    "class_error": (risks.ClassError(1), wrong),
     "balanced_error": (risks.BalancedError(), wrong),
     "precision": (risks.OneMinusPrecision(1), None),
     "f1": (risks.OneMinusF1(1), None),
@@ -85,7 +85,7 @@ def true_risks(name, unit, tables):
     by_class = (chances * losses).sum(0) / chances.sum(0)
     if name == "balanced_error":
         return [by_class.mean(), *by_class]
-    return [by_class[2] if name == "class_error" else np.average(losses, weights=chances)]
+    return [by_class[1] if name == "class_error" else np.average(losses, weights=chances)]
 
 
 def sample(risk, unit, rng):

@@ -95,7 +95,8 @@ def _replay(
         machine = Kernel(examples, sizes, file.settings(), evidence.risk)
         logits: Array | None = machine.final_logits(scored.flat)
         replayed, stored = machine.rounds(), evidence.state["coefficients"]
-        if not np.allclose(machine.coefficients, stored, rtol=0, atol=1e-3 * _size(stored)):
+        own, tolerance = machine.coefficients, 1e-3 * _size(stored)
+        if own.shape != stored.shape or not np.allclose(own, stored, rtol=0, atol=tolerance):
             faults.append("the picks alone give other coefficients")
         if not math.isclose(evidence.state["bandwidth"], machine.width, rel_tol=1e-6):
             faults.append(f"the picks and the settings give the bandwidth {machine.width:.6g}")
