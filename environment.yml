@@ -9,6 +9,7 @@ dependencies:
   - filelock>=3.30
   - h5py>=3.11
   - jinja2>=3.1
+  - liac-arff>=2.5
   - llvmlite>=0.43
   - matplotlib-base>=3.8
   - msgspec>=0.19
@@ -16,6 +17,7 @@ dependencies:
   - numpy>=2.0
   - packaging<26 # Snakemake fails with later ones
   - pandas>=2.2
+  - pillow>=10.1
   - pydantic>=2.8,<3
   - pytorch>=2.11,<3
   - pyyaml>=6

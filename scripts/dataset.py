@@ -2,10 +2,15 @@
 
 from genbounds.data.dataset import DatasetSettings, make_dataset
 from genbounds.data.sources import SOURCES
+from genbounds.data.user_file import UserFile
 from genbounds.pipeline.running import running
 from genbounds.store.examples import DatasetFile
 
 with running(DatasetSettings) as job:
     fetched = DatasetFile(job.file("fetched")).load() if job.reads("fetched") else None
-    dataset = make_dataset(job.part("data", SOURCES), job.settings.test_size, fetched)
+    source = job.part("data", SOURCES)
+    if isinstance(source, UserFile):
+        beside = {role: next(iter(files)) for role, files in job.planned.files.items()}
+        source = source.planned(beside=beside, quotes=source.quotes is not False)
+    dataset = make_dataset(source, job.settings.test_size, fetched)
     DatasetFile(job.output).save(dataset, job.origin())

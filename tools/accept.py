@@ -83,18 +83,23 @@ def _project(studies: Path, folder: Path) -> Path:
     for name in ("initial", "final"):
         weights = {"0.weight": rng.normal(0, 0.1, (3, 588)), "0.bias": np.zeros(3)}
         save_file(weights, folder / f"{name}.safetensors")
-    _save_backbone(folder / "backbone")
+    texts = (" ".join(map(str, row)) for row in x[:, 0].tolist())
+    (folder / "texts.csv").write_text("\n".join(["text", *texts]))
+    _save_backbones(folder)
     return folder
 
 
-def _save_backbone(folder: Path) -> None:
+def _save_backbones(folder: Path) -> None:
     import torch
-    from transformers import ViTConfig, ViTModel
+    from transformers import GPT2Config, GPT2LMHeadModel, ViTConfig, ViTModel
 
     torch.manual_seed(0)
     sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 16, "patch_size": 8}
     config = ViTConfig.from_dict(sizes | {"num_hidden_layers": 1, "num_attention_heads": 2})
-    ViTModel(config).save_pretrained(folder)
+    ViTModel(config).save_pretrained(folder / "backbone")
+    causal = {"vocab_size": 256, "n_embd": 8, "n_layer": 1, "n_head": 2, "n_positions": 16}
+    causal |= {"bos_token_id": 0, "eos_token_id": 0}
+    GPT2LMHeadModel(GPT2Config.from_dict(causal)).save_pretrained(folder / "causal")
 
 
 def _jobs(project: Path, table: Table) -> list[Job]:

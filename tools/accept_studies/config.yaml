@@ -120,3 +120,15 @@ studies:
       fashion-mnist: {data: fashion-mnist}
       cifar10: {data: cifar10}
       deformed-mnist: {data: deformed-mnist}
+
+  texts:
+    data: {name: file, path: texts.csv, text: text, tokenizer: bytes, context: 16}
+    risk: {name: next_token, per: token}
+    train: {optimizer: adam, batch_size: 32, stop: {epochs: 1}}
+    sizes: [60]
+    cases:
+      lstm: {model: {name: lstm, embedding: 4, hidden: [4]}}
+      transformers: {model: {name: transformers, model: causal, lora: {r: 1, fan_in_fan_out: true}}}
+    analyses:
+      code_length: {dimension: 20, epochs: 1, subsample: 50}
+      pac_bayes: {epochs: 1, mc_draws: 20, mc_batch: 2}

@@ -9,19 +9,27 @@ from typing import Any, NamedTuple, Self
 
 import torch
 
+from genbounds.api import padding
 from genbounds.api.examples import as_inputs, has_rows
 from genbounds.api.isolation import isolated
+from genbounds.api.tokens import as_token_rows
 from genbounds.certificates.method import Fit, Method, Result
 from genbounds.certificates.premises import Checked
 from genbounds.certificates.row import COLUMNS
 from genbounds.core.arrays import Array, Row, as_numbers
 from genbounds.core.errors import GenboundsError
+from genbounds.core.hub import note_backbones
 from genbounds.core.torch_state import seed_torch
 from genbounds.store.certificate import STAGE, WORDS, CertificateFile
 from genbounds.store.hdf5 import Entries, json_array
 from genbounds.store.origin import Origin, versions
 from genbounds.task.task import Task
 from genbounds.task.units import Units
+
+LANGUAGE = {
+    "document": "bits per token on a new document",
+    "token": "bits per token after the scored contexts (not on new documents)",
+}
 
 
 class Outcome(NamedTuple):
@@ -37,6 +45,11 @@ class Outcome(NamedTuple):
     def like_scored(self, x: Any) -> Array:
         """Read further inputs, and give them the shape of the scored ones."""
         inputs, like = getattr(self.fit, "read", as_inputs)(x), self.method.scored(self.task).x[:1]
+        are_tokens = self.task.risk.answers == "tokens"
+        inputs = as_token_rows(inputs) if are_tokens else inputs
+        inputs = padding.like(inputs, self.method.scored(self.task).x, are_tokens, may_cut=False)
+        if padding.is_masked(inputs) and inputs.dtype.names == like.dtype.names:
+            return inputs
         is_alike = has_rows(inputs) and inputs.dtype.names == like.dtype.names
         if not is_alike or as_numbers(inputs[:1]).size != as_numbers(like).size:
             shapes = (k.dtype if k.dtype.names else k.shape for k in (inputs, like[0]))
@@ -103,7 +116,9 @@ class Certificate:
         count = self.terms.get("repeated")
         repeated = f"; {count:,} repeats count at the worst loss" if count else ""
         unit = self.terms.get("unit", "example")
-        risk += "" if unit == "example" else f" on a new {unit}"
+        risk = LANGUAGE.get(unit, risk if unit == "example" else f"{risk} on a new {unit}")
+        if unit in LANGUAGE:
+            repeated += f"; a unigram model gets {self.terms['baseline']:.4f}"
         return f"<{whose} {risk} ≤ {shown:.4f}{vacuous} at confidence {self.confidence}{repeated}>"
 
     def predict(self, x: Any, *, seed: int | None = None) -> Any:
@@ -115,7 +130,8 @@ class Certificate:
 
         Returns:
             For each input a class, or else what the risk is about: k classes, the probabilities or
-            a clipped target. It is a tensor if ``x`` is one, or else an array.
+            a clipped target, or the probability of each token after the first. It is a tensor if
+            ``x`` is one, or else an array.
         """
         with isolated(), torch.no_grad():
             inputs = outcome_of(self).like_scored(x)
@@ -139,11 +155,15 @@ class Certificate:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all that ``genbounds verify PATH`` needs, the scored examples included.
 
+        A pretrained model's frozen weights are stored by its name and their hashes.
+
         Args:
             path: The path of an HDF5 file, which is replaced if it exists.
         """
         with isolated():
-            entries = outcome_of(self).entries(self.terms)
+            entries, task = outcome_of(self).entries(self.terms), outcome_of(self).task
+            if network := task.network or task.initial:
+                note_backbones(network.module())
         origin = Origin(stage=STAGE, versions=versions())
         CertificateFile(os.fspath(path)).write(entries.arrays, entries.attributes, origin)
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from genbounds.api.examples import as_plain_examples, count_outputs
+from genbounds.api.examples import as_examples, count_outputs
 from genbounds.api.isolation import isolated
 from genbounds.core.errors import GenboundsError, suggestion
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, module_of
@@ -74,11 +74,10 @@ def complexity_measures(
     """
     chosen = [measures] if isinstance(measures, str) else FORMULAS if measures is None else measures
     names = list(map(_name, chosen))
-    sample = as_plain_examples(x, y)
+    sample = as_examples(x, y)
     checkpoint, _ = import_checkpoint(model, sample.x, initial)
     check_own_memory(model, initial)
-    count_outputs(predict := checkpoint.network.predictor(), sample)
-    usual = usual_loss(predict(sample.x[:1]).shape[1])
+    usual = usual_loss(count_outputs(checkpoint.network.predictor(), sample))
     settings = MeasureSettings.from_keywords(
         loss=loss or usual, seed=seed, delta=delta, examples=examples
     )

@@ -9,6 +9,8 @@ from torch import Tensor
 from torch.utils import data
 
 from genbounds.api.labels import as_labels, check_aligned
+from genbounds.api.padding import joined
+from genbounds.api.tokens import token_examples
 from genbounds.core.arrays import Array, Examples, Predictor, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.networks.modules import as_array
@@ -27,6 +29,11 @@ def _sampler(loader: data.DataLoader[Any]) -> Any:
 def _positions(loader: data.DataLoader[Any]) -> list[int]:
     """List every position that the loader draws from, whatever it shuffles or drops."""
     sampler = _sampler(loader)
+    if isinstance(sampler, data.DistributedSampler) and sampler.num_replicas > 1:
+        raise GenboundsError(
+            f"The DataLoader has a DistributedSampler, and so gives one of {sampler.num_replicas} "
+            "parts of the examples. Pass its dataset."
+        )
     positions = sorted(np.hstack(list(sampler)).tolist())
     is_biased = isinstance(sampler, data.WeightedRandomSampler)
     if is_biased or getattr(sampler, "replacement", False) or len({*positions}) < len(positions):
@@ -65,10 +72,11 @@ def _parts(batch: Any) -> tuple[Array, ...]:
 
 def _joined(batches: Any) -> list[Array]:
     try:
-        return [np.concatenate(part) for part in zip(*map(_parts, batches), strict=True)]
+        return joined([*map(_parts, batches)])
     except (TypeError, ValueError, RuntimeError) as error:
         raise GenboundsError(
-            f"The examples must be tensors or arrays of one shape, as ToTensor gives: {error}"
+            "The examples must be tensors or arrays of one shape, as ToTensor gives, or padded "
+            f"batches with an attention_mask: {error}"
         ) from error
 
 
@@ -121,7 +129,7 @@ def as_inputs(x: Any) -> Array:
     """Read inputs, and drop any labels that come with them."""
     if isinstance(x, SOURCES):
         return next(iter(_read(x)), np.empty(0))
-    return _as_array(x)
+    return _parts(x)[0] if isinstance(x, Mapping) and LABEL_KEYS & {*x} else _as_array(x)
 
 
 def is_from_torch(x: Any) -> bool:
@@ -158,6 +166,8 @@ def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
         if y is not None or len(parts := _read(x)) != 2:
             raise GenboundsError("A Dataset or DataLoader must give inputs and labels, and no y.")
         x, y = parts
+    elif y is None and isinstance(x, Mapping) and LABEL_KEYS & {*x}:
+        x, y = _parts(x)
     elif y is None:
         if not (isinstance(x, Examples) or (isinstance(x, tuple) and len(x) == 2)):
             raise GenboundsError("y is missing. Give the labels, or a Dataset or DataLoader as x.")
@@ -172,6 +182,12 @@ def as_examples(x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None) -
     """``groups`` are only held to the order of the rows."""
     check_risk(risk)
     check_groups(x, y, groups)
+    if risk.answers == "tokens":
+        if isinstance(x, SOURCES):
+            x, y, *_ = *_read(x), y, None
+        elif y is None:
+            x, y, *_ = *_parts(x if isinstance(x, Mapping | tuple) else [x]), None
+        return token_examples(_as_array(x), None if y is None else as_array(y))
     x, y = as_pair(x, y)
     x, y = _as_array(x), as_array(y)
     if not has_rows(x) or y.size != len(x):
@@ -182,13 +198,6 @@ def as_examples(x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None) -
     if x.dtype.kind not in "biufV" or not np.isfinite(as_numbers(x)).all():
         raise GenboundsError("x must hold finite numbers only.")
     return Examples(x, as_labels(y, risk))
-
-
-def as_plain_examples(x: Any, y: Any = None) -> Examples:
-    """Read examples for a computation that needs each input to be one vector."""
-    if (examples := as_examples(x, y)).x.dtype.names:
-        raise GenboundsError("An input has several parts, and this call needs it to be one array.")
-    return examples
 
 
 def count_outputs(predict: Predictor, examples: Examples) -> int:

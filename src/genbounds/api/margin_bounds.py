@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from genbounds.api.examples import as_plain_examples
+from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
 from genbounds.api.tasks import task_of, with_checkpoint
 from genbounds.certificates.premises import check_premises, guaranteed
@@ -73,7 +73,7 @@ def margin_bounds(
     settings = BoundSettings.from_keywords(margin_rules=rules, gamma=gamma, delta=delta)
     if unknown := [k for k in bounds if not callable(k) and k not in MEASURES]:
         raise GenboundsError(f"{unknown[0]!r} is unknown. Use a list of: {', '.join(MEASURES)}.")
-    task = task_of(as_plain_examples(x, y), test, repeats=repeats, pretrained=pretrained)
+    task = task_of(as_examples(x, y), test, repeats=repeats, pretrained=pretrained)
     task, undeclared = with_checkpoint(task, model, initial)
     assert task.network is not None
     checkpoint = Checkpoint(task.network, task.initial.weights if task.initial else {})

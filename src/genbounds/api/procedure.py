@@ -18,7 +18,8 @@ from genbounds.task.units import Units
 
 DEVICES = ("auto", "cpu", "cuda")
 SHARED = {
-    "y": "The class numbers 0, 1, and so on, or real targets, unless ``x`` has them.",
+    "y": "The class numbers 0, 1, and so on, or real targets, unless ``x`` has them. A language "
+    "model needs none.",
     "risk": "What is bounded, from ``genbounds.risks``.",
     "groups": "An id for each row, such as its patient's. The groups are then the independent "
     "draws, and other data comes as (x, y, groups).",
@@ -30,6 +31,14 @@ SHARED = {
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def require(method: Method, task: Task) -> None:
+    scored = method.scored(task)
+    try:
+        method.require(facts_of(task), scored.draws, task.risk, scored.groups is not None)
+    except Refused as reason:
+        raise NotCovered(f"{reason.key or method.key}: {reason}") from reason
+
+
 def run(method: Method, task: Task, device: str = "cpu", baseline: float | None = None) -> Outcome:
     """Run the four steps, and raise NotCovered where a study would withhold the certificate.
 
@@ -38,10 +47,7 @@ def run(method: Method, task: Task, device: str = "cpu", baseline: float | None 
     if device not in DEVICES:
         raise GenboundsError(f"device is {device!r}. Use one of: {', '.join(DEVICES)}.")
     scored = method.scored(task)
-    try:
-        method.require(facts_of(task), scored.draws, task.risk, scored.groups is not None)
-    except Refused as reason:
-        raise NotCovered(f"{reason.key or method.key}: {reason}") from reason
+    require(method, task)
     checked = method.check(task)
     if checked.objections:
         raise NotCovered(" ".join(checked.objections))

@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from torch import nn
 
+from genbounds.api import padding
 from genbounds.api.examples import (
     PROBE_ROWS,
     as_examples,
@@ -17,6 +18,7 @@ from genbounds.api.examples import (
     has_rows,
 )
 from genbounds.api.labels import as_column
+from genbounds.api.tokens import as_token_rows, check_documents, check_no_windows
 from genbounds.certificates.premises import vouched
 from genbounds.certificates.rescoring import draws_noise
 from genbounds.core.arrays import NO_EXAMPLES, Array, Examples, as_numbers
@@ -31,7 +33,7 @@ from genbounds.networks.importing import (
     import_checkpoint,
     import_network,
 )
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import as_input, usage_of
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.layers import parameter_names
 from genbounds.networks.modules import predict
@@ -58,6 +60,8 @@ def trained_on(
         return []
     inputs, groups = apart_from_groups(given)
     x = read(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
+    are_tokens = like.y.ndim > 1
+    x = padding.like(as_token_rows(x) if are_tokens else x, like.x, are_tokens)
     _require_alike(x, like.x, argument)
     ids = frozenset(() if groups is None else as_column(groups, len(x), f"{argument}'s groups"))
     remedy = f"Split the data by position before training the {who}."
@@ -90,7 +94,7 @@ def _test_set(test: Any, scored: Examples, ids: frozenset[Hashable], risk: Risk)
         raise GenboundsError("With groups, and only then, give test as (x, y, groups).")
     tested, test_ids = _grouped(as_examples(test, None, risk), groups, "test's groups")
     if scored.x.dtype.names or tested.x.dtype.names:
-        _require_alike(tested.x, scored.x, "test")
+        _require_alike(padding.like(tested.x, scored.x), scored.x, "test")
     _require_apart(ids, test_ids, "test set")
     return tested
 
@@ -108,7 +112,7 @@ def task_of(
     test: Any = None,
     *,
     is_held_out: bool = False,
-    training_sets: Sequence[TrainedOn] = (),
+    training_sets: Callable[[Examples], Sequence[TrainedOn]] = lambda scored: (),
     risk: Risk = ERROR,
     groups: Any = None,
     repeats: Repeats | None = None,
@@ -116,7 +120,10 @@ def task_of(
     if_trained: str = SAY_PRETRAINED,
     seed: int = 0,
 ) -> Task:
-    """Start a task that has examples, and no network yet."""
+    """Start a task that has examples, and no network yet.
+
+    ``training_sets`` reads those in the form of the scored examples, once that is settled.
+    """
     if repeats not in (None, *get_args(Repeats)):
         raise GenboundsError(f"repeats is {repeats!r}. Use draws or copies, or leave it out.")
     if not isinstance(pretrained, bool | np.bool_):
@@ -124,9 +131,14 @@ def task_of(
     risk = risk.for_labels(scored.y)
     scored, ids = _grouped(scored, groups, "groups")
     tested = _test_set(test, scored, ids, risk)
+    if risk.answers == "tokens" and repeats != "draws":
+        check_no_windows(scored, risk)
+    if len(tested.y):
+        tested = padding.widened(tested, scored)
+        scored = padding.widened(scored, tested)
     if groups is not None and repeats == "copies":
         raise GenboundsError(COPIES_IN_GROUPS)
-    for source in training_sets:
+    for source in (sources := training_sets(scored)):
         if source.group_ids and groups is None:
             raise GenboundsError(
                 f"The {source.who}'s training set has groups. Give those of x too."
@@ -137,9 +149,9 @@ def task_of(
         scored, tested = (_without_copies(k) if len(k.y) else k for k in (scored, tested))
     for grouped in (k.groups for k in (scored, tested) if k.groups is not None):
         risk.check_group(int(np.bincount(grouped).max()))
-    remedy = "" if pretrained or training_sets else if_trained
+    remedy = "" if pretrained or sources else if_trained
     others = [tested.flat] * bool(len(tested.y))
-    inputs = RawInputs(scored.flat, others=others, trained_on=training_sets, groups=scored.groups)
+    inputs = RawInputs(scored.flat, others=others, trained_on=sources, groups=scored.groups)
     words = vouched(repeats, pretrained=pretrained)
     provenance = Provenance(inputs, repeats, words, True, remedy, ids)
     train, tested = (NO_EXAMPLES, scored) if is_held_out else (scored, tested)
@@ -160,22 +172,26 @@ def with_networks(task: Task, network: Network | None, initial: Network | None) 
     """Add the trained network or the initial one or both, once they are seen to fit the labels."""
     some = network or initial
     assert some is not None
-    outputs = max(count_outputs(some.predictor(), k) for k in (task.train, task.test) if len(k.y))
+    parts = [part for part in (task.train, task.test) if len(part.y)]
+    if task.risk.answers == "tokens":
+        check_documents(module := some.module(), parts[0], task.risk)
+        outputs = usage_of(module).vocabulary
+        if (largest := max(part.x.max() for part in parts)) >= outputs:
+            raise GenboundsError(f"x has the token {largest}, and the model knows {outputs:,}.")
+        count_outputs(some.predictor(), Examples(parts[0].x[:1], np.zeros(1, int)))
+    else:
+        outputs = max(count_outputs(some.predictor(), part) for part in parts)
     risk, is_random = task.risk.for_outputs(outputs), draws_noise(some, _inputs(task))
     return replace(task, risk=risk, network=network, initial=initial, is_random=is_random)
 
 
 def with_model(task: Task, model: nn.Module) -> Task:
-    return with_networks(
-        task, import_network(model, _inputs(task), task.risk.keeps_activation), None
-    )
+    return with_networks(task, import_network(model, _inputs(task), task.risk.answers), None)
 
 
 def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tuple[Task, str]:
     """Add both networks. Also name any array outside the weights that may have seen the data."""
-    checkpoint, undeclared = import_checkpoint(
-        model, _inputs(task), initial, task.risk.keeps_activation
-    )
+    checkpoint, undeclared = import_checkpoint(model, _inputs(task), initial, task.risk.answers)
     network, start = checkpoint.network, checkpoint.initial
     task = with_networks(task, network, network.with_weights(start) if start else None)
     with suppress(NotCovered):
@@ -200,8 +216,10 @@ def rounds_to_ties(task: Task) -> bool:
     """Tell whether an output activation rounds away differences that the logits have."""
     assert task.network is not None
     module, x, y = task.network.module().eval(), task.test.x, task.test.y
+    if task.is_random or not task.risk.is_ranking:
+        return False
     logits, activation = call(module, as_input(module, x[:PROBE_ROWS]))
-    if task.is_random or not activation or logits.shape[1] == 1 or not task.risk.is_ranking:
+    if not activation or logits.shape[1] == 1:
         return False
     before, after = (predict(module, x, drop) for drop in (True, False))
     if task.risk != ERROR and y.min() >= 0:
@@ -216,7 +234,7 @@ def facts_of(task: Task) -> ModelFacts | None:
     if (network := task.network or task.initial) is None:
         return None
     module = network.module()
-    logits, activation = call(module.eval(), as_input(module, _inputs(task)[:PROBE_ROWS]))
+    logits, activation = call(module.eval(), as_input(module, _inputs(task)[:2]))
     return replace(
         chain_facts(network.architecture, 0) if task.is_chain else ModelFacts(0, 0, 0),
         parameters=sum(parameter.numel() for parameter in module.parameters()),

@@ -81,6 +81,8 @@ class Counts(Result):
     test_decisions: Array | None = None
     """These, or else the outputs, let the predictor serve as a surrogate without being run."""
     test_outputs: Array | None = None
+    subsample: Sequence[Any] = ()
+    """If only drawn rows were scored, these are the fields of their ``Subsample``."""
 
     def tested(self, fit: Fit, task: Task) -> Self:
         """Add how the predictor does on the test set, if there is one."""
@@ -91,7 +93,8 @@ class Counts(Result):
         found = replace(self, test_error=mean_of_known(means))
         if units.is_plain and task.risk == ERROR:
             return replace(found, test_decisions=decisions(outputs))
-        return replace(found, test_means=means, test_outputs=outputs)
+        can_serve = task.risk.answers != "tokens"
+        return replace(found, test_means=means, test_outputs=outputs if can_serve else None)
 
     def entries(self) -> Entries:
         counts = {name: value for name, value in vars(self).items() if name not in ARRAYS}
@@ -120,6 +123,8 @@ class Method(Settings):
     """If so, it scores a fixed predictor against labels that it never saw."""
     for_new_rows: ClassVar[bool] = False
     """If so, with groups it can bound the risk on a new row, and not only on a new group."""
+    takes_tokens: ClassVar[bool] = False
+    """If so, it covers language models."""
     columns: ClassVar[Sequence[str]] = ()
     """It adds these to the table."""
     stored_as: ClassVar[Mapping[str, str]] = {}
@@ -135,6 +140,10 @@ class Method(Settings):
         """
         if not self.about[0].for_any_risk and (risk != ERROR or is_grouped):
             raise Refused("its theorem is about the error on independent rows. Remove it.")
+        if risk.answers == "tokens" and not self.takes_tokens:
+            raise Refused("a language model is certified by hold_out, code_length or pac_bayes.")
+        if risk.answers == "tokens" and facts and facts.is_random:
+            raise Refused("the model draws noise, which a text's tokens would share. Turn it off.")
         if risk.needs_hold_out and (is_grouped or not self.is_hold_out):
             raise Refused(f"only a hold-out set of independent rows certifies {risk}.")
         if risk.group_cap and not is_grouped:

@@ -4,15 +4,17 @@ again: one by one, in another order and in other batches."""
 import numpy as np
 import torch
 
-from genbounds.core.arrays import Array, Predictor, chunks
+from genbounds.core.arrays import NO_TOKEN, Array, Predictor, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_all
+from genbounds.networks.causality import check_causal
+from genbounds.networks.inputs import is_costly, usage_of
 from genbounds.networks.inspection import check_rows_apart, is_random, perturbed, same_logits
 from genbounds.networks.network import Network
 from genbounds.task.ties import decisions
 
-ALONE, BATCHES = 200, 50
+ALONE, FEW_ALONE, BATCHES = 200, 12, 50
 CALLED_ALONE = 1000  # A function may show only its class, so its state takes more rows to show.
 
 
@@ -30,8 +32,11 @@ def scored_alone(predict: Predictor, x: Array, seed: int = 0) -> Array:
     return _one_by_one(predict, x, stream(seed, "scoring order").permutation(len(x)), seed)
 
 
-def in_pairs(predict: Predictor) -> Predictor:
+def in_pairs(network: Network, device: str = "cpu") -> Predictor:
     """A single row goes in twice, since a module that squeezes its axes fails on one."""
+    predict = network.predictor(device)
+    if is_costly(network.module()):
+        return predict
     return lambda x: predict(x[[0, 0]])[:1] if len(x) == 1 else predict(x)
 
 
@@ -58,12 +63,16 @@ def check_one_input(predict: Predictor, x: Array, in_batches: bool, count: int =
     if not (_agree(scores[rows], alone) and _agree(scores[by_class], np.vstack(regrouped))):
         raise NotCovered(
             "it gives an input other scores alone than in a batch, or on a second call. Use no "
-            "statistic of the batch, and score without noise"
+            "statistic of the batch, let padding change nothing, and score without noise"
         )
 
 
 def _some(network: Network, x: Array) -> Array:
-    return x[:: -(-len(x) // ALONE)].reshape(-1, *network.architecture.input_shape)
+    count = FEW_ALONE if is_costly(module := network.module()) else ALONE
+    rows = np.arange(0, len(x), -(-len(x) // count))
+    if usage_of(module).answers == "tokens":
+        rows[0] = (x != NO_TOKEN).sum(axis=1).argmax()  # The longest has every position.
+    return x[rows].reshape(-1, *network.architecture.input_shape)
 
 
 def draws_noise(network: Network, x: Array) -> bool:
@@ -75,7 +84,7 @@ def check_network(network: Network, x: Array) -> None:
     x = _some(network, x)
     try:
         check_rows_apart(perturbed(network.module()), x)
-        check_one_input(in_pairs(network.predictor()), x, in_batches=not draws_noise(network, x))
+        check_one_input(in_pairs(network), x, in_batches=not draws_noise(network, x))
     except NotCovered as reason:
         raise NotCovered(f"No theorem covers the model: {reason}.") from reason
 
@@ -86,3 +95,11 @@ def check_predictor(predict: Predictor, x: Array, what: str, in_batches: bool = 
         check_one_input(predict, x, in_batches, ALONE if in_batches else CALLED_ALONE)
     except NotCovered as reason:
         raise NotCovered(f"No theorem covers the {what}: {reason}.") from reason
+
+
+def check_fitted_causal(network: Network, x: Array) -> None:
+    """A fit is rewarded for looking ahead, so its result is tried as its start was."""
+    try:
+        check_causal(network.module(), x)
+    except NotCovered as reason:
+        raise NotCovered(f"No theorem covers the fitted model: {reason}.") from reason

@@ -86,16 +86,16 @@ class Bound:
 
     def cells(self, units: Units) -> dict[str, Any]:
         """Return its row, in the risk's own units."""
-        whole, draws = units.risk, "examples" if units.groups is None else "groups"
+        whole = units.risk
         risk = whole if self.part is None else whole.parts()[self.part]
-        cells = self._cells(draws) | {"risk": str(risk), "unit": units.name}
+        cells = self._cells(units.premise) | {"risk": str(risk), "unit": units.name}
         cells |= {} if self.part is None else {"part_of": str(whole)}
         shares: dict[str, Any] = {
             name: cells[name] for name in IN_UNITS if cells.get(name) is not None
         }
         return cells | {name: risk.in_units(share) for name, share in shares.items()}
 
-    def _cells(self, draws: str) -> dict[str, Any]:
+    def _cells(self, premise: str) -> dict[str, Any]:
         about, is_rigorous = self.about, self.about.is_rigorous and self.value is not None
         cells: dict[str, Any] = {
             "theorem": about.theorem,
@@ -106,7 +106,7 @@ class Bound:
             "test_error": self.test_error,
             "note": self.note,
             "subject": about.subject,
-            "premises": f"independent {draws}; {about.premises}",
+            "premises": f"{premise}; {about.premises}",
         }
         if self.value is None:
             return cells | dict(self.terms)

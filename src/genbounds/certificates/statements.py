@@ -6,6 +6,7 @@ from typing import Any
 from genbounds.certificates.row import Parts, confidence_part
 
 STAKES = "Waudby-Smith and Ramdas (2024), arXiv:2010.09686."
+DRAWS = {"group": "groups", "row": "groups", "document": "documents", "token": "documents"}
 TAILS = {
     "binomial": ("P(Binomial(n, L) ≤ ΣX) ≥ exp(−A)", "Clopper and Pearson (1934)."),
     "kl": ("kl(mean X‖L) ≤ A/n", "Hoeffding (1963)."),
@@ -32,12 +33,19 @@ def stated(row: Any, price: str, source: str = "") -> dict[str, Any]:
 
 
 def draws(row: Any) -> str:
-    """Name what m and n count."""
-    return "groups" if getattr(row, "unit", None) in ("group", "row") else "examples"
+    """Name what m counts."""
+    return DRAWS.get(getattr(row, "unit", ""), "examples")
+
+
+def scored(row: Any) -> str:
+    """Name what n counts."""
+    return "tokens" if getattr(row, "unit", "") == "token" else draws(row)
 
 
 def two_parts(row: Any, paid: str, observed: str = "") -> Parts:
     """The steps in between would need each unit's loss, which the table does not hold."""
-    observed = observed or f"Observed on the {row.n:,.0f} scored {draws(row)}"
+    observed = observed or f"Observed on the {row.n:,.0f} scored {scored(row)}"
+    if getattr(row, "mc_method", "") == "subsample":
+        observed = f"Observed on a subsample of the {row.n:,.0f} {scored(row)}"
     first = [] if math.isnan(row.mc_error) else [(observed, row.mc_error)]
     return [*first, confidence_part(row, paid)]

@@ -12,7 +12,7 @@ from genbounds.certificates.binomial import clopper_pearson
 from genbounds.certificates.row import Bound
 from genbounds.certificates.stakes import ratio_bound, stake_bound
 from genbounds.core.arrays import Array
-from genbounds.task.units import Stratum, Units, mean_of_known
+from genbounds.task.units import Stratum, TextUnits, Units, mean_of_known
 
 Means = Sequence[float | None]
 """There is one for each stratum, which is None if the stratum is empty."""
@@ -90,6 +90,8 @@ def limits(units: Units, losses: Array, nats: float, pays_once: bool = False) ->
     ``pays_once`` is for a large price, which would otherwise be paid for each class.
     """
     losses, strata = units.worst(losses), units.strata
+    if isinstance(units, TextUnits):
+        return apart([stake_bound(units.of_units(losses), nats)], "stake")
     if pays_once and strata[1:] and units.groups is None:
         errors = [min(1.0, UP * (mean or 0.0)) for mean in units.means(losses)]
         return jointly(errors, [stratum.n for stratum in strata], nats)

@@ -14,10 +14,10 @@ import torch
 from torch import nn
 
 from genbounds.certificates.binary_kl import LUCK_NATS, upper_mean
-from genbounds.core.arrays import Array, Examples, Weights, chunks
+from genbounds.core.arrays import NO_TOKEN, Array, Examples, Weights, chunks
 from genbounds.core.streams import stream
 from genbounds.networks.calling import call
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import as_input, is_costly, usage_of
 from genbounds.networks.modules import as_array, load, predict
 from genbounds.networks.network import Network
 from genbounds.task.ties import UNDECIDED, decisions
@@ -25,6 +25,7 @@ from genbounds.task.ties import UNDECIDED, decisions
 MOST_ROWS, FIRST_ROWS = 20_000, 250
 SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # The last one counts weights.
 SIGN_FLIPS = 20
+TOKEN_ROWS = 32
 PROBED_ROWS, MOST_FEATURES = 1000, 128
 CLEARLY = 0.8  # An orthogonal draw keeps a little more of its input than its shuffles do.
 LARGEST_SIDE = 512
@@ -169,8 +170,23 @@ def _fitting_features(prior: Network, scored: Examples) -> str:
     return ""
 
 
+def _fit_to_tokens(prior: Network, scored: Examples) -> str:
+    """Weights that were only drawn know nothing of the text, not even which tokens are common."""
+    tried = _some(scored, TOKEN_ROWS)
+    is_scored = tried.y != NO_TOKEN
+    bits = -float(prior.predictor()(tried.x)[is_scored].mean()) / math.log(2)
+    uniform = math.log2(usage_of(prior.module()).vocabulary)
+    if bits < CLEARLY * uniform:
+        return f"they need only {bits:.2f} bits for a token, and a uniform guess {uniform:.2f}"
+    return ""
+
+
 def evidence_of_training(network: Network, scored: Examples) -> str:
     """Describe the first evidence that is found, or return nothing."""
+    if scored.y.ndim > 1:
+        return _fit_to_tokens(network, scored) or _structure(network)
+    if is_costly(network.module()):  # Shuffles would take hours, and its matrices show enough.
+        return _structure(network)
     return (
         fit_to_labels(network, scored) or _structure(network) or _fitting_features(network, scored)
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -19,6 +19,10 @@ Predictor = Callable[[Array], Array]
 """A predictor maps inputs, along the first axis, to one row of outputs each."""
 Row = Mapping[str, Any]
 """A row of a table maps the name of each column to its cell."""
+Answers = Literal["classes", "targets", "tokens"]
+"""A model scores classes, gives numbers that are taken as they are, or predicts each next token."""
+NO_TOKEN = -1
+"""It pads a row of token ids, and among labels it marks a position that is not scored."""
 
 
 def as_numbers(x: Array) -> Array:
@@ -38,7 +42,7 @@ class Examples:
 
     x: Array
     y: Array
-    """These are class numbers, or real targets."""
+    """These are class numbers, real targets, or a row of the tokens that follow those of ``x``."""
     groups: Array | None = None
     """With these, which count from 0, the independent draws are the groups and not the rows."""
 

@@ -1,32 +1,172 @@
-"""Features and labels from NPZ and HDF5 files. Pickled content is refused, never loaded."""
+"""Inputs and labels from files of arrays. Pickled content is refused, and never loaded."""
 
 import math
 import zipfile
-import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.data.formats import check_count, reading
 from genbounds.data.names import position
+from genbounds.data.precision import is_too_fine
+
+FIRST_ROWS = 2000
+
+
+class Arrays(NamedTuple):
+    x: Array
+    labels: Array
+    ids: Array | None = None
+    dtype: str = ""
+    """The file holds the inputs in this type, if they are whole numbers."""
+    too_fine: Sequence[str] = ()
+    """In these arrays, float32 cannot tell most numbers of some feature apart."""
+
+
+class ArrayFile:
+    kind: str
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def sizes(self) -> dict[str, int]:
+        """Count the numbers from the headers alone, so that a huge array is never loaded."""
+        raise NotImplementedError
+
+    def array(self, name: str) -> Array:
+        raise NotImplementedError
+
+    def by_row(self, values: Array, count: int) -> Array:
+        """Put the examples along the first axis."""
+        return values
+
+    def _pickled(self, name: str) -> GenboundsError:
+        return GenboundsError(
+            f"{self.path}: {name} is an array of Python objects, which needs a pickle, and none is "
+            "ever loaded. Save it with .astype(float) or .astype(str)."
+        )
+
+
+class Npz(ArrayFile):
+    kind = "npz"
+
+    def sizes(self) -> dict[str, int]:
+        sizes, npy = {}, np.lib.format
+        with zipfile.ZipFile(self.path) as archive:
+            for member in archive.namelist():
+                with archive.open(member) as file:
+                    is_first = npy.read_magic(file) == (1, 0)
+                    read = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
+                    sizes[member.removesuffix(".npy")] = math.prod(read(file)[0])
+        return sizes
+
+    def array(self, name: str) -> Array:
+        with np.load(self.path, allow_pickle=False) as archive:
+            try:
+                return np.asarray(archive[name])
+            except ValueError as error:
+                raise self._pickled(name) if "allow_pickle" in str(error) else error from None
+
+
+class Npy(ArrayFile):
+    """Each array has a file of its own, and goes by the name that the config gives that."""
+
+    kind = "npy"
+
+    def __init__(self, path: Path, others: Mapping[str, str]) -> None:
+        self.path, self._files = path, {"its array": str(path), **others}
+
+    def _mapped(self, name: str) -> Array:
+        with reading([Path(self._files[name])], self.kind):
+            try:
+                return np.lib.format.open_memmap(self._files[name], "r")
+            except ValueError as error:
+                raise self._pickled(name) if "Python objects" in str(error) else error from None
+
+    def sizes(self) -> dict[str, int]:
+        return {name: self._mapped(name).size for name in self._files}
+
+    def array(self, name: str) -> Array:
+        return np.array(self._mapped(name))
+
+
+class Hdf5(ArrayFile):
+    kind = "HDF5"
+
+    def sizes(self) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        links: dict[str, object] = {}
+        with h5py.File(self.path, "r", locking=False) as file:
+            file.visititems_links(links.__setitem__)
+            for name, link in links.items():
+                is_array = isinstance(link, h5py.HardLink) and isinstance(file[name], h5py.Dataset)
+                if isinstance(link, h5py.ExternalLink) or (
+                    is_array and (file[name].is_virtual or file[name].external)
+                ):
+                    # A change to that other file would go unnoticed, and leave stale results.
+                    raise GenboundsError(
+                        f"{self.path}: {name} is stored in another file. Copy it in."
+                    )
+                if is_array:
+                    sizes[name] = file[name].size or 0
+        return sizes
+
+    def array(self, name: str) -> Array:
+        with h5py.File(self.path, "r", locking=False) as file:
+            is_text = h5py.check_string_dtype(file[name].dtype)
+            return np.array(file[name].asstr("utf-8")[()], str) if is_text else file[name][...]
+
+
+class Mat(Hdf5):
+    """From version 7.3 on, a MATLAB file is HDF5 with its axes reversed."""
+
+    kind = "a MATLAB file"
+
+    def sizes(self) -> dict[str, int]:
+        from scipy.io import whosmat
+
+        if h5py.is_hdf5(self.path):
+            return {name: size for name, size in super().sizes().items() if name[0] != "#"}
+        return {name: math.prod(shape) for name, shape, _ in whosmat(self.path)}
+
+    def array(self, name: str) -> Array:
+        from scipy import io, sparse
+
+        values: Any
+        if h5py.is_hdf5(self.path):
+            values = super().array(name).T
+        else:
+            values = io.loadmat(self.path, variable_names=[name])[name]
+        values = values.toarray() if sparse.issparse(values) else values
+        if values.dtype == object and all(np.shape(cell) == (1,) for cell in values.flat):
+            values = np.concatenate(values.ravel())  # It is a cell array of words.
+        return np.asarray(values.ravel() if values.size == max(values.shape) else values)
+
+    def by_row(self, values: Array, count: int) -> Array:
+        if values.ndim == 1 or values.shape[-1] != count:
+            return values
+        if len(values) == count:
+            raise GenboundsError(
+                f"{self.path}: the inputs have the shape {values.shape}, so the examples may lie "
+                "along either end. Save them as npz, with one row for each example."
+            )
+        return np.moveaxis(values, -1, 0)
 
 
 def read_arrays(
-    path: Path, label: str, features: Sequence[str] | None, is_npz: bool, groups: str | None = None
-) -> tuple[Array, Array, Array | None]:
-    """Return the inputs, the labels and any groups.
-
-    ``features`` may be left out if the file holds just one array besides the labels.
+    file: ArrayFile, label: str, features: Sequence[str] | None, groups: str | None = None
+) -> Arrays:
+    """``features`` may be left out if the file holds just one array besides the labels.
 
     One array keeps its shape, and several are flattened and joined.
     """
-    try:
-        sizes = _npz_sizes(path) if is_npz else _hdf5_sizes(path)
-        names = list(sizes)
+    with reading([path := file.path], file.kind):
+        names = list(sizes := file.sizes())
         label = names[position(path, "array", label, names)]
         chosen = [names[position(path, "array", name, names)] for name in features or ()]
         groups = groups and names[position(path, "array", groups, names)]
@@ -36,67 +176,21 @@ def read_arrays(
                 f"{path}: say which arrays are the inputs, as in `features: [x]`. They must not "
                 f"include the labels. The file has {', '.join(names)}."
             )
-        if sum(sizes[name] for name in {label, *chosen, groups or label}) > MAX_NUMBERS:
-            raise GenboundsError(f"{path} holds over {MAX_NUMBERS:,} numbers. Use fewer rows.")
-        labels = _labels(path, label, _array(path, label, is_npz))
-        ids = _labels(path, groups, _array(path, groups, is_npz)) if groups else None
+        check_count(path, sum(sizes[name] for name in {label, *chosen, groups or label}))
+        labels = _labels(path, label, file.array(label))
+        ids = _labels(path, groups, file.array(groups)) if groups else None
         if ids is not None and len(ids) != len(labels):
             raise GenboundsError(f"{path}: {groups} must hold an id for each label in {label}.")
-        parts = [_inputs(path, name, _array(path, name, is_npz), len(labels)) for name in chosen]
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise GenboundsError(
-            f"{path} is damaged or of another kind ({error}). Save it again."
-        ) from error
-    if len(parts) == 1:
-        return parts[0], labels, ids
-    return np.hstack([part.reshape(len(labels), -1) for part in parts]), labels, ids
-
-
-def _npz_sizes(path: Path) -> dict[str, int]:
-    """Count from the headers alone, so that a file that unpacks to a huge one is not loaded."""
-    sizes = {}
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.namelist():
-            with archive.open(member) as file:
-                first = np.lib.format.read_magic(file) == (1, 0)
-                npy = np.lib.format
-                shape = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)[0]
-            sizes[member.removesuffix(".npy")] = math.prod(shape)
-    return sizes
-
-
-def _hdf5_sizes(path: Path) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    links: dict[str, object] = {}
-    with h5py.File(path, "r", locking=False) as file:
-        file.visititems_links(links.__setitem__)
-        for name, link in links.items():
-            is_array = isinstance(link, h5py.HardLink) and isinstance(file[name], h5py.Dataset)
-            if isinstance(link, h5py.ExternalLink) or (
-                is_array and (file[name].is_virtual or file[name].external)
-            ):
-                # A change to that other file would go unnoticed, and leave stale results.
-                raise GenboundsError(f"{path}: {name} is stored in another file. Copy it in.")
-            if is_array:
-                sizes[name] = file[name].size or 0
-    return sizes
-
-
-def _array(path: Path, name: str, is_npz: bool) -> Array:
-    if not is_npz:
-        with h5py.File(path, "r", locking=False) as file:
-            is_text = h5py.check_string_dtype(file[name].dtype)
-            return np.array(file[name].asstr("utf-8")[()], str) if is_text else file[name][...]
-    with np.load(path, allow_pickle=False) as archive:
-        try:
-            return np.asarray(archive[name])
-        except ValueError as error:
-            if "allow_pickle" not in str(error):
-                raise
-            raise GenboundsError(
-                f"{path}: {name} is an array of Python objects, which needs a pickle, and none is "
-                "ever loaded. Save it with .astype(float) or .astype(str)."
-            ) from error
+        stored = [file.by_row(file.array(name), len(labels)) for name in chosen]
+    parts = [_inputs(path, *pair, len(labels)) for pair in zip(chosen, stored, strict=True)]
+    too_fine = [
+        name
+        for name, values in zip(chosen, stored, strict=True)
+        if any(map(is_too_fine, values.reshape(len(labels), -1)[:FIRST_ROWS].T))
+    ]
+    x = np.hstack([part.reshape(len(labels), -1) for part in parts]) if parts[1:] else parts[0]
+    dtype = np.result_type(*stored)
+    return Arrays(x, labels, ids, "" if dtype.kind == "f" else dtype.name, too_fine)
 
 
 def _labels(path: Path, name: str, labels: Array) -> Array:

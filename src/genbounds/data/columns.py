@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
 from genbounds.data.names import folded
+from genbounds.data.precision import is_too_fine
 
 LARGEST = float(np.finfo(np.float32).max)
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
@@ -22,6 +24,7 @@ ID_NAME = re.compile(
 )
 CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 MIN_FOR_NAMES = 20  # with fewer rows, distinct words may yet be categories
+MIN_SENTENCE = 4  # A name seldom has so many words.
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?"),
@@ -32,19 +35,24 @@ _PLAIN = {
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
 
 
-def number(text: str, mark: str) -> float | None:
-    """Give the value of ``text`` if ``mark`` is the decimal mark, or None if it then has none.
-
-    >>> number("1.234,5", ","), number("1,234", "."), number("0,5", ".")
-    (1234.5, 1234.0, None)
-    """
+def plain_number(text: str, mark: str) -> str | None:
+    """Spell a number as Python does, with the digits that it has. ``mark`` is its decimal mark."""
     if not _PLAIN[mark].fullmatch(text):
         text = text.translate(_TYPOGRAPHY).strip()
         if _GROUPED[mark].fullmatch(text):
             text = re.sub(rf"[^\d{mark}+-]", "", text)
         elif not _PLAIN[mark].fullmatch(text):
             return None
-    return float(text.replace(mark, "."))
+    return text.replace(mark, ".")
+
+
+def number(text: str, mark: str) -> float | None:
+    """Give the value of ``text`` if ``mark`` is the decimal mark, or None if it then has none.
+
+    >>> number("1.234,5", ","), number("1,234", "."), number("0,5", ".")
+    (1234.5, 1234.0, None)
+    """
+    return None if (plain := plain_number(text, mark)) is None else float(plain)
 
 
 def is_number(text: str) -> bool:
@@ -67,10 +75,10 @@ def _word(text: str) -> str:
     return folded(text) if (value := number(text, ".")) is None else f"{value:.15g}"
 
 
-def missing_value(place: str, name: str) -> GenboundsError:
+def missing_value(place: str, name: str, otherwise: str = "") -> GenboundsError:
     return GenboundsError(
         f"{place}, column {name!r}: the value is missing. Fill it in, or set `missing: drop` under "
-        "data to leave out such rows."
+        f"data to leave out such rows.{otherwise}"
     )
 
 
@@ -83,6 +91,8 @@ class Column:
         self._declared = None if declared is None else [*dict.fromkeys(map(_word, declared))]
         self._numbers, self._words = array("f"), list[str]()
         self._first_gap = self._first_word = ""
+        self.is_too_fine = False
+        """If so, float32 cannot tell most of its numbers apart."""
 
     def _lacks(self, text: str) -> bool:
         """A declared word, such as NA for North America, is no gap."""
@@ -101,6 +111,7 @@ class Column:
             else:
                 values = for_each(cells, lambda text: number(text, mark), float)
             if (fits := abs(values) <= LARGEST).all() and not self._words:
+                self.is_too_fine |= is_too_fine(values)
                 self._numbers.frombytes(values.astype(np.float32).tobytes())
                 return
             has_numbers |= any(is_number(str(cell).strip(UNITS)) for cell in cells.unique())
@@ -132,7 +143,13 @@ class Column:
         known, indices = self._categories()
         if known == [UNKNOWN]:
             raise missing_value(self._first_gap, self.name)
-        if self._declared is None and len(known) > max(MIN_FOR_NAMES, len(indices) / 2):
+        is_varied = self._declared is None and len(known) > max(MIN_FOR_NAMES, len(indices) / 2)
+        if is_varied and np.median([word.count(" ") + 1 for word in known]) >= MIN_SENTENCE:
+            raise GenboundsError(
+                f"{self._first_word[:200]} is one of {len(known):,} different texts. To learn from "
+                f"them, set `text: {self.name}` under data. Otherwise list it under `ignore`."
+            )
+        if is_varied:
             raise GenboundsError(
                 f"{self._first_word} is one of {len(known):,} different words in {len(indices):,} "
                 "rows, so the column holds names. List it under `ignore`, or else `categories`."
@@ -178,3 +195,32 @@ class Column:
             return len(values) > 3 and bool((steps == 1).all())
         in_any_order = (np.diff(np.sort(values)) == 1).all()
         return bool(in_any_order or (steps > 0).all() or (steps != 1).sum() <= 1)
+
+
+class Vectors(Column):
+    """Each cell of this column is a list of numbers, such as an embedding."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, None)
+        self._rows: list[Array] = []
+
+    def gaps(self, cells: pd.Series) -> Array:
+        return np.asarray(cells.isna())
+
+    def add(self, cells: pd.Series, mark: str, path: object) -> None:
+        for line, cell in cells.items():
+            row = np.full(1, np.nan, np.float32)
+            with suppress(TypeError, ValueError, IndexError), np.errstate(over="ignore"):
+                row = np.array(np.stack(cell) if np.ndim(cell[0]) else cell, np.float32).ravel()
+            self._rows.append(row)
+            if len(row) != self.width() or not np.isfinite(row).all():
+                raise GenboundsError(
+                    f"{path}, row {line}, column {self.name!r} is no list of finite numbers that "
+                    "is as long as the first row's. Correct it, or list the column under `ignore`."
+                )
+
+    def width(self) -> int:
+        return len(self._rows[0])
+
+    def features(self) -> Array:
+        return np.array(self._rows)

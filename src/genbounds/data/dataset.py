@@ -1,6 +1,7 @@
 """A data set, and what is asked of the source that gives one."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -54,6 +55,15 @@ class Dataset:
     """Inputs are the stored values over this, so that images can stay bytes."""
     deformation_seed: int | None = None
     """With one, the pool goes on without end, in deformed copies of its images."""
+    texts: Sequence[list[str]] = ()
+    """If the inputs are texts, these are the pool's and the test set's, and ``x`` has hashes."""
+
+    def for_front_end(self) -> list[Examples]:
+        """Return the pool and the test set, with any texts in place of their hashes."""
+        assert self.train is not None
+        parts = [self.train, self.test]
+        pairs = zip(parts, self.texts, strict=False)
+        return [replace(part, x=np.array(texts, object)) for part, texts in pairs] or parts
 
     def drawn(self, positions: Array) -> Examples:
         """Return these draws of the pool, as a network gets them."""

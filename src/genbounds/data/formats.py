@@ -5,22 +5,30 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
 from genbounds.core.errors import GenboundsError
+from genbounds.data.dataset import MAX_NUMBERS
 
-Format = Literal["csv", "arff", "parquet", "libsvm", "npz", "hdf5"]
+Format = Literal[
+    "csv", "jsonl", "xlsx", "arff", "parquet", "libsvm", "npy", "npz", "hdf5", "mat", "images"
+]
 
 MAX_FILE_BYTES = 2**30
 SUFFIXES: dict[Format, tuple[str, ...]] = {
     "csv": (".csv", ".tsv", ".txt", ".data", ".dat", ".tab"),
+    "jsonl": (".jsonl", ".ndjson"),
+    "xlsx": (".xlsx", ".xlsm"),
     "arff": (".arff",),
     "parquet": (".parquet", ".pq"),
     "libsvm": (".libsvm", ".svm", ".svmlight"),
+    "npy": (".npy",),
     "npz": (".npz",),
     "hdf5": (".h5", ".hdf5"),
+    "mat": (".mat",),
 }
 
 
@@ -41,14 +49,37 @@ UNPACKERS: dict[str, Callable[[Path], Any]] = {
 
 
 def format_of(path: Path) -> Format:
+    if path.is_dir():
+        return "images"
     suffix = (Path(path.stem) if path.suffix.lower() in UNPACKERS else path).suffix.lower()
     for name, suffixes in SUFFIXES.items():
         if suffix in suffixes:
             return name
     raise GenboundsError(
         f"The name of {path} tells no format that genbounds reads. Set `format` under data to one "
-        f"of {', '.join(SUFFIXES)}, or save a spreadsheet as CSV."
+        f"of {', '.join(SUFFIXES)}, or save a spreadsheet as xlsx or CSV."
     )
+
+
+@contextmanager
+def reading(paths: Sequence[Path], kind: str) -> Iterator[None]:
+    """Name the file in whatever error a library raises."""
+    try:
+        yield
+    except GenboundsError:
+        raise
+    except ImportError as error:
+        raise GenboundsError(f"{kind} needs an extra: pip install 'genbounds[tables]'.") from error
+    except Exception as error:  # Each library and each kind of damage raises its own.
+        raise GenboundsError(
+            f"{' or '.join(map(str, paths))} cannot be read as {kind} ({type(error).__name__}: "
+            f"{error}). Correct it, or set `format` under data."
+        ) from error
+
+
+def check_count(path: Path, numbers: int) -> None:
+    if numbers > MAX_NUMBERS:
+        raise GenboundsError(f"{path} holds over {MAX_NUMBERS:,} numbers. Use fewer rows.")
 
 
 def content_of(path: Path) -> bytes:

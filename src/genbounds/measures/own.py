@@ -83,13 +83,24 @@ class OwnMeasure(Measure):
                 weights = self._network(name == "initial").weights
                 return {key: _read_only(weights[key]) for key in self._keys if key in weights}
             case "model" | "initial_model":
-                return self._network(name == "initial_model").module().eval()
+                from genbounds.networks.calling import giving_logits
+
+                module = self._network(name == "initial_model").module().eval()
+                shape = self._checkpoint.network.architecture.input_shape
+                return module if self._loss.loss == "squared" else giving_logits(module, shape)
             case "x" | "y":
                 import torch
 
                 sample, shape = self._sample(), self._checkpoint.network.architecture.input_shape
                 values = sample.y if name == "y" else np.asarray(sample.x).reshape(-1, *shape)
-                return torch.tensor(values)
+                if name == "y":
+                    return torch.tensor(values)
+                from genbounds.networks.inputs import arguments_for, as_input
+
+                args, kwargs = arguments_for(
+                    module := self._network(False).module(), as_input(module, values)
+                )
+                return {"input_ids": args[0], **kwargs} if args and kwargs else kwargs or args[0]
             case "loss":
                 from genbounds.training.losses import loss_function
 

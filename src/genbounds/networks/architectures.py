@@ -6,12 +6,17 @@ from genbounds.networks.image_models import LeNet, ResNet
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Architecture
 from genbounds.networks.own import OwnModel
+from genbounds.networks.text_models import Lstm, Transformers
 
-BUILT_IN: dict[str, type[Mlp | Cnn | LeNet | ResNet | Linear | Exponential]] = {
+BUILT_IN: dict[
+    str, type[Mlp | Cnn | LeNet | ResNet | Lstm | Transformers | Linear | Exponential]
+] = {
     "mlp": Mlp,
     "cnn": Cnn,
     "lenet": LeNet,
     "resnet": ResNet,
+    "lstm": Lstm,
+    "transformers": Transformers,
     "linear": Linear,
     "exponential": Exponential,
 }

@@ -1,16 +1,18 @@
 """Call any module for its logits, whatever it wraps them in or passes them through."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
+from genbounds.core.arrays import NO_TOKEN, Shape
 from genbounds.core.errors import GenboundsError
-from genbounds.networks.inputs import KEEPS_ACTIVATION, Inputs, in_own_dtype, row_count
+from genbounds.networks.inputs import Inputs, arguments_for, as_input, row_count, usage_of
 
 OVER_CLASSES = {"softmax", "log_softmax"}
 OUTPUT_ACTIVATIONS = {"sigmoid", "log_sigmoid", "special_expit", "tanh", *OVER_CLASSES}
@@ -107,23 +109,80 @@ def _unwrapped(returned: Any) -> Tensor:
     return found
 
 
+def returned_by(module: Any, x: Inputs, weights: dict[str, Tensor] | None = None) -> Tensor:
+    """``weights`` stand in for the module's own during the call."""
+    args, kwargs = arguments_for(module, x)
+    if weights is None:
+        return _unwrapped(module(*args, **kwargs))
+    return _unwrapped(functional_call(module, weights, args, kwargs))
+
+
+def _logarithm(probabilities: Tensor) -> Tensor:
+    return probabilities.clamp(min=torch.finfo(probabilities.dtype).tiny).log()
+
+
+def token_logits(module: Any, x: Tensor, weights: dict[str, Tensor] | None = None) -> Tensor:
+    """Return a language model's logits, as rows × positions × vocabulary."""
+    logits = returned_by(module, x, weights)
+    if logits.ndim != 3 or logits.shape[:2] != arguments_for(module, x)[0][0].shape:
+        raise GenboundsError(
+            f"For tokens of the shape {tuple(x.shape)} the model gives {tuple(logits.shape)}. A "
+            "language model must give logits for each position, as rows × positions × vocabulary."
+        )
+    return _logarithm(logits) if usage_of(module).gives_probabilities else logits
+
+
+def _next_token_scores(module: Any, x: Tensor, weights: dict[str, Tensor] | None) -> Tensor:
+    """Return the log-probability of each token but the first, and 0 for padding.
+
+    The softmax is taken here, so no model's probabilities can sum to more than 1.
+    """
+    logits = token_logits(module, x, weights)
+    following = functional.pad(x[:, 1:], (0, 1), value=NO_TOKEN)[:, : logits.shape[1]].long()
+    losses = functional.cross_entropy(
+        logits.flatten(0, 1), following.flatten(), reduction="none", ignore_index=NO_TOKEN
+    )
+    return functional.pad(-losses.view_as(following), (0, x.shape[1] - 1 - logits.shape[1]))
+
+
+def before_activation(module: Any, rows: int, forward: Callable[[], Tensor]) -> Output:
+    """Return the logits from before any softmax or the like with which ``forward`` ends."""
+    with (recorder := _ActivationRecorder(rows)):
+        returned = forward()
+    if (found := recorder.before_activation(returned)).activation:
+        return found
+    if not usage_of(module).gives_probabilities:
+        return found
+    if returned.numel() == rows:
+        return Output(_logarithm(returned) - _logarithm(1 - returned), "sigmoid")
+    return Output(_logarithm(returned), "softmax")
+
+
+def giving_logits(module: nn.Module, shape: Shape) -> nn.Module:
+    """Change a module in place so that it returns logits. One input has this shape."""
+    kind, x = type(module), as_input(module, torch.ones(2, *shape))
+    if not call(module, x).activation:
+        return module
+
+    def forward(self: nn.Module, *args: Tensor, **kwargs: Tensor) -> Tensor:
+        rows = len([*args, *kwargs.values()][0])
+        own = partial(kind.forward, self, *args, **kwargs)
+        return before_activation(self, rows, lambda: _unwrapped(own())).logits.reshape(rows, -1)
+
+    module.__class__ = type(kind.__name__, (kind,), {"forward": forward})
+    return module
+
+
 def call(
     module: Any, x: Inputs, weights: dict[str, Tensor] | None = None, drop_activation: bool = True
 ) -> Output:
-    """``weights`` stand in for the module's own during the call. With ``drop_activation``, the
-    logits come from before an output activation, such as a softmax."""
-    rows, x = row_count(x), in_own_dtype(module, x)
-    args, kwargs = ((), x) if isinstance(x, dict) else ((x,), {})
-
-    def forward() -> Tensor:
-        if weights is None:
-            return _unwrapped(module(*args, **kwargs))
-        return _unwrapped(functional_call(module, weights, args, kwargs))
-
-    if drop_activation and not getattr(module, KEEPS_ACTIVATION, False):
-        with (recorder := _ActivationRecorder(rows)):
-            returned = forward()
-        logits, activation = recorder.before_activation(returned)
+    """With ``drop_activation``, the logits come from before an output activation."""
+    rows, answers = row_count(x), usage_of(module).answers
+    if answers == "tokens":
+        return Output(_next_token_scores(module, x, weights))
+    forward = partial(returned_by, module, x, weights)
+    if drop_activation and answers == "classes":
+        logits, activation = before_activation(module, rows, forward)
     else:
         logits, activation = forward(), ""
     if logits.numel() % rows or (logits.ndim > 1 and len(logits) not in (1, rows)):

@@ -15,9 +15,9 @@ from torch import Tensor, fx, nn
 
 from genbounds.core.arrays import as_numbers
 from genbounds.core.program import Program
-from genbounds.networks.calling import call
-from genbounds.networks.inputs import DTYPE, from_numbers
-from genbounds.networks.modules import as_array
+from genbounds.networks.calling import call, token_logits
+from genbounds.networks.inputs import from_numbers, usage_of
+from genbounds.networks.modules import as_array, rows_for
 from genbounds.networks.network import Network
 
 log = logging.getLogger(__name__)
@@ -25,15 +25,22 @@ log = logging.getLogger(__name__)
 ROWS = 32
 
 
+def _logits(module: nn.Module, x: Any, weights: dict[str, Tensor]) -> Tensor:
+    """A language model gives all its logits, so that an audit can take the softmax itself."""
+    if usage_of(module).answers == "tokens":
+        return token_logits(module, x, weights)
+    return call(module, x, weights).logits
+
+
 class _OfWeights(nn.Module):
     def __init__(self, module: nn.Module, names: list[str]) -> None:
         super().__init__()
         # The module hides in these functions, so that export does not take it for a submodule.
-        self._call, self._inputs = partial(call, module), partial(from_numbers, module)
+        self._logits, self._inputs = partial(_logits, module), partial(from_numbers, module)
         self._names = names
 
     def forward(self, x: Tensor, arrays: list[Tensor]) -> Tensor:
-        return self._call(self._inputs(x), dict(zip(self._names, arrays, strict=True))).logits
+        return self._logits(self._inputs(x), dict(zip(self._names, arrays, strict=True)))
 
 
 def _as_json(value: Any) -> Any:
@@ -57,7 +64,9 @@ def _program(network: Network) -> Program:
     module = network.module().eval()
     named = dict([*module.named_parameters(), *module.named_buffers()])
     state = {name: tensor.detach() for name, tensor in named.items() if name in network.weights}
-    zeros = np.zeros((ROWS, *network.architecture.input_shape), getattr(module, DTYPE, None))
+    one = network.architecture.input_shape
+    rows = max(2, min(ROWS, rows_for(module, math.prod(one))))
+    zeros = np.zeros((rows, *one), usage_of(module).dtype)
     shape = as_numbers(zeros).shape if zeros.dtype.names else zeros.shape
     x = torch.zeros(shape).to(next(module.parameters()))
     exported = torch.export.export(_OfWeights(module, list(state)), (x, list(state.values())))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from genbounds.core.errors import NotCovered
+from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.networks.layers import (
     Dense,
     Layer,
@@ -13,6 +13,16 @@ from genbounds.networks.layers import (
     parameter_names,
 )
 from genbounds.networks.network import Architecture
+
+MAX_PARAMETERS = 250_000_000
+
+
+def check_size(parameters: int) -> None:
+    if parameters > MAX_PARAMETERS:
+        raise GenboundsError(
+            f"{parameters:,} parameters are over the limit of {MAX_PARAMETERS:,}. Use narrower or "
+            "fewer layers."
+        )
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ class ModelFacts:
     """This counts the numbers in one input."""
     arrays: int = 0
     """This counts its parameter arrays, each of which costs a training step some operations."""
+    minds_dtype: bool = False
+    """It computes otherwise on the data's whole numbers than on the same as floats."""
 
 
 def chain_facts(architecture: Architecture, outputs: int) -> ModelFacts:

@@ -13,19 +13,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import prune
 
-from genbounds.core.arrays import Array, Predictor, Shape, Weights
+from genbounds.core.arrays import Answers, Array, Predictor, Shape, Weights
 from genbounds.core.errors import GenboundsError, NotCovered
-from genbounds.networks.inputs import KEEPS_ACTIVATION, adapted
+from genbounds.core.hub import CONFIG, load_pretrained
+from genbounds.core.torch_state import seed_torch
+from genbounds.networks.adapting import adapted
+from genbounds.networks.inputs import usage_of
 from genbounds.networks.inspection import compute_the_same
-from genbounds.networks.layers import Layer
 from genbounds.networks.module_architecture import ModuleArchitecture
-from genbounds.networks.modules import BATCH_NORMS, load, predict, weights_of
+from genbounds.networks.modules import BATCH_NORMS, as_evaluated, load, predict, weights_of
 from genbounds.networks.network import Checkpoint, Network
 from genbounds.networks.provenance import check_self_contained, outside_state
-from genbounds.networks.weight_files import arrays_in, check_fit, read_weights, renamed
+from genbounds.networks.weight_files import arrays_in, read_weights
+from genbounds.networks.weight_names import check_fit, renamed
 
 InitialWeights = nn.Module | Mapping[str, Any] | str | os.PathLike[str] | None
 PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
+WRAPPED = ({"_orig_mod"}, {"_module"})  # These are the children of torch.compile and of Opacus.
 FRESH_STATISTICS = {"running_mean": 0, "running_var": 1, "num_batches_tracked": 0}
 
 
@@ -51,11 +55,6 @@ class GivenModule(ModuleArchitecture):
     def module(self) -> nn.Module:
         return _copied(self.template)
 
-    def layers(self) -> list[Layer]:
-        if not self.shape:
-            raise NotCovered("its inputs have several parts")
-        return super().layers()
-
     def predictor(self, weights: Weights, device: str) -> Predictor:
         """Predict on the device where the caller put the model, whatever ``device`` says."""
         return partial(predict, load(self.module(), weights, None))
@@ -66,13 +65,15 @@ def plain_copy(model: nn.Module) -> nn.Module:
     pruning mask has seen the data, so it is merged into the weights that a bound pays for."""
     while True:
         children = dict(model.named_children())
-        if not isinstance(model, PARALLEL) and set(children) != {"_orig_mod"}:
+        if not isinstance(model, PARALLEL) and set(children) not in WRAPPED:
             break
         (model,) = children.values()
     module = _copied(model)
     if any(p.dtype in (torch.float16, torch.bfloat16) for p in module.parameters()):
         module.float()
     for part in module.modules():
+        for hook in vars(part).pop("autograd_grad_sample_hooks", ()):  # Opacus lists its own.
+            hook.remove()
         names = {
             *dict(part.named_parameters(recurse=False)),
             *dict(part.named_buffers(recurse=False)),
@@ -85,14 +86,13 @@ def plain_copy(model: nn.Module) -> nn.Module:
     return module
 
 
-def import_network(model: nn.Module, x: Array, keeps_activation: bool = False) -> Network:
+def import_network(model: nn.Module, x: Array, answers: Answers = "classes") -> Network:
     """Copy the model. ``x`` shows the shape and the dtype of its inputs."""
     if not isinstance(model, nn.Module):
         raise GenboundsError(f"The model is a {type(model).__name__}. Give a torch.nn.Module.")
     template = plain_copy(model)
-    vars(template)[KEEPS_ACTIVATION] = keeps_activation
     try:
-        adapted(template, x)
+        adapted(template, x, answers)
     except (RuntimeError, TypeError, ValueError, IndexError) as error:
         raise GenboundsError(f"The model cannot be applied to x: {error}") from error
     return Network(GivenModule(template, x.shape[1:]), weights_of(template))
@@ -104,10 +104,21 @@ class Imported(NamedTuple):
     """This names an array of the model that ``initial`` lacks, which may have seen the data."""
 
 
+def from_folder(initial: InitialWeights, model: nn.Module) -> InitialWeights:
+    """Load a model's folder as the model itself was loaded, with a new head if it lacks one."""
+    is_folder = isinstance(initial, str | os.PathLike) and Path(initial, CONFIG).is_file()
+    if not (is_folder and hasattr(type(model), "base_model_prefix")):
+        return initial
+    seed_torch(0)
+    options = {"config": copy.deepcopy(model.config), "ignore_mismatched_sizes": True}
+    module: nn.Module = load_pretrained(type(model), Path(str(initial)), **options)[0]
+    return module
+
+
 def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
     """Return its ``state_dict``, and any arrays that it holds outside of that."""
     if isinstance(initial, nn.Module):
-        module = plain_copy(initial)
+        module = plain_copy(initial).eval()
         return weights_of(module), outside_state(module)
     if isinstance(initial, str | os.PathLike):
         return read_weights(Path(initial)), {}
@@ -115,26 +126,28 @@ def _arrays_of(initial: InitialWeights) -> tuple[Weights, dict[str, Array]]:
         raise GenboundsError(
             f"initial is a {type(initial).__name__}. Give a module, a state_dict, a path or None."
         )
-    return arrays_in(initial), {}
+    return arrays_in(initial, "initial"), {}
 
 
 def import_checkpoint(
-    model: nn.Module, x: Array, initial: InitialWeights, keeps_activation: bool = False
+    model: nn.Module, x: Array, initial: InitialWeights, answers: Answers = "classes"
 ) -> Imported:
     """Check that the model and its initial weights belong together, and combine them."""
-    network = import_network(model, x, keeps_activation)
+    network = import_network(model, x, answers)
     module, final = network.architecture.module(), network.weights
     check_self_contained(module, model, x.shape[1:])
     before: Weights = {}
     undeclared: list[str] = []
     if initial is not None:
-        given, outside = _arrays_of(initial)
+        given, outside = _arrays_of(from_folder(initial, model))
         before = _fresh_statistics(module, final) | renamed(given, module, "initial")
         buffers = dict(module.named_buffers(remove_duplicate=False))
         undeclared = [name for name in buffers if name in final and name not in before]
         before |= {name: final[name] for name in undeclared}
         check_fit(before, final, "initial")
         before = {name: before[name].astype(final[name].dtype) for name in final}
+        if not isinstance(initial, nn.Module):
+            before = as_evaluated(network.architecture.module(), before)
         for name, array in outside_state(module).items():
             if not np.array_equal(outside.get(name, ()), array):
                 undeclared.append(name)
@@ -163,12 +176,12 @@ def with_initial_code(
         return None
     shape, model = trained.architecture.input_shape, trained.module()
     template = plain_copy(initial).to(next(model.parameters()))
-    vars(template)[KEEPS_ACTIVATION] = getattr(model, KEEPS_ACTIVATION)
     if template.state_dict().keys() != trained.weights.keys():
         return None
     for name, parameter in template.named_parameters():
         parameter.requires_grad_(model.get_parameter(name).requires_grad)
-    network = Network(GivenModule(adapted(template, x), shape), trained.weights)
+    template = adapted(template, x, usage_of(model).answers)
+    network = Network(GivenModule(template, shape), trained.weights)
     check_self_contained(network.architecture.module(), initial, shape)
     if not compute_the_same(model, network.module(), x):
         raise NotCovered(

@@ -11,17 +11,19 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import NO_TOKEN, Array
 from genbounds.core.errors import NotCovered
 from genbounds.core.torch_state import draws_numbers, seed_all, seed_torch
-from genbounds.networks.calling import call
+from genbounds.networks.calling import call, returned_by
+from genbounds.networks.causality import check_causal
 from genbounds.networks.facts import ModelFacts, most_inputs
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import as_input, is_costly, usage_of
 from genbounds.networks.layers import Dense, Layer
 from genbounds.networks.modules import BATCH_NORMS, load, weights_of
 from genbounds.networks.network import Architecture, Network
 
 PROBE_ROWS = 7  # Few layers have this size, so an axis of this length is the batch axis.
+PROBE_TOKENS = 12
 TOLERANCE = 1e-4  # It is relative to a row's largest output, as rounding depends on batch size.
 REPLAYS = 100  # This many calls catch a change that occurs in one call of ten.
 MASKED = -1e3  # A logit below this masks its class, and is ignored when setting the tolerance.
@@ -87,24 +89,40 @@ def _first_mixing_layer(module: nn.Module, x: Array, other: Array, same: slice) 
 
 
 def check_rows_apart(module: nn.Module, x: Array) -> None:
-    """Raise NotCovered if one row's output depends on the other rows, or on earlier calls."""
+    """Raise NotCovered if an output depends on other rows, on earlier calls or on later tokens."""
+    _check_statistics(module)
+    before, whole, x = weights_of(module), x, x[:PROBE_ROWS]
+    replayed = x[:1] if is_costly(module) else x
+    logits = _logits(module, replayed)
+    for name, now in weights_of(module).items():
+        if not np.array_equal(now, before[name], equal_nan=True):
+            raise NotCovered(f"{name} learns from inputs even when scoring. Stop that in eval mode")
+    if not all(same_logits(logits, _logits(module, replayed)) for _ in range(REPLAYS)):
+        raise NotCovered(
+            "it gives another output for the same input and seed, so it keeps a state or has a "
+            "random generator of its own. Reset any state in forward, and draw any noise with torch"
+        )
+    if usage_of(module).answers == "tokens":
+        check_causal(module, whole)
+    check_unmixed(module, x)
+
+
+def _check_statistics(module: nn.Module) -> None:
     for name, part in module.named_modules():
         if isinstance(part, BATCH_NORMS) and part.running_mean is None:
             raise NotCovered(
                 f"layer {name} ({type(part).__name__}) normalises by the batch even when scoring. "
                 "Set track_running_stats=True, or use GroupNorm or LayerNorm"
             )
-    before, x = weights_of(module), x[:PROBE_ROWS]
+
+
+def check_unmixed(module: nn.Module, x: Array) -> None:
+    """Raise NotCovered if one row's output depends on the others in its batch."""
+    _check_statistics(module)
     logits, half = _logits(module, x), len(x) // 2
-    for name, now in weights_of(module).items():
-        if not np.array_equal(now, before[name], equal_nan=True):
-            raise NotCovered(f"{name} learns from inputs even when scoring. Stop that in eval mode")
-    if not all(same_logits(logits, _logits(module, x)) for _ in range(REPLAYS)):
-        raise NotCovered(
-            "it gives another output for the same input and seed, so it keeps a state or has a "
-            "random generator of its own. Reset any state in forward, and draw any noise with torch"
-        )
     remedy = "Keep the examples along the first axis and apart; attention needs batch_first=True"
+    if usage_of(module).trims:
+        remedy = "Let it ignore what the attention mask hides, and pad on the right"
     for same in (slice(half), slice(half, None)) if half else ():
         other = np.zeros_like(x)
         other[same] = x[same]
@@ -135,7 +153,7 @@ def _check_no_hidden_state(network: Network, x: Array) -> None:
         raise NotCovered(f"it is built with random numbers outside its state_dict. {remedy}")
     # In training mode it may need labels.
     with torch.no_grad(), suppress(RuntimeError, TypeError, ValueError):
-        second.train()(as_input(second, x))
+        returned_by(second.train(), as_input(second, x))
     if not same_logits(_logits(first, x), _logits(load(second, weights, "cpu"), x)):
         raise NotCovered(f"it keeps a statistic of its inputs outside its state_dict. {remedy}")
 
@@ -143,6 +161,9 @@ def _check_no_hidden_state(network: Network, x: Array) -> None:
 def inspect(network: Network) -> ModelFacts:
     architecture, x = network.architecture, probe_inputs(network.architecture)
     module, uncertifiable = perturbed(network.module()), ""
+    usage, parameters = usage_of(module), sum(p.numel() for p in module.parameters())
+    if is_costly(module):
+        x[:, PROBE_TOKENS:] = NO_TOKEN
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         logits, activation = call(module.eval(), as_input(module, x))
     try:
@@ -154,10 +175,11 @@ def inspect(network: Network) -> ModelFacts:
     with suppress(NotCovered):
         layers = architecture.layers()
     drawn = set(stochastic_names(module))
+    per_token = parameters * x[0].size * usage.takes_tokens  # Torch counts no recurrent layer.
     return ModelFacts(
-        outputs=logits.shape[1],
-        parameters=sum(parameter.numel() for parameter in module.parameters()),
-        multiplications=counter.get_total_flops() // (2 * len(x)),
+        outputs=usage.vocabulary or logits.shape[1],
+        parameters=parameters,
+        multiplications=max(counter.get_total_flops() // (2 * len(x)), per_token // 2),
         is_chain=bool(layers) and all(drawn.issuperset(layer.names) for layer in layers),
         starts_dense=bool(layers) and isinstance(layers[0], Dense),
         output_activation=activation,
@@ -168,3 +190,10 @@ def inspect(network: Network) -> ModelFacts:
         arrays=len(list(module.parameters())),
         uncertifiable=uncertifiable,
     )
+
+
+def tells_dtypes_apart(network: Network, with_floats: Architecture) -> bool:
+    """Tell whether whole numbers give other outputs than floats, as where bytes are scaled."""
+    module, x = perturbed(network.module()), probe_inputs(with_floats)
+    other = load(with_floats.module(), weights_of(module), "cpu")
+    return not same_logits(_logits(module, x), _logits(other, x))

@@ -1,5 +1,6 @@
 """Torch modules: building one from layers, moving NumPy weights in and out, and scoring."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,11 @@ from torch import Tensor, nn
 from genbounds.core.arrays import Array, Weights, chunks
 from genbounds.networks.calling import call
 from genbounds.networks.dense import rows_at_once
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import as_input, is_costly, usage_of
 from genbounds.networks.layers import Convolution, Layer
 
-MAX_ROWS = 1024
+MAX_ROWS, COSTLY_ROWS = 1024, 32
+LOGITS_AT_ONCE = 2**22
 BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.SyncBatchNorm)
 
 
@@ -63,14 +65,26 @@ def load(module: nn.Module, weights: Weights, device: str | None) -> nn.Module:
     return module if device is None else module.to(device)
 
 
+def rows_for(module: nn.Module, numbers: int) -> int:
+    """Choose how many inputs of so many numbers are scored at once."""
+    if vocabulary := usage_of(module).vocabulary:
+        return max(1, min(MAX_ROWS, LOGITS_AT_ONCE // (vocabulary * numbers)))
+    widest = max((len(p) for p in module.parameters() if p.ndim), default=1)
+    return COSTLY_ROWS if is_costly(module) else min(MAX_ROWS, rows_at_once(widest))
+
+
+def as_evaluated(module: nn.Module, weights: Weights) -> Weights:
+    """Load saved weights and only then change the mode, in which a layer may merge its adapter."""
+    return weights_of(load(module.train(), weights, None).eval())
+
+
 @torch.no_grad()
 def predict(
     module: nn.Module, x: Array | Tensor, drop_activation: bool = True, copy: bool = True
 ) -> Array:
     """Return the logits in evaluation mode, with one transfer back from the device."""
     module.eval()
-    widest = max((len(p) for p in module.parameters() if p.ndim), default=1)
-    parts = chunks(len(x), min(MAX_ROWS, rows_at_once(widest)))
+    parts = chunks(len(x), rows_for(module, math.prod(x.shape[1:])))
     inputs = (as_input(module, x[part], copy) for part in parts)
     logits = [call(module, rows, None, drop_activation).logits for rows in inputs]
     return torch.cat(logits).cpu().numpy()

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from genbounds.core.arrays import Shape
+from genbounds.core.arrays import Answers, Shape
 from genbounds.core.errors import GenboundsError
+from genbounds.core.hub import note_backbones
 from genbounds.core.usercode import UserObject, accepted
 from genbounds.networks.module_architecture import ModuleArchitecture
 
@@ -22,8 +23,10 @@ class OwnModel(UserObject, ModuleArchitecture):
     args: dict[str, Any] = field(default_factory=dict)
     shape: Shape | None = None
     """This is the shape of one input, unless the module takes flat rows."""
-    keeps_activation: bool = False
-    """For real targets, a last sigmoid or tanh belongs to the answer."""
+    answers: Answers = "classes"
+    takes_tokens: bool = False
+    dtype: str = "float32"
+    """It gets its inputs in this type, if it accepts that."""
 
     @property
     def input_shape(self) -> Shape:
@@ -33,7 +36,7 @@ class OwnModel(UserObject, ModuleArchitecture):
         from torch import nn
 
         from genbounds.core.torch_state import ignoring_seeds, seeded_generators
-        from genbounds.networks.inputs import KEEPS_ACTIVATION, adapted
+        from genbounds.networks.adapting import adapted
 
         with seeded_generators(), ignoring_seeds():
             make = self.load()
@@ -46,5 +49,6 @@ class OwnModel(UserObject, ModuleArchitecture):
                 raise GenboundsError(
                     f"{self.path}:{self.object} must give a torch.nn.Module with parameters."
                 )
-            vars(module)[KEEPS_ACTIVATION] = self.keeps_activation
-            return adapted(module, np.zeros((2, *self.input_shape), np.float32))
+            note_backbones(module)
+            x = np.zeros((2, *self.input_shape), self.dtype)
+            return adapted(module, x, self.answers, self.takes_tokens)

@@ -15,11 +15,13 @@ class WeightsFile:
     path: str
     partial: bool = False
     """If so, the file may lack some of the model's weights."""
+    state: str = ""
+    """This names the set of weights to take, where the file has several."""
 
     def weights_for(self, drawn: Network) -> Weights:
-        from genbounds.networks.weight_files import weights_from
+        from genbounds.networks.weight_names import weights_from
 
-        return weights_from(Path(self.path), drawn, self.partial)
+        return weights_from(Path(self.path), drawn, self.partial, self.state)
 
     def checkpoint(self, architecture: Architecture, initial: Weights) -> Checkpoint:
         final = self.weights_for(Network(architecture, architecture.initial_weights(0)))

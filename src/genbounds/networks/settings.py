@@ -23,8 +23,10 @@ class ModelSettings(Named):
 
 class Trainable(ModelSettings):
     weights: str | None = None
-    """A `.pt`, `.ckpt` or `.safetensors` file from which training starts. It is the prior's mean,
+    """A file of weights or a model's folder, from which training starts. It is the prior's mean,
     so it must not have seen the data. The seed draws what it lacks, such as a new head."""
+    state: str | None = None
+    """Which weights to take from files that hold several sets, as in `state_dict_ema`."""
     pretrained: bool = False
     """Whether the initial weights were trained, on other examples than this data set's. Without it,
     weights that look trained get no certificate."""

@@ -16,7 +16,7 @@ from genbounds.core.arrays import Array, Shape
 from genbounds.core.errors import NotCovered
 from genbounds.networks.calling import call, operation_name
 from genbounds.networks.folding import fold_module, fold_steps
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import as_input, usage_of
 from genbounds.networks.layers import Layer
 from genbounds.networks.modules import BATCH_NORMS, as_array
 from genbounds.networks.operations import Operation, step_for, tensors_in
@@ -148,9 +148,14 @@ def _leading_to(steps: Sequence[Traced], last: int) -> list[Traced]:
     return [replace(step, sources=tuple(new[source] for source in step.sources)) for step in kept]
 
 
+def _takes_a_vector(module: nn.Module) -> bool:
+    usage = usage_of(module)
+    return not (usage.takes_tokens or (usage.dtype is not None and usage.dtype.names))
+
+
 def fold_batch_norms(module: nn.Module, x: Array) -> nn.Module:
     """Fold the batch norms of a module on the CPU in place, even if no norm bound covers it."""
-    if any(isinstance(part, BATCH_NORMS) for part in module.modules()):
+    if _takes_a_vector(module) and any(isinstance(part, BATCH_NORMS) for part in module.modules()):
         recorder, _ = _trace(module, x)
         fold_module(module, recorder.steps, {k for k, uses in recorder.uses.items() if uses == 1})
     return module
@@ -165,6 +170,8 @@ def _same_weights(first: Step, second: Step) -> bool:
 
 def steps_of(module: nn.Module, input_shape: Shape) -> list[Step]:
     """Trace the module in evaluation mode on the CPU. NotCovered names an unsupported layer."""
+    if not _takes_a_vector(module):
+        raise NotCovered("its inputs are tokens or have several parts, and so have no norm")
     probes = (np.random.default_rng(rows).random((rows, *input_shape)) for rows in PROBE_ROWS)
     steps, again = (_logit_steps(*_trace(module.cpu(), x)) for x in probes)
     if steps != again or not all(map(_same_weights, steps, again)):

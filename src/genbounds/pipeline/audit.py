@@ -40,6 +40,7 @@ def verdicts_on_results(target: Path, draws: int) -> Iterator[Verdict]:
 def verdicts_on_config(config: Path, draws: int) -> Iterator[Verdict]:
     """Audit the results, after checking that they are those of this config."""
     plan = build_plan(load_file(config))
+    plan.note_backbones()
     if damaged := _damaged(Path(plan.results_dir)):
         yield from damaged
         return

@@ -1,5 +1,6 @@
 """The whole plan of a config: its runs, then each study's tables and figures, then the page."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -74,8 +75,9 @@ class _Gathered:
     """For the page, each once."""
 
     def add(self, run: Run, analysis: Analysis, finished_only: bool) -> None:
-        if run.risk.target_range and not analysis.takes_targets:
-            message = "it is defined only for classes, and the risk is about real targets."
+        if not (run.risk.has_classes or analysis.takes_targets):
+            labels = "real targets" if run.risk.target_range else "tokens"
+            message = f"it is defined only for classes, and the risk is about {labels}."
             raise run.refusal(f"analyses.{analysis.key}", f"{message} Remove it.")
         uses = [k if isinstance(k, Routed) else (k, None) for k in analysis.jobs(run)]
         jobs, figure_jobs = [job for job, _ in uses], analysis.figure_jobs(run)
@@ -158,11 +160,15 @@ def _listed(
 ) -> Iterator[Run]:
     """List a manifest's runs. A network without a seed gets the first that is free."""
     runs: dict[tuple[int, int], Entry] = {}
+    seeds: dict[int, Iterator[int]] = defaultdict(count)
     for entry in sorted(entries, key=lambda entry: entry.seed is None):
         with maker.about("checkpoints"):
-            m = len(GivenRows(pool, entry.rows).indices())
-        free = next(seed for seed in count() if (m, seed) not in runs)
-        twin = runs.setdefault((m, free if entry.seed is None else entry.seed), entry)
+            m = len(GivenRows(pool, entry.rows).indices()) if entry.rows else pool
+        free = (seed for seed in seeds[m] if (m, seed) not in runs)
+        seed = next(free) if entry.seed is None else entry.seed
+        twin = runs.setdefault((m, seed), entry)
+        if entry.found_as:
+            maker.tell(f"{entry.found_as} has the seed {seed}.")
         if twin is not entry:
             raise maker.refusal(
                 "checkpoints",

@@ -12,7 +12,6 @@ GRAPHED_STEP_SECONDS = 5e-5
 LAUNCH_SECONDS = 1e-5  # of one operation from Python, on either device
 TRAINING_LAUNCHES, POSTERIOR_LAUNCHES = 5, 45  # in a step, for each array of parameters
 TORCH_STEP_SECONDS = 5e-4
-PATCH_SIDE = 14  # a backbone uses each weight about once for so many pixels squared
 USUAL_EPOCHS = 100  # for a run that stops at a margin or a loss
 BASE_MB = 1200  # the interpreter with torch
 WORTH_THREADS_SECONDS = 60
@@ -37,8 +36,8 @@ def features(images: int, map_numbers: int, size: int) -> Cost:
     return Cost(2 + images * map_numbers / 5e7, _megabytes(4 * images * size))
 
 
-def backbone(images: int, inputs: int, parameters: int, side: int) -> Cost:
-    work = 2 * parameters * images * (side / PATCH_SIDE) ** 2
+def backbone(images: int, inputs: int, parameters: int, tokens: float) -> Cost:
+    work = 2 * parameters * images * tokens
     seconds, memory = 10 + work / CPU_RATE, _megabytes(images * inputs + 4 * parameters + 2e8)
     return Cost(seconds, memory, _threads(seconds), GPU_START_SECONDS + work / GPU_RATE)
 

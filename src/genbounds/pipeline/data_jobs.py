@@ -2,34 +2,27 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
 
 from genbounds.core.arrays import image_shape
 from genbounds.data import public
 from genbounds.data.dataset import MAX_NUMBERS, DatasetSettings
 from genbounds.data.front_ends.features import FilterBank
-from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.front_ends.pretrained import FOR_IMAGES, FOR_TEXTS, Pretrained
 from genbounds.data.front_ends.table import FrontEnd
 from genbounds.data.public import DeformedMnist, PublicImages
 from genbounds.data.synthetic import Distribution, LinearExample
 from genbounds.data.user_file import UserFile
 from genbounds.pipeline import costs
+from genbounds.pipeline.file_jobs import PlannedData, plan_file
 from genbounds.pipeline.job_maker import JobMaker, Part
-from genbounds.pipeline.jobs import Cost, Job
+from genbounds.pipeline.jobs import Cost
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.planner import DataSize
 from genbounds.pipeline.settings.model import Mlp
 from genbounds.pipeline.settings.study import Experiment
 
-MAX_COLOURS = 4
 MIN_COPIES = 16
-
-
-class PlannedData(NamedTuple):
-    part: Part
-    job: Job
-    size: DataSize
-    has_unlisted_words: bool = False
+PATCH_SIDE, LETTERS_IN_A_TOKEN = 14, 4  # A backbone uses each weight about once for so much.
 
 
 def plan_data(maker: JobMaker, study: Experiment, m: int) -> PlannedData:
@@ -46,7 +39,12 @@ def plan_features(
     maker: JobMaker, study: Experiment, m: int, front_end: FrontEnd, key: str
 ) -> PlannedData:
     """Pass the same examples through the front end that ``key`` names, and not the model's."""
-    return _with_features(maker, plan_source(maker, study, m, True), front_end, key)
+    data = plan_source(maker, study, m, True)
+    if data.size.vocabulary:
+        raise maker.refusal(
+            key, "the study's model has the texts as tokens. Give it its own study."
+        )
+    return _with_features(maker, data, front_end, key)
 
 
 def _with_features(
@@ -59,15 +57,17 @@ def _with_features(
     if _count(data.size) * width > MAX_NUMBERS:
         raise maker.refusal(
             key,
-            f"{width:,} features for each of {_count(data.size):,} images are over the limit "
+            f"{width:,} features for each of {_count(data.size):,} inputs are over the limit "
             f"of {MAX_NUMBERS:,} numbers. Use fewer cells or orientations.",
         )
     job = maker.add("features", None, {"dataset": data.job}, cost, [part])
-    return PlannedData(data.part, job, data.size._replace(shape=(width,)))
+    return PlannedData(data.part, job, data.size._replace(shape=(width,), text_length=0, dtype=""))
 
 
 def images_of(maker: JobMaker, size: DataSize, key: str) -> tuple[int, int, int]:
     """Give the channels, height and width for the setting ``key``, which needs images."""
+    if size.text_length or size.vocabulary:
+        raise maker.refusal(key, "it is for images, and the data has texts. Remove it.")
     if size.pool_size is None:
         raise maker.refusal(key, "it is for images, and synthetic data has none. Use a plain mlp.")
     with maker.about(key):
@@ -92,7 +92,7 @@ def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) 
             copies = max(MIN_COPIES, math.ceil(m / public.PUBLIC["mnist"].train_size))
             return _plan_public(maker, data, "mnist", copies)
         case UserFile():
-            return _plan_file(maker, data.planned(targets=study.risk.target_range), takes_images)
+            return plan_file(maker, study, data, takes_images)
 
 
 def _plan_public(
@@ -104,54 +104,6 @@ def _plan_public(
     job = maker.add("dataset", None, {"fetched": fetched}, Cost(2, 1500), [part])
     counts = (2 if data.binary else 10, public.TEST_SIZE, copies * known.train_size)
     return PlannedData(part, job, DataSize(known.shape, *counts))
-
-
-def _plan_file(maker: JobMaker, data: UserFile, takes_images: bool) -> PlannedData:
-    with maker.about("data.path"):
-        path, contents = maker.planner.user_file(data.path)
-    source, others = data.planned(path=path, drops_copies=data.repeats == "copies"), []
-    if data.test_path:
-        with maker.about("data.test_path"):
-            test_path, test_contents = maker.planner.user_file(data.test_path)
-        source, others = source.planned(test_path=test_path), [Part("test data", {}, test_contents)]
-
-    def add(channels_last: int | None) -> tuple[Part, Job]:
-        part = Part("data", hashed_form(source.planned(channels_last=channels_last)), contents)
-        cost = costs.sampling(Path(path).stat().st_size)
-        return part, maker.add("dataset", None, {}, cost, [part, *others])
-
-    part, job = add(None)
-    with maker.about("data.path"):
-        size, summary = maker.planner.read_file(source, job.key)
-    maker.tell(f"{data.path}: {summary.text}")
-    if ids := [name for name in summary.ids if not data.lists(name)]:
-        raise maker.refusal(
-            "data",
-            f"the column {ids[0]!r} of {data.path} looks like an id, which would hide repeated "
-            "rows and may give away the class. If it is one, list it under data.ignore; if it is a "
-            "measurement, under data.keep.",
-        )
-    for caution in summary.cautions:
-        maker.tell(f"{data.path}: {caution}", is_warning=True)
-    if summary.repeated and not data.repeats and data.standardise:
-        raise maker.refusal(
-            "data.repeats",
-            f"{summary.repeated:,} rows have an input that occurs more than once, and standardise "
-            "might set a copy of a scored row aside. Say whether they are draws or copies.",
-        )
-    if summary.repeated and not data.repeats:
-        maker.tell(
-            f"{data.path}: {summary.repeated:,} rows have an input that occurs more than once, and "
-            "a certificate counts them as errors. If you know what they are, set data.repeats to "
-            "draws or copies."
-        )
-    if data.shape and math.prod(data.shape) != size.inputs:
-        message = f"it holds {math.prod(data.shape):,} numbers, and an example has {size.inputs:,}."
-        raise maker.refusal("data.shape", f"{message} Correct it.")
-    shape = tuple(data.shape or size.shape)
-    if takes_images and len(shape) == 3 and 1 < shape[2] <= MAX_COLOURS < shape[0]:
-        (part, job), shape = add(shape[2]), (shape[2], *shape[:2])
-    return PlannedData(part, job, size._replace(shape=shape), summary.has_unlisted_words)
 
 
 def _filters(
@@ -172,11 +124,20 @@ def _filters(
 def _backbone(
     maker: JobMaker, settings: Pretrained, size: DataSize, key: str
 ) -> tuple[Part, int, Cost]:
-    if (shape := images_of(maker, size, key))[0] not in (1, 3):
+    shape = () if size.text_length else images_of(maker, size, key)
+    if shape and shape[0] not in (1, 3):
         raise maker.refusal(key, f"it takes 1 or 3 channels, and the images have {shape[0]}.")
+    for name in () if shape else ("size", "token"):
+        if getattr(settings, name) != Pretrained.model_fields[name].default:
+            raise maker.refusal(f"{key}.{name}", "it is for images. Remove it.")
     with maker.about(f"{key}.model"):
-        files = maker.planner.backbone(settings.model, settings.revision)
+        patterns = FOR_IMAGES if shape else FOR_TEXTS
+        files = maker.planner.pretrained(settings.model, settings.revision, patterns)
         backbone = settings.planned(path=next(iter(files)), shape=shape)
-        parameters = sum(Path(file).stat().st_size for file in files) // 4
-        cost = costs.backbone(_count(size), size.inputs, parameters, settings.size)
-        return Part("front_end", hashed_form(backbone), files), backbone.width, cost
+        facts = maker.planner.trials.of(backbone, files).backbone
+    assert facts is not None
+    parameters = sum(Path(file).stat().st_size for file in files) // 4
+    tokens = (settings.size / PATCH_SIDE) ** 2 if shape else size.text_length / LETTERS_IN_A_TOKEN
+    cost = costs.backbone(_count(size), size.inputs, parameters, tokens)
+    part = Part("front_end", hashed_form(backbone.planned(token=facts.token)), files)
+    return part, facts.width, cost

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import VARIABLE
 from genbounds.data.formats import MAX_FILE_BYTES
+from genbounds.data.image_folder import image_files
 from genbounds.pipeline.logic import imported_names, source_files
 
 NATIVELY_READ = (".safetensors", ".h5", ".hdf5", ".parquet", ".onnx")
@@ -35,6 +37,9 @@ def check_file_size(path: Path) -> None:
 
 
 def content_hash(path: Path) -> str:
+    if path.is_dir():  # It is a folder of images, whose names hold their labels.
+        listed = [(k.relative_to(path).as_posix(), content_hash(k)) for k in image_files(path)]
+        return hashlib.sha256(json.dumps(listed).encode()).hexdigest()
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -49,10 +54,10 @@ def fingerprint(name: str) -> str:
     return hashlib.sha256(os.fsencode(f"{name}={os.environ.get(name[1:])!r}")).hexdigest()
 
 
-def locate(written: str, folders: Sequence[Path]) -> Path:
+def locate(written: str, folders: Sequence[Path], or_folder: bool = False) -> Path:
     places = list(dict.fromkeys(folder / Path(written).expanduser() for folder in folders))
     for place in places:
-        if place.is_file():
+        if place.is_file() or (or_folder and place.is_dir()):
             return place
     raise GenboundsError(f"there is no file {' or '.join(map(str, places))}. Correct the path.")
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from genbounds.core.hub import BACKBONES, CONFIG
 from genbounds.pipeline.logic import digest
 from genbounds.store.layout import LOGS, PAGE, STAMPS
 
@@ -91,6 +92,13 @@ class Plan:
     """For each study, what the user is told, and whether that is a warning."""
     watched: list[str] = field(default_factory=list)
     """The missing files, folders and variables of users' code whose change would change a key."""
+
+    def note_backbones(self) -> None:
+        """Stored files may refer to these models by the paths that they had before a move."""
+        paths = {
+            next(iter(job.files["model"])) for job in self.jobs.values() if "model" in job.files
+        }
+        BACKBONES.update({path.parent: None for path in map(Path, paths) if path.name == CONFIG})
 
     def resolve(self, path: str) -> Path:
         return Path(self.results_dir, path)

@@ -20,6 +20,7 @@ from genbounds.networks.cnn import Cnn
 from genbounds.networks.own import OwnModel
 from genbounds.networks.saved_weights import WeightsFile
 from genbounds.networks.settings import Trainable
+from genbounds.networks.text_models import Transformers
 from genbounds.pipeline.settings.model import Mlp
 from genbounds.training.recipe import Recipe, TrainingSettings
 
@@ -30,21 +31,22 @@ LEFT_OUT: dict[type, tuple[str, ...]] = {
     UserObject: FILES,
     WeightsFile: FILES,
     Pretrained: (*FILES, "model", "revision"),
-    UserFile: (*FILES, "shape", "keep", "repeats"),
+    Transformers: (*FILES, "model", "revision"),
+    UserFile: (*FILES, "shape", "keep", "repeats", "tokenizer", "beside"),
     # These reach keys through another part or another job.
     Cnn: ("width", "depth"),
     Distribution: ("test_size",),
     Mlp: ("front_end",),
     Pooled: ("replacement",),
     Recipe: ("own_optimizer",),
-    Trainable: ("weights", "pretrained"),
+    Trainable: ("weights", "state", "pretrained"),
 }
 WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
     TrainedChain: ("dropout",),
     Cnn: ("shape",),
     DatasetSettings: ("test_size",),
     FilterBank: ("colours",),
-    OwnModel: ("shape", "keeps_activation"),
+    OwnModel: ("shape", "answers", "takes_tokens", "dtype"),
     Recipe: (
         *("weight_decay", "schedule", "milestones", "step_factor"),
         *("augment", "crop_padding", "image", "see_through", "scale"),
@@ -53,8 +55,10 @@ WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
     UserFile: (
         *("test_label", "test_features", "channels_last"),
         *("format", "header", "delimiter", "ignore", "categories", "missing", "drops_copies"),
-        *("groups", "standardise", "targets"),
+        *("groups", "standardise", "targets", "classes", "skip", "sheet", "resized"),
+        *("text", "context", "tokens", "quotes"),
     ),
+    WeightsFile: ("state",),
 }
 """Left out while they have the default. A new setting belongs here, with a default that means the
 old behaviour, so that keys stay as they were."""
@@ -71,6 +75,8 @@ def _left_out(settings: object) -> Iterator[str]:
             if getattr(settings, name) == _default(kind, name):
                 yield name
     match settings:
+        case UserFile(quotes=True):  # It only waives a check.
+            yield "quotes"
         case SampleSettings(pool_size=None, replacement=False):
             yield from ("pool_size", "replacement")
         case Recipe(optimizer="one_step", lr=Recipe.lr, momentum=Recipe.momentum):

@@ -11,8 +11,10 @@ import msgspec
 from genbounds.core.arrays import Shape
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
-from genbounds.data.front_ends.pretrained import backbone_files
-from genbounds.data.user_file import Summary, UserFile
+from genbounds.core.hub import model_files
+from genbounds.data.summary import Summary, summarised
+from genbounds.data.user_file import UserFile
+from genbounds.networks.weight_paths import weight_paths
 from genbounds.pipeline import costs
 from genbounds.pipeline.files import Contents, check_file_size, code_contents, content_hash, locate
 from genbounds.pipeline.jobs import Cost, Job, Plan, stamp_path
@@ -37,6 +39,12 @@ class DataSize(NamedTuple):
     rows_per_draw: float = 1.0
     """With groups, the sizes above count those, and one has so many rows on average."""
     largest_group: int = 1
+    text_length: int = 0
+    """If the inputs are texts, one has about so many letters."""
+    vocabulary: int = 0
+    """If the inputs are tokens, there are so many different ones."""
+    dtype: str = ""
+    """If the inputs are whole numbers, the user's file has them in this type."""
 
     @property
     def inputs(self) -> int:
@@ -104,7 +112,7 @@ class Planner:
     def user_file(self, written: str, defining: str | None = None) -> tuple[str, Contents]:
         """Where a data file lies or, with the name that it is ``defining``, a Python file."""
         if (written, defining) not in self._contents:
-            path = locate(written, self._folders)
+            path = locate(written, self._folders, or_folder=not defining)
             check_file_size(path)
             contents = (
                 code_contents(path, defining) if defining else {str(path): content_hash(path)}
@@ -114,34 +122,37 @@ class Planner:
         return next(iter(contents)), contents
 
     def weights_file(self, written: str) -> tuple[str, Contents]:
-        """As a data file, but of any size."""
-        path = str(locate(written, self._folders))
-        if (path, "as weights") not in self._contents:
-            self._contents[path, "as weights"] = {path: content_hash(Path(path))}
-        return path, self._contents[path, "as weights"]
+        """As a data file, but of any size, and with any shards."""
+        if (key := (written, "as weights")) not in self._contents:
+            files = weight_paths(locate(written, self._folders, or_folder=True))
+            self._contents[key] = {str(file): content_hash(file) for file in files}
+        return next(iter(self._contents[key])), self._contents[key]
 
-    def backbone(self, model: str, revision: str | None) -> Contents:
+    def pretrained(self, model: str, revision: str | None, patterns: Sequence[str]) -> Contents:
         """The files of a pretrained model, which is a folder or else a name on the hub."""
-        if (key := (model, f"backbone {revision}")) not in self._contents:
+        if (key := (model, f"{revision} {patterns}")) not in self._contents:
             places = (folder / Path(model).expanduser() for folder in self._folders)
-            files = backbone_files(model, next(filter(Path.is_dir, places), None), revision)
+            files = model_files(model, next(filter(Path.is_dir, places), None), revision, patterns)
             self._contents[key] = {str(file): content_hash(file) for file in files}
         return self._contents[key]
 
     def read_file(self, source: UserFile, key: str) -> tuple[DataSize, Summary]:
         """Reads the file, so that its faults show before any job starts; once for each key."""
         if key not in self._read:
-            name = digest([key, module_digest(UserFile.__module__)])
+            name = digest([key, module_digest(Summary.__module__)])
             note = self.plan.resolve(f"{CACHE}/shapes/{name}.json")
             try:
                 found = msgspec.json.decode(note.read_bytes(), type=tuple[DataSize, Summary])
             except (OSError, msgspec.DecodeError):
-                dataset, summary = source.summarised()
+                dataset, summary = summarised(source)
                 assert dataset.train is not None
                 names, train, test = dataset.class_names, dataset.train, dataset.test
                 counts, groups = (len(names), test.draws, train.draws), summary.largest_group
                 size = DataSize(test.shape, *counts, names, len(train.y) / train.draws, groups)
-                found = size, summary
+                texts = dataset.texts[0] if dataset.texts else []
+                length = math.ceil(sum(map(len, texts)) / max(1, len(texts)))
+                size = size._replace(text_length=length, vocabulary=summary.vocabulary)
+                found = size._replace(dtype=summary.dtype), summary
                 with suppress(GenboundsError):
                     write_text(note, msgspec.json.encode(found).decode())
             self._read[key] = found

@@ -3,7 +3,7 @@ of its own keeps torch out of planning."""
 
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,10 +13,13 @@ from pydantic import TypeAdapter
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import files_used, places_searched, variables_used
 from genbounds.core.usercode import UserObject, exit_fault
+from genbounds.data.front_ends.pretrained import BackboneFacts, Pretrained
 from genbounds.measures.own import named_arguments
 from genbounds.networks.architectures import ARCHITECTURES
-from genbounds.networks.facts import ModelFacts
+from genbounds.networks.facts import ModelFacts, check_size
 from genbounds.networks.network import Architecture, Network
+from genbounds.networks.own import OwnModel
+from genbounds.networks.text_models import Transformers
 
 CODE = "code"
 
@@ -29,9 +32,13 @@ class Trial:
     facts: ModelFacts | None = None
     no_measure: str = ""
     """If the object cannot serve as a bound or a measure, this says why."""
+    backbone: BackboneFacts | None = None
 
 
-def probe(subject: Architecture | UserObject) -> Trial:
+Subject = Architecture | UserObject | Pretrained
+
+
+def probe(subject: Subject) -> Trial:
     """Run a model, or only load any other object, in a new process."""
     with TemporaryDirectory() as folder:
         # The answer goes to a file, as the user's code may print to stdout.
@@ -50,9 +57,19 @@ def probe(subject: Architecture | UserObject) -> Trial:
 
 
 def _facts(architecture: Architecture) -> ModelFacts:
-    from genbounds.networks.inspection import inspect
+    import torch
 
-    return inspect(Network(architecture, architecture.initial_weights(0)))
+    from genbounds.networks.inspection import inspect, tells_dtypes_apart
+
+    if not isinstance(architecture, OwnModel | Transformers):
+        with torch.device("meta"):  # This takes no memory.
+            parameters = architecture.module().parameters()
+        check_size(sum(parameter.numel() for parameter in parameters))
+    facts = inspect(network := Network(architecture, architecture.initial_weights(0)))
+    if not isinstance(architecture, OwnModel) or architecture.dtype == OwnModel.dtype:
+        return facts
+    with_floats = replace(architecture, dtype=OwnModel.dtype)
+    return replace(facts, minds_dtype=tells_dtypes_apart(network, with_floats))
 
 
 def _fault_as_measure(function: object, name: str) -> str:
@@ -69,6 +86,10 @@ def _answer(kind: str, given: bytes) -> Trial | str:
             code = msgspec.json.decode(given, type=UserObject)
             no_measure = _fault_as_measure(code.load(), code.object)
             return Trial(files_used(), places_searched(), variables_used(), no_measure=no_measure)
+        if kind == "pretrained":
+            from genbounds.data.front_ends.backbone import tried
+
+            return Trial([], [], [], backbone=tried(Pretrained.model_validate_json(given)))
         facts = _facts(TypeAdapter(ARCHITECTURES[kind]).validate_json(given))
         return Trial(files_used(), places_searched(), variables_used(), facts)
     except GenboundsError as error:

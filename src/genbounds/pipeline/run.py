@@ -14,7 +14,8 @@ from genbounds.data.user_file import UserFile
 from genbounds.networks.network import InitialisationSettings, Snapshot
 from genbounds.networks.settings import Trainable
 from genbounds.pipeline import costs
-from genbounds.pipeline.data_jobs import PlannedData, images_of, plan_data, plan_source
+from genbounds.pipeline.data_jobs import images_of, plan_data, plan_source
+from genbounds.pipeline.file_jobs import PlannedData
 from genbounds.pipeline.job_maker import JobMaker, Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.keys import hashed_form
@@ -26,6 +27,7 @@ from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.model import OwnModel
 from genbounds.pipeline.settings.study import Experiment
 from genbounds.pipeline.settings.train import OwnOptimizer
+from genbounds.report.declarations import Route
 from genbounds.training.recipe import Recipe, TrainingSettings
 from genbounds.training.train import training_path
 
@@ -64,19 +66,33 @@ class Run(JobMaker):
         self.risk, self.risk_parts = plan_risk(self, self.study, self.size, self.facts.outputs)
         self._multiplications = self.facts.multiplications or GUESSED_MULTIPLICATIONS
         self._check_size()
-        self._snapshot: int | None = None
+        self._snapshot: float | None = None
         self.sample, self.checkpoint = self._importing(entry) if entry else self.training(draw=0)
         self.measured = self._measuring()
 
     # For analyses
 
-    def at_snapshot(self, epoch: int) -> "Run":
+    @property
+    def snapshots(self) -> list[float]:
+        """The weights were kept after these epochs, besides the last."""
+        return sorted(self.entry.earlier if self.entry else self.study.train.snapshot_epochs())
+
+    def at_snapshot(self, epoch: float) -> "Run":
         """Return the same run, as if each of its trainings had ended there."""
         run = copy.copy(self)
         run._snapshot, run.label = epoch, f"{self.label[:-1]}, epoch={epoch})"
-        run.checkpoint = run.training(draw=0)[1]
+        if self.entry:
+            run.checkpoint = run._importing(replace(self.entry, final=self.entry.earlier[epoch]))[1]
+        else:
+            run.checkpoint = run.training(draw=0)[1]
         run.measured = run._measuring()
         return run
+
+    def route(
+        self, into: dict[str, str], epoch: float | None, measures: list[str] | None = None
+    ) -> Route:
+        """Send rows to the tables over time. A stored network from elsewhere knows no epoch."""
+        return Route(into, epoch, measures, self.entry.epoch if self.entry else None)
 
     def training(self, draw: int, first: int | None = None) -> tuple[Job, Job]:
         """Plan a training set and the training on it. Each ``draw`` is an independent set.
@@ -105,16 +121,20 @@ class Run(JobMaker):
         if self._snapshot is None:
             return sample, trained
         cost = costs.sampling(4 * self.facts.parameters)
-        return sample, self.add("snapshot", Snapshot(self._snapshot), {"checkpoint": trained}, cost)
+        return sample, self.add(
+            "snapshot", Snapshot(int(self._snapshot)), {"checkpoint": trained}, cost
+        )
 
     @property
     def initial(self) -> Job:
         """Training starts here. A checkpoint that lists no initial weights gets the seed's."""
         if self.entry and self.entry.initial:
-            return self._initial(0, weights_part(self, "checkpoints", self.entry.initial))
+            return self._initial(
+                0, weights_part(self, self.study, "checkpoints", self.entry.initial)
+            )
         model, start = self.study.model, None
         if isinstance(model, Trainable) and model.weights:
-            start = weights_part(self, "model.weights", model.weights, partial=True)
+            start = weights_part(self, self.study, "model.weights", model.weights)
         return self._initial(self.seed, start)
 
     def optimizer_parts(self) -> list[Part]:
@@ -164,7 +184,7 @@ class Run(JobMaker):
 
     @property
     def is_grouped(self) -> bool:
-        return isinstance(self.study.data, UserFile) and self.study.data.groups is not None
+        return getattr(self.study.data, "groups", None) is not None or self.study.tokens == "next"
 
     def rows(self, draws: float) -> int:
         """Count the rows of so many draws, which with groups is an estimate."""
@@ -222,8 +242,9 @@ class Run(JobMaker):
 
     def _measuring(self) -> Job:
         cost = self.scoring_cost(self.m + self.size.test_size)
-        parts = [self.model, *(self.risk_parts if self.risk.target_range else ())]
-        return self.add("measure", None, self.trained_and_data, cost, parts)
+        parts = [self.model, *(() if self.risk.has_classes else self.risk_parts)]
+        lists_rows = {"lists_rows": True} if self.entry and self.entry.rows else None
+        return self.add("measure", lists_rows, self.trained_and_data, cost, parts)
 
     def _data_numbers(self) -> int:
         if self._is_deformed:
@@ -259,12 +280,12 @@ class Run(JobMaker):
         if entry.rows and self.is_grouped:
             message = f"line {entry.line} lists rows, and with groups a sample takes whole ones."
             raise self.refusal("data.groups", f"{message} Let the file hold just the training set.")
-        contents = self.planner.weights_file(entry.rows)[1] if entry.rows else None
+        contents = self.planner.user_file(entry.rows)[1] if entry.rows else None
         rows = Part("rows", hashed_form(GivenRows(self.size.pool_size)), contents)
         inputs = {"sample": self.add("sample", None, {}, parts=[rows])}
         if entry.initial:
             inputs["initial"] = self.initial
-        parts = [self.model, weights_part(self, "checkpoints", entry.final)]
+        parts = [self.model, weights_part(self, self.study, "checkpoints", entry.final)]
         cost = costs.sampling(4 * self.facts.parameters)
         return inputs["sample"], self.add("import_checkpoint", None, inputs, cost, parts)
 

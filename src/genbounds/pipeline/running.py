@@ -154,6 +154,7 @@ def running(settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
         if plan.finished(job):
             sys.exit(0)
         check_unchanged(job)
+        plan.note_backbones()
         resume = ResumeFile(plan.resolve(resume_path(job.key)), plan.options.checkpoint_seconds)
         if plan.options.device == "auto" and job.device == "cpu" and job.cost.gpu_seconds:
             log.debug("device auto: using the CPU, as this job would not gain from a GPU")

@@ -10,6 +10,7 @@ from genbounds.core.arrays import NO_EXAMPLES, Row
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.network import Architecture
 from genbounds.networks.own import OwnModel
+from genbounds.networks.text_models import Transformers
 from genbounds.pipeline.running import RunningJob
 from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.examples import DatasetFile, SampleFile
@@ -41,7 +42,7 @@ def task_of(job: Job, trained: str = "checkpoint", **parts: Any) -> Task:
         is_chain=not settings.get("general"),
         is_random=settings.get("is_random", False),
         seed=settings.get("seed", 0),
-        provenance=Provenance(own_code=isinstance(model, OwnModel)),
+        provenance=Provenance(own_code=isinstance(model, OwnModel | Transformers)),
     )
     if model and job.reads(trained):
         checkpoint = CheckpointFile(job.file(trained)).load(model)

@@ -10,13 +10,12 @@ import msgspec
 from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import VARIABLE, matches
-from genbounds.core.usercode import UserObject
+from genbounds.data.front_ends.pretrained import BackboneFacts
 from genbounds.networks.facts import ModelFacts
-from genbounds.networks.network import Architecture
 from genbounds.pipeline.files import Contents, fingerprint, paths_named, variables_named
 from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.logic import digest, module_digest
-from genbounds.pipeline.probe import probe
+from genbounds.pipeline.probe import Subject, probe
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Tried:
     watched: list[str]
     """A change at these places would change ``contents``. A job may look at no others."""
     no_measure: str = ""
+    backbone: BackboneFacts | None = None
 
 
 def _state(place: str) -> str:
@@ -45,7 +45,7 @@ class Trials:
         self._folder, self._watched = folder, watched
         self._known: dict[str, Tried] = {}
 
-    def of(self, subject: Architecture | UserObject, named: Contents) -> Tried:
+    def of(self, subject: Subject, named: Contents) -> Tried:
         # The folder and the path count, as the same code finds other files elsewhere.
         identity = [hashed_form(subject), named, os.getcwd(), os.environ.get("PYTHONPATH")]  # noqa: PTH109
         if (key := digest([identity, module_digest(probe.__module__)])) not in self._known:
@@ -88,7 +88,7 @@ def _is_setting(variable: str) -> bool:
     return value is not None and not (os.sep in value and os.path.exists(value))  # noqa: PTH110
 
 
-def _tried_anew(subject: Architecture | UserObject, named: Contents, note: Path) -> Tried:
+def _tried_anew(subject: Subject, named: Contents, note: Path) -> Tried:
     trial = probe(subject)
     is_measure, files = not (trial.facts or trial.no_measure), [*named, *trial.files]
     spelt = list(paths_named(files, getattr(subject, "args", {}), is_tried=not is_measure))
@@ -98,7 +98,7 @@ def _tried_anew(subject: Architecture | UserObject, named: Contents, note: Path)
     contents |= {name: fingerprint(name) for name in variables if _is_setting(name)}
     watched = [*trial.searched, *unseen, *variables]
     states = {place: _state(place) for place in (*watched, *dict(spelt), *contents)}
-    tried = Tried(contents, trial.facts, states, watched, trial.no_measure)
+    tried = Tried(contents, trial.facts, states, watched, trial.no_measure, trial.backbone)
     with suppress(GenboundsError):
         write_text(note, msgspec.json.encode(tried).decode())
     return tried

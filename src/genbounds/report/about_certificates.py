@@ -10,12 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 from genbounds.certificates.premises import WITHHELD
 from genbounds.certificates.row import About
-from genbounds.certificates.statements import draws
+from genbounds.certificates.statements import draws, scored
 from genbounds.core.rounding import rounded
 from genbounds.methods.table import ABOUT
 from genbounds.report.briefs import even, listed
 from genbounds.report.declarations import Breakdown, Brief, Graded, Quantity, Term
-from genbounds.report.risks import about_what, is_part, is_plain, other_risk, unit, wholes, worded
+from genbounds.report.risks import (
+    about_what,
+    is_part,
+    is_plain,
+    on_what,
+    other_risk,
+    wholes,
+    worded,
+)
 from genbounds.report.wording import first_of_largest, joined
 
 if TYPE_CHECKING:
@@ -121,7 +129,7 @@ def claims(variant: "VariantTables") -> Iterator[str]:
             continue
         risk = worded(row)
         what = f"{about.noun or f'{about.predictor} network'}'s {risk.name}"
-        what += "" if is_plain(row) else f" on a new {unit(row)}"
+        what += "" if is_plain(row) else f" {on_what(row)}"
         if row.rigorous:
             bound = risk.at_most(row.certificate)
             claim = f"with confidence {row.confidence:.15g}, the {what} is {bound}"
@@ -242,16 +250,16 @@ def terms(tables: "Tables") -> Iterator[Term]:
     risk = other_risk(rows)
     yield Term(
         "Certificate",
-        f"An upper bound on the {'risk on new data' if risk else 'error on new examples'}, which a "
+        f"An upper bound on the {'risk' if risk else 'error on new examples'}, which a "
         "theorem guarantees with the stated confidence. It is vacuous if "
         f"{'it is not below the baseline' if risk else 'a constant guess does as well'}.",
     )
     if risk:
         yield Term(f"The risk: {risk.name}", f"{risk.meaning} {about_what(rows)}")
-        scored = " or ".join(dict.fromkeys(map(draws, rows.itertuples())))
+        units = " or ".join(dict.fromkeys(map(scored, rows.itertuples())))
         yield Term(
             "L, X, n and kl",
-            f"In a formula, L is the risk, and X is the loss on one of the n scored {scored}. Both "
+            f"In a formula, L is the risk, and X is the loss on one of the n scored {units}. Both "
             "are shares of the loss's range, from 0 to 1. Tables give the risk's own units."
             + (" A group's loss is the mean over its rows." if tables.has_groups else ""),
             "kl(q‖L) = q ln(q/L) + (1 − q) ln((1 − q)/(1 − L))",

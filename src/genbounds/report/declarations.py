@@ -59,10 +59,12 @@ class Route:
 
     into: dict[str, str]
     """This maps a table of the job to one of the study. The job's other tables are left out."""
-    snapshot: int | None = None
+    snapshot: int | float | None = None
     """This is the snapshot's epoch, or None for the end of training."""
     measures: list[str] | None = None
     """Only these measures are kept. None keeps all."""
+    last: int | float | None = None
+    """Training ended at this epoch, where the run itself does not say."""
 
 
 class Derived(NamedTuple):

@@ -21,7 +21,11 @@ NEW = {
     "example": "a new example",
     "group": "a new group, whose loss is the mean over its rows",
     "row": "a new row, so that larger groups weigh more",
+    "document": "a new document, whose loss is the mean over its tokens",
+    "token": "a fresh token after each scored context. That says nothing about new documents",
 }
+UNIGRAM = "the best unigram model"
+SMOOTHED = "The mean of −log₂ p for the next token, with a uniform guess mixed into p."
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,19 @@ BUILT_IN = {
         "probabilities with the share {}.",
         "in nats",
     ),
+    "next_token(per=document)": Worded(
+        "loss on documents",
+        UNIGRAM,
+        f"{SMOOTHED} Documents are the independent draws, and each counts alike.",
+        "in bits per token",
+    ),
+    "next_token(per=token)": Worded(
+        "loss on tokens",
+        UNIGRAM,
+        f"{SMOOTHED} The bound is on the loss that is expected after the scored contexts, so a "
+        "model may have a small one and yet fail on any other text.",
+        "in bits per token",
+    ),
 }
 
 
@@ -143,6 +160,7 @@ def worded(row: Any) -> Worded:
     title, settings = match[1], match[2] or ""
     key, _, value = settings.partition("=")
     found = BUILT_IN.get(f"{title}({key}=…)" if key else title)
+    found = found or BUILT_IN.get(f"{title}({settings.partition(',')[0]})")
     # A user's function may have a built-in's name. With real targets it has a second setting.
     if found is None or (key == "range" and "=" in value):
         meaning = f"The mean of your own loss function, with {settings}."
@@ -153,6 +171,17 @@ def worded(row: Any) -> Worded:
 
 def unit(row: Any) -> str:
     return _text(row, "unit", "example")
+
+
+def on_what(row: Any) -> str:
+    return "after the scored contexts" if unit(row) == "token" else f"on a new {unit(row)}"
+
+
+def counted(tables: "Tables") -> str:
+    """Name what m counts."""
+    if (risk := other_risk(tables["runs"])) and risk.constant == UNIGRAM:
+        return "groups" if tables.has_groups else "documents"
+    return "groups" if tables.has_groups else "examples"
 
 
 def is_part(row: Any) -> bool:
@@ -181,7 +210,7 @@ def about_what(rows: "DataFrame", with_baseline: bool = True) -> str:
     units = dict.fromkeys(map(unit, rows.itertuples()))
     new = ", or by variant on ".join(NEW[name] for name in units)
     said = f"Certificates bound the {risk.in_units}{',' * bool(risk.units)} on {new}."
-    if units.keys() - {"example"}:
+    if units.keys() & {"group", "row"}:
         said += " With groups, m counts groups." if "example" in units else " Here m counts groups."
     return f"{said} The baseline is what {risk.constant} gets." if with_baseline else said
 

@@ -33,26 +33,37 @@ def _is_number(text: str) -> bool:
 
 def cell_text(value: Any) -> str:
     """Leave NaN blank, and escape text that a spreadsheet would run as a formula."""
-    if value is None or (isinstance(value, float) and not math.isfinite(value)):
-        return ""
-    text = str(value)
-    return (
-        f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) and not _is_number(text) else text
-    )
+    text = _plain(value)
+    return f"'{text}" if _is_formula(text) else text
+
+
+def _plain(value: Any) -> str:
+    is_blank = value is None or (isinstance(value, float) and not math.isfinite(value))
+    return "" if is_blank else str(value)
+
+
+def _is_formula(text: str) -> bool:
+    """Text that starts with the escape itself gets another, so that reading can undo it."""
+    return text.lstrip("' ").startswith(FORMULA_STARTS) and not _is_number(text)
+
+
+def _as_typed(text: str) -> str:
+    return text[1:] if text.startswith("'") and _is_formula(text[1:]) else text
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Row]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(cell_text, header))
-    writer.writerows([cell_text(row.get(column)) for column in header] for row in rows)
+    for cells in (header, *([row.get(column) for column in header] for row in rows)):
+        # The writer would leave a carriage return unquoted, which ends a row for any reader.
+        writer.writerow(cell_text(cell).replace("\r", "\n") for cell in cells)
     return text.getvalue()
 
 
 def variant_label(swept: Mapping[str, Any]) -> str:
     """Label a variant by its swept values. Without a sweep the label is empty."""
     return ", ".join(
-        ("" if key == "case" else f"{key}=") + cell_text(value) for key, value in swept.items()
+        ("" if key == "case" else f"{key}=") + _plain(value) for key, value in swept.items()
     )
 
 
@@ -92,6 +103,9 @@ class Tables:
             keep_default_na=False,
             na_values=[""],
         )
+        frame = frame.rename(columns=_as_typed)
+        for key in {*self.sweep, "bound", "quantity", "measure"}.intersection(frame):
+            frame[key] = frame[key].map(_as_typed, na_action="ignore").astype(frame[key].dtype)
         # The scorecard lacks the swept columns that it pools.
         sweep = [key for key in self.sweep if key in frame]
         swept = frame[sweep].to_dict("records") if sweep else [{}] * len(frame)

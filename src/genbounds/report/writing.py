@@ -26,7 +26,7 @@ def routed(results: Sequence[Result], routes: Mapping[int, Route]) -> list[Resul
     }
 
     def follow(run: Row, rows: RowsByTable, route: Route) -> Result:
-        last, wanted = last_epochs[repr(run)], route.measures
+        last, wanted = route.last or last_epochs[repr(run)], route.measures
         if route.snapshot and route.snapshot >= last:
             return run, {}
         return {**run, "epoch": route.snapshot or last}, {

@@ -9,7 +9,7 @@ import numpy as np
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
 from genbounds.data.dataset import MAX_NUMBERS, Dataset
-from genbounds.store.hdf5 import Stored
+from genbounds.store.hdf5 import Stored, json_array
 from genbounds.store.origin import Origin
 
 MAX_STORED = 2**17  # A synthetic sample of more numbers is drawn again, and not stored.
@@ -26,15 +26,16 @@ def _arrays(part: Examples) -> dict[str, Array]:
 class DatasetFile(Stored):
     """``test/x``, ``test/y`` and perhaps ``train/x``, ``train/y``, with flat rows.
 
-    Each part may also have ``groups``.
+    Each part may also have ``groups``, and ``texts`` holds any texts of both.
     """
 
     def save(self, dataset: Dataset, origin: Origin, backbone: str = "") -> None:
         """``backbone`` is where the pretrained model lies that gave these features, if one did."""
         parts = {"train": dataset.train, "test": dataset.test}
         seed = dataset.deformation_seed
+        arrays = {name: _arrays(part) for name, part in parts.items() if part}
         self.write(
-            {name: _arrays(part) for name, part in parts.items() if part},
+            arrays | ({"texts": json_array(dataset.texts)} if dataset.texts else {}),
             {
                 "class_names": dataset.class_names,
                 "divisor": dataset.divisor,
@@ -59,6 +60,7 @@ class DatasetFile(Stored):
             json.loads(attributes.get("class_names", "[]")),  # Older downloads have neither.
             attributes.get("divisor", 1.0),
             attributes.get("deformation_seed"),
+            self.json("texts") if "texts" in self else (),
         )
 
     def labels(self, part: str) -> Examples:

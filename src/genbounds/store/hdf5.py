@@ -15,10 +15,12 @@ import numpy as np
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.atomic import write_bytes
 from genbounds.core.errors import GenboundsError
+from genbounds.store import frozen
 from genbounds.store.containment import first_fault, in_cache
 from genbounds.store.origin import Origin
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds frozen weights by their hash. A file that has none is still of version 1."""
 CHUNK_BYTES = 2**20
 
 
@@ -64,7 +66,7 @@ def write(path: Path, arrays: Mapping[str, Any], attributes: Mapping[str, Any]) 
     # The file is built in memory, as HDF5 handles locks and a full disk badly.
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
-        _write_group(file, Entries(arrays, {"format_version": FORMAT_VERSION, **attributes}))
+        _write_group(file, Entries(arrays, {"format_version": 1, **attributes}))
     write_bytes(path, image.getbuffer())
 
 
@@ -77,7 +79,10 @@ def _write_group(group: h5py.Group, entries: Entries) -> None:
             _write_group(group.create_group(name, track_order=True), inner)
             continue
         array = np.asarray(value)
-        if array.ndim and array.size:
+        if group.name != "/" and (reference := frozen.reference_to(array)):
+            group.create_dataset(name, data=reference[1]).attrs[frozen.SOURCE] = reference[0]
+            group.file.attrs["format_version"] = FORMAT_VERSION
+        elif array.ndim and array.size:
             rows = min(len(array), max(1, CHUNK_BYTES * len(array) // array.nbytes))
             chunk = (rows, *array.shape[1:])
             group.create_dataset(name, data=array, chunks=chunk, fletcher32=True)
@@ -170,7 +175,14 @@ class Stored:
 
     def group(self, name: str) -> Weights:
         with self._entry(name) as entry:
-            return {inner: np.asarray(array[()]) for inner, array in entry.items()}
+            arrays = {inner: np.asarray(array[()]) for inner, array in entry.items()}
+            has_any = entry.file.attrs["format_version"] > 1
+            sources = {k: entry[k].attrs.get(frozen.SOURCE) for k in arrays if has_any}
+        return arrays | {
+            inner: frozen.referred_to(str(source), arrays[inner], self.path)
+            for inner, source in sources.items()
+            if source
+        }
 
     def json(self, name: str) -> Any:
         return json.loads(self.array(name).tobytes())

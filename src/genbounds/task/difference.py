@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Answers, Array
 from genbounds.task.risk import Range, Risk
 
 
@@ -41,8 +41,8 @@ class Difference(Risk):
         return False
 
     @property
-    def keeps_activation(self) -> bool:
-        return True
+    def answers(self) -> Answers:
+        return "targets"  # It takes the outputs as they are.
 
     def strata(self, y: Array) -> list[Array]:
         return self.of.strata(y)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import Field
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Answers, Array
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.parts import Planned
 from genbounds.core.usercode import UserObject
@@ -75,8 +75,8 @@ class Bounded(OnTargets):
         return self.targets or ((-math.inf, math.inf) if self.has_real_labels else None)
 
     @property
-    def keeps_activation(self) -> bool:
-        return True
+    def answers(self) -> Answers:
+        return "targets"  # It takes the outputs as they are.
 
     @property
     def title(self) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from pydantic import ValidationError
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Answers, Array
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.parts import Named
 from genbounds.core.settings import BadSetting, Count
@@ -95,9 +95,9 @@ class Risk(Named):
         return None
 
     @property
-    def keeps_activation(self) -> bool:
-        """Whether the loss needs a module's outputs as they are, and not the logits behind them."""
-        return self.target_range is not None
+    def answers(self) -> Answers:
+        """The loss needs these of a module."""
+        return "classes" if self.target_range is None else "targets"
 
     def surrogate(
         self, centre: "Tensor", deviation: "Tensor", y: "Tensor", weights: "Tensor | None" = None
@@ -128,7 +128,7 @@ class Risk(Named):
 
     def counted(self, outputs: Array, y: Array) -> Array:
         """Say for each row whether it enters the mean."""
-        return np.ones(len(y), bool)
+        return np.ones(y.shape, bool)
 
     def predictions(self, outputs: Array) -> Array:
         """Return what the certified predictor answers."""
@@ -142,6 +142,16 @@ class Risk(Named):
         return min(high, low + (high - low) * share + ROUNDING * (abs(low) + abs(high)))
 
     # The rest follows from the above.
+
+    @property
+    def keeps_activation(self) -> bool:
+        """Whether the loss needs a module's outputs as they are, and not the logits behind them."""
+        return self.answers != "classes"
+
+    @property
+    def has_classes(self) -> bool:
+        """Otherwise the labels are real targets or tokens, and there are no margins."""
+        return self.target_range is None and self.answers != "tokens"
 
     @property
     def is_ranking(self) -> bool:

@@ -12,6 +12,7 @@ from genbounds.core.margins import margins
 from genbounds.core.parts import refusing_planned
 from genbounds.core.settings import Count, by_name
 from genbounds.task.class_risks import BalancedError, ClassError, OneMinusF1, OneMinusPrecision
+from genbounds.task.next_token import NextToken
 from genbounds.task.own_risk import Bounded
 from genbounds.task.real_risks import Absolute, Brier, LogLoss, Squared
 from genbounds.task.risk import Risk, class_shares, two_columns
@@ -27,6 +28,7 @@ __all__ = [
     "ClassError",
     "Error",
     "LogLoss",
+    "NextToken",
     "OneMinusF1",
     "OneMinusPrecision",
     "Risk",
@@ -93,6 +95,7 @@ RISKS: dict[str, type[Risk]] = {
     "squared": Squared,
     "brier": Brier,
     "log_loss": LogLoss,
+    "next_token": NextToken,
 }
 STORED_RISKS = RISKS | {"bounded": Bounded}
 ERROR = Error()

@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from genbounds.core.arrays import Array, Examples
+from genbounds.core.arrays import NO_TOKEN, Array, Examples
+from genbounds.task.next_token import NextToken
 from genbounds.task.risk import Risk
 
 
@@ -52,9 +53,11 @@ class Units:
     repeated: Sequence[int] = ()
     """The rows at these positions count at the worst loss, since they may be copies."""
 
-    @classmethod
-    def of(cls, risk: Risk, examples: Examples, repeated: Sequence[int] = ()) -> Self:
-        return cls(risk, examples.y, examples.groups, repeated)
+    @staticmethod
+    def of(risk: Risk, examples: Examples, repeated: Sequence[int] = ()) -> "Units":
+        if isinstance(risk, NextToken):
+            return TextUnits(risk, examples.y, examples.groups, repeated)
+        return Units(risk, examples.y, examples.groups, repeated)
 
     @property
     def is_plain(self) -> bool:
@@ -66,6 +69,10 @@ class Units:
     def name(self) -> str:
         """A certificate is about a new one of these."""
         return "example" if self.groups is None else "row" if self.risk.group_cap else "group"
+
+    @property
+    def premise(self) -> str:
+        return f"independent {'examples' if self.groups is None else 'groups'}"
 
     @cached_property
     def strata(self) -> list[Stratum]:
@@ -131,6 +138,72 @@ class Units:
         return 1 / float(
             (weights if self.groups is None else np.bincount(self.groups, weights)).max()
         )
+
+
+@dataclass(frozen=True)
+class TextUnits(Units):
+    """Each token has a loss, and the units are the tokens themselves or else whole documents.
+
+    A document is a row or, with groups, all the rows of one.
+    """
+
+    risk: NextToken
+
+    @property
+    def name(self) -> str:
+        return self.risk.per
+
+    @property
+    def premise(self) -> str:
+        return (
+            "tokens that are each scored once" if self.name == "token" else "independent documents"
+        )
+
+    @cached_property
+    def _lengths(self) -> Array:
+        return np.asarray((self.y != NO_TOKEN).sum(axis=1))
+
+    @cached_property
+    def row_shares(self) -> Array:
+        """Each row has this share in the risk."""
+        of_units = 1 if self.name == "token" else self._unit_lengths[self.strata[0].units]
+        return np.asarray(self._lengths / of_units / self.n)
+
+    @cached_property
+    def _unit_lengths(self) -> Array:
+        return np.bincount(self.strata[0].units, self._lengths)
+
+    @property
+    def n(self) -> int:
+        return int(self._lengths.sum()) if self.name == "token" else self.strata[0].n
+
+    def of_units(self, losses: Array) -> Array:
+        """Return the loss of each token or document."""
+        if self.name == "token":
+            return np.asarray(losses[self.y != NO_TOKEN])
+        totals = np.bincount(self.strata[0].units, row_means(losses, self.y) * self._lengths)
+        return np.asarray(np.minimum(1, totals / self._unit_lengths))
+
+    def means(self, losses: Array) -> list[float | None]:
+        return [float(self.row_shares @ row_means(losses, self.y))]
+
+    def baseline(self) -> float:
+        return self.risk.baseline(self.y, None if self.name == "token" else self.row_shares)
+
+    def fit_weights(self) -> Array:
+        return np.asarray(self.row_shares * len(self.y), np.float32)
+
+    def effective_n(self) -> int:
+        return self.n
+
+    def fewest(self) -> float:
+        return 1 / float(np.bincount(self.strata[0].units, self.row_shares).max())
+
+
+def row_means(losses: Array, y: Array) -> Array:
+    """Average over the scored tokens of each row."""
+    is_scored = y != NO_TOKEN
+    return np.asarray((losses * is_scored).sum(axis=1) / is_scored.sum(axis=1))
 
 
 def observed_risk(risk: Risk, outputs: Array, examples: Examples) -> float:

@@ -54,7 +54,9 @@ def fit(
             if epoch in recipe.snapshots:
                 snapshots |= {f"{epoch}:{k}": array for k, array in trainer.weights().items()}
             on_margins = f"margin error {figures.margin_error:.4f}"
-            progress.finished(epoch, f"loss {figures.loss:.4g}" if recipe.scale else on_margins)
+            progress.finished(
+                epoch, on_margins if recipe.has_margins else f"loss {figures.loss:.4g}"
+            )
             if status is None and epoch == rule.epochs:
                 status = "converged"
             elif status is None and epoch >= rule.max_epochs:

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from genbounds.core.arrays import NO_TOKEN
+
 Loss = Callable[[Tensor, Tensor], Tensor]
 
 
@@ -31,11 +33,17 @@ def bounded_cross_entropy(logits: Tensor, y: Tensor, bound: float = 4.0) -> Tens
     return -(floor + (1 - 2 * floor) * likelihood).log().mean()
 
 
+def _next_token(log_probabilities: Tensor, y: Tensor) -> Tensor:
+    is_scored = y != NO_TOKEN
+    return -(log_probabilities * is_scored).sum() / (is_scored.sum() * math.log(2))
+
+
 _UNBOUNDED: dict[str, Loss] = {
     "sigmoid_ce": lambda f, y: functional.binary_cross_entropy_with_logits(f, _one_hot(f, y)),
     "squared": lambda f, y: functional.mse_loss(f, _one_hot(f, y)),
     "softmax_ce": functional.cross_entropy,
     "logistic": _logistic,
+    "next_token": _next_token,
 }
 _OF_TARGETS: dict[str, Loss] = {"squared": functional.mse_loss, "absolute": functional.l1_loss}
 

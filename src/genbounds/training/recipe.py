@@ -13,7 +13,7 @@ OptimizerName = Literal[
 ScheduleName = Literal["constant", "cosine", "step"]
 Augmentation = Literal["flip", "crop"]
 LossName = Literal["sigmoid_ce", "softmax_ce", "squared", "logistic", "bounded_ce"]
-TrainingLoss = Literal[LossName, "absolute"]
+TrainingLoss = Literal[LossName, "absolute", "next_token"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ class Recipe:
     """If so, the loss gets the logits from before the output activation. Keys hold this name."""
     scale: tuple[float, float] | None = None
     """Real targets are learned less the first of these, and over the second."""
+
+    @property
+    def has_margins(self) -> bool:
+        """Real targets and tokens have none."""
+        return not (self.scale or self.loss == "next_token")
 
     def rate(self, epoch: int, epochs: int) -> float:
         """Return the factor on ``lr`` in this epoch, where epochs count from 1.

@@ -52,7 +52,8 @@ class ReferenceTrainer:
             targets = (sample.y[:, None] - recipe.scale[0]) / recipe.scale[1]
             self._y = torch.tensor(targets, dtype=torch.float32, device=device)
         else:
-            self._y = torch.tensor(sample.y, dtype=torch.int64, device=device)
+            dtype = torch.int64 if recipe.has_margins else None  # A corpus keeps its narrow ids.
+            self._y = torch.tensor(sample.y, dtype=dtype, device=device)
         self._loss = loss_function(recipe.loss, recipe.loss_bound, bool(recipe.scale))
         self._optimizer = make_optimizer(self._module.parameters(), recipe, not self.on_host)
         self._rates = [group.get("lr") for group in self._optimizer.param_groups]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import NO_TOKEN, Array
 from genbounds.core.margins import error_rate, margins
 from genbounds.networks.network import Status
 from genbounds.training.recipe import Recipe, StopRule, Trainer
@@ -29,6 +29,8 @@ def mean_loss(recipe: Recipe, logits: Array, y: Array) -> float:
     if recipe.scale:  # It is in the targets' own units.
         misses = np.abs(recipe.scale[0] + recipe.scale[1] * logits[:, 0] - y)
         return float((misses if name == "absolute" else misses**2).mean())
+    if name == "next_token":
+        return float(-logits[y != NO_TOKEN].mean() / math.log(2))
     if name == "logistic":
         return float(np.logaddexp(0, -margins(logits, y)).mean() / math.log(2))
     one_hot = y[:, None] == np.arange(logits.shape[1])
@@ -62,8 +64,8 @@ def check(
     logits, labels = np.concatenate(seen_logits), np.concatenate(seen_labels)
     if not np.isfinite(logits).all():
         return Check(math.nan, math.nan, math.nan, len(labels)), "diverged"
-    errors = math.nan, math.nan  # Real targets have no margins.
-    if not recipe.scale:
+    errors = math.nan, math.nan
+    if recipe.has_margins:
         found = margins(logits, labels)
         errors = error_rate(found, rule.margin or 0.0), error_rate(found)
     figures = Check(*errors, mean_loss(recipe, logits, labels), len(labels))

@@ -64,7 +64,9 @@ def _claim(row: Mapping[str, str]) -> str:
     delta = float(row["delta"]) + float(row["delta_mc"])
     premises = row.get("premises") or "independent examples; a prior that saw none of them"
     if row.get("risk", "error") != "error" or row.get("unit") not in (None, "", "example"):
-        subject += f"; {row['risk']} on a new {row.get('unit') or 'example'}"
+        unit = row.get("unit") or "example"
+        on_what = "after the scored contexts" if unit == "token" else f"on a new {unit}"
+        subject += f"; {row['risk']} {on_what}"
     return f"about {subject}; n = {float(row['n']):,.0f}; δ = {delta:.12g}; premises: {premises}"
 
 

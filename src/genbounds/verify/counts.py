@@ -86,15 +86,21 @@ def fresh_draws(
 
     program = file.program()
     assert program is not None
-    machine, state = Machine(program), evidence.state
-    deviations = {name: np.sqrt(array, dtype=float) for name, array in posterior.variance.items()}
+    machine, networks = Machine(program), drawn_networks(evidence.state, posterior, rng)
     for _ in range(math.ceil(predictions / machine.rows)):
         batch = rng.integers(rows, size=machine.rows)
-        drawn = {
+        yield batch, losses(batch, machine.logits(next(networks), scored.take(batch).x)), True
+
+
+def drawn_networks(
+    state: Weights, posterior: Gaussian, rng: np.random.Generator
+) -> Iterator[Weights]:
+    deviations = {name: np.sqrt(array, dtype=float) for name, array in posterior.variance.items()}
+    while True:
+        yield state | {
             name: np.asarray(mean + deviations[name] * rng.standard_normal(mean.shape))
             for name, mean in posterior.mean.items()
         }
-        yield batch, losses(batch, machine.logits(state | drawn, scored.take(batch).x)), True
 
 
 def counts_of(drawn: Iterable[Drawn]) -> Counts:

@@ -7,14 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Examples
 from genbounds.data.names import folded
 from genbounds.verify.loss import Risk
 from genbounds.verify.units import Units
 
 
-def label_faults(risk: Risk, y: Array) -> Iterator[str]:
-    if risk.targets:
+def label_faults(risk: Risk, examples: Examples) -> Iterator[str]:
+    x, y = examples
+    if risk.per:
+        is_next = x[:, 1:].shape == y.shape and ((y == x[:, 1:]) | (y == -1)).all()
+        if not (
+            is_next and (y >= 0).any(axis=1).all() and -1 <= x.min() <= x.max() < risk.vocabulary
+        ):
+            yield "its labels are not the tokens that follow, within its vocabulary"
+    elif risk.targets:
         if not (risk.targets[0] <= y.min() and y.max() <= risk.targets[1]):
             yield "a label lies outside the declared range"
     elif y.dtype.kind == "f" or y.min() < 0:

@@ -25,7 +25,7 @@ from genbounds.verify.loss import Risk
 from genbounds.verify.premises import Premises, of_cached, of_saved
 from genbounds.verify.risks import risk_of
 from genbounds.verify.tails import Limits
-from genbounds.verify.units import Units
+from genbounds.verify.units import Units, units_of
 
 Result = TypeVar("Result")
 Learn = Callable[[Examples], Predictor]
@@ -79,7 +79,7 @@ class Evidence:
 
     @cached_property
     def units(self) -> Units:
-        return Units(self.risk, self.scored)
+        return units_of(self.risk, self.scored)
 
     @property
     def part(self) -> int | None:
@@ -113,7 +113,7 @@ class Evidence:
 
     def at_worst(self, losses: Array) -> Array:
         """Return the rows' losses as a theorem must count them."""
-        return np.where(np.isin(np.arange(len(losses)), self.premises.repeated), 1.0, losses)
+        return np.where(np.isin(np.arange(len(losses)), self.premises.repeated), 1.0, losses.T).T
 
     def number(self, column: str) -> float:
         return float(self.row[column] or "nan")
@@ -158,11 +158,11 @@ class Evidence:
         elif not risk.counted:  # Otherwise the losses tell how many rows count.
             n = units.n if self.part is None else units.counts[self.part]
             if self.number("n") != n:
-                draws = "groups" if units.is_grouped else "examples"
+                draws = f"{risk.per or ('group' if units.is_grouped else 'example')}s"
                 yield f"n is {row['n']}, and the prior left {n} {draws} unseen"
         if (row.get("unit") or "example") != units.name:  # Earlier releases have no such column.
             yield f"it is about a new {units.name}, and its unit is {row.get('unit')!r}"
-        yield from declared.label_faults(risk, (self.labelled or self.scored).y)
+        yield from declared.label_faults(risk, self.labelled or self.scored)
         yield from declared.class_faults(risk, self._class_names())
         yield from declared.group_faults(units)
 
@@ -217,7 +217,7 @@ class Evidence:
         else:
             baseline = self.number("baseline")  # Rounding must not decide where the two are equal.
             yield from declared.baseline_faults(
-                Units(self.risk, self.labelled or self.scored), baseline
+                units_of(self.risk, self.labelled or self.scored), baseline
             )
         if (
             self.row["vacuous"].lower()
@@ -237,6 +237,7 @@ class Auditor(NamedTuple):
     """If so, its predictor never saw the scored rows, and so may choose those that count."""
     for_new_rows: bool = False
     """If so, with groups it can be about a new row."""
+    takes_tokens: bool = False
 
     def finding(self, evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
         """Audit a row, unless its theorem does not cover its risk."""
@@ -247,6 +248,10 @@ class Auditor(NamedTuple):
             return Finding([f"only a hold-out set of independent rows certifies {risk.spelt}"])
         if risk.group_cap and not self.for_new_rows:
             return Finding(["its theorem is about a new group, and not about a new row"])
+        if risk.per and (not self.takes_tokens or evidence.is_given or evidence.file.is_chain()):
+            return Finding(["its theorem or its predictor is none for a language model"])
+        if evidence.scored.y.ndim != 1 + bool(risk.per):
+            return Finding(["its examples do not have the labels that its risk needs"])
         if risk.name == "difference" and not evidence.is_given:
             return Finding(["a difference needs the predictions of two models"])
         return self.audit(evidence, draws, rng)
@@ -290,9 +295,9 @@ def saved_evidence(file: CertificateFile, row: Mapping[str, str]) -> Evidence:
     groups = [name for name in ("final", "fixed", "prior/mean") if name in file]
     state = {name: array for group in groups for name, array in file.group(group).items()}
     scored = file.scored()
-    if scored.y.shape != scored.x.shape[:1] or scored.y.dtype.kind not in "if":
+    if scored.y.shape[:1] != scored.x.shape[:1] or scored.y.dtype.kind not in "if":
         raise GenboundsError("its examples do not have one class number each")
-    ids = np.zeros(1) if scored.groups is None else scored.groups.reshape(scored.y.shape)
+    ids = np.zeros(1) if scored.groups is None else scored.groups.reshape(len(scored.y))
     if not np.array_equal(numbers := np.unique(ids), np.arange(len(numbers))):
         raise GenboundsError("its groups are not numbered from 0")
     return Evidence(row, file.settings(), scored, state, file, file, of_saved(row, file))

@@ -1,4 +1,4 @@
-"""Check that cached features are those of each image on its own."""
+"""Check that cached features are those of each input on its own."""
 
 from collections.abc import Iterator, Mapping
 
@@ -7,7 +7,7 @@ import numpy as np
 from genbounds.data.front_ends.table import FRONT_ENDS
 from genbounds.store.examples import DatasetFile
 
-IMAGES = 8
+INPUTS = 8
 TOLERANCE = 1e-3  # A row has length 1, and roots of values near 0 magnify their rounding.
 
 
@@ -27,14 +27,14 @@ def feature_faults(file: DatasetFile, backbones: Mapping[str, str]) -> Iterator[
     front_end = FRONT_ENDS[settings["name"]].model_validate(settings)
     original, features = file.input("dataset", DatasetFile).load(), file.load()
     if not original.train or not features.train:
-        yield "the features have no training images"
+        yield "the features have no training inputs"
         return
-    images, cached = original.train, features.scaled(features.train)
-    if not np.array_equal(images.y, cached.y):
-        yield "the features do not have their images' labels"
+    inputs, cached = original.for_front_end()[0], features.scaled(features.train)
+    if not np.array_equal(inputs.y, cached.y):
+        yield "the features do not have their inputs' labels"
         return
-    for row in np.linspace(0, len(images.y) - 1, IMAGES).astype(int):
-        alone = front_end.features(original.scaled(images.take([row])))
+    for row in np.linspace(0, len(inputs.y) - 1, INPUTS).astype(int):
+        alone = front_end.features(original.scaled(inputs.take([row])))
         if not np.linalg.norm(alone.x[0] - cached.x[row]) <= TOLERANCE:
-            yield f"image {row} on its own has other features than the cached ones"
+            yield f"input {row} on its own has other features than the cached ones"
             return

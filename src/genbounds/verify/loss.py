@@ -59,6 +59,9 @@ class Risk:
     """With this, the predictions choose the rows that count."""
     reported: Callable[[float], float] = float
     """The row shows this rising function of the mean loss."""
+    per: str = ""
+    """For a language model, the unit is the `document` or the `token`."""
+    vocabulary: int = 0
     name: str = "error"
     spelt: str = "error"
     group_cap: int | None = None
@@ -76,8 +79,9 @@ class Risk:
     def _shares(self, outputs: Array, y: Array) -> Array:
         assert self.loss is not None
         with np.errstate(all="ignore"):
-            loss: Array = np.asarray(self.loss(outputs, y), float)
-            return (loss - self.limits[0]) / self.width
+            return np.asarray(
+                np.subtract(self.loss(outputs, y), self.limits[0], dtype=float) / self.width
+            )
 
     def losses(self, outputs: Array, y: Array, lead: Lead = 0.0, nan: float = 1.0) -> Array:
         """Return shares of the range, with NaN for a row that does not count.

@@ -13,7 +13,7 @@ from genbounds.store.hdf5 import Stored
 from genbounds.verify import formulas
 from genbounds.verify.loss import Risk
 from genbounds.verify.risks import risk_of
-from genbounds.verify.units import Units
+from genbounds.verify.units import units_of
 
 DECLARED = {
     "draws": "equal inputs that are separate draws",
@@ -89,7 +89,7 @@ def of_cached(
         labels, inputs = source.labels(own), (source.array(f"{k}/x") for k in (own, other))
         rows = labels.rows_of(drawn.array("indices")[seen:]) if drawn else labels.x
         repeated = np.flatnonzero(repeated_rows(*inputs, groups=labels.groups)[rows])
-    tested = Units(risk_of(claimed.settings()), test).fewest()
+    tested = units_of(risk_of(claimed.settings()), test).fewest()
     return Premises(repeated, repeats, tested, objections)
 
 

@@ -85,7 +85,7 @@ class Machine:
         self._has_rehearsed = True
 
     @torch.no_grad()
-    def _batch(self, weights: Weights, x: Array) -> Array:
+    def batch(self, weights: Weights, x: Array) -> torch.Tensor:
         program = self._program
         if math.prod(program.batch_shape[1:]) != x[0].size:
             raise GenboundsError("its program takes inputs of another size")
@@ -95,7 +95,9 @@ class Machine:
         variables["x"] = self._tensor(np.resize(x.astype(float), program.batch_shape))
         if not self._has_rehearsed:
             self._rehearse(variables)
-        return np.asarray(self._run(variables, "cpu")[: len(x)].double().numpy())
+        return self._run(variables, "cpu")[: len(x)].double()
 
     def logits(self, weights: Weights, x: Array) -> Array:
-        return np.vstack([self._batch(weights, x[rows]) for rows in chunks(len(x), self.rows)])
+        return np.vstack(
+            [self.batch(weights, x[rows]).numpy() for rows in chunks(len(x), self.rows)]
+        )

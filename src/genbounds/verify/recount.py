@@ -41,6 +41,9 @@ def recount(
     risk: Risk, outputs: Array, y: Array, is_sure: bool, reference: Array | None = None
 ) -> Recount:
     """With ``is_sure``, the job counted near ties as errors, by the logits in ``reference``."""
+    if risk.per:
+        found = risk.losses(outputs, y)
+        return Recount(found, found - 2 * ROUNDING, found + 2 * ROUNDING, found - ROUNDING / 100)
     size = lead_for_ties(outputs, outputs if reference is None else reference, 1.0)
     found = risk.losses(outputs, y)
     if risk.is_count:
@@ -84,7 +87,7 @@ def recount_faults(units: Units, stored: Array, own: Recount) -> Iterator[str]:
         row = others[0]
         yield (
             f"a recount gives {len(others):,} rows another loss, such as row {row}: "
-            f"{own.found[row]:.6g} of the range, not {stored[row]:.6g}"
+            f"{own.found.flat[row]:.6g} of the range, not {stored.flat[row]:.6g}"
         )
     elif units.risk.is_count:
         if (claimed < found).sum() > 2 + MOST_NEAR_TIES * len(found):

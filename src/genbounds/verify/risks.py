@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Array, chunks
 from genbounds.core.errors import GenboundsError
 from genbounds.verify.loss import Lead, Range, Risk, by_class, is_label, margins
 from genbounds.verify.own_loss import Function, bounded, scale_of
 
 UNSPELT = (
     *("scaled", "zero_one", "number", "classes", "labels", "object", "outputs", "has_real_labels"),
+    "vocabulary",
 )
 """A row's name for its risk leaves out these settings."""
 
@@ -123,6 +124,29 @@ def log_loss(smoothing: float, classes: int) -> Risk:
     return replace(risk, classes=classes)
 
 
+def next_token(per: str, smoothing: float, vocabulary: int) -> Risk:
+    """The outputs are the log-probabilities of the tokens in ``y``, where −1 is not scored."""
+
+    def bits(log_probability: Any) -> Any:
+        mixed = np.logaddexp(
+            math.log1p(-smoothing) + log_probability, math.log(smoothing / vocabulary)
+        )
+        return -mixed / math.log(2)
+
+    def unigram(y: Array, weights: Array) -> float:
+        shares = np.zeros(vocabulary + 1)
+        for rows in chunks(len(y), 4096):
+            each = weights[rows] / (y[rows] >= 0).sum(axis=1)
+            shares += np.bincount(y[rows].ravel() + 1, each.repeat(y.shape[1]), len(shares))
+        return float(entr(shares[1:]).sum() / math.log(2))
+
+    if per not in ("document", "token"):
+        raise GenboundsError(f"a language model has no unit {per!r}")
+    limits = float(bits(0.0)), float(bits(-math.inf))
+    risk = _real(lambda outputs, y: bits(np.where(y < 0, 0, outputs)), unigram, limits)
+    return replace(risk, per=per, vocabulary=vocabulary)
+
+
 def difference(of: Risk) -> Risk:
     """The outputs of two predictors lie along a last axis. A tie or a NaN favours the second."""
 
@@ -153,6 +177,7 @@ RISKS: dict[str, Callable[..., Risk]] = {
     "squared": squared,
     "brier": brier,
     "log_loss": log_loss,
+    "next_token": next_token,
 }
 ERROR = error()
 

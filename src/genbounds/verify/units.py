@@ -69,3 +69,43 @@ class Units:
         for rows in strata:
             weights[rows] /= weights[rows].sum()
         return len(strata) / float(np.bincount(self.draw, weights).max()) if strata else 0.0
+
+
+class TokenUnits(Units):
+    """Each scored token has a loss. A document is a row, or a group of rows."""
+
+    def __init__(self, risk: Risk, examples: Examples) -> None:
+        super().__init__(risk, examples)
+        self.lengths = np.count_nonzero(self.y >= 0, axis=1)
+        of_draws = np.bincount(self.draw, self.lengths)
+        self.weights = self.lengths / (1.0 if risk.per == "token" else of_draws[self.draw])
+        self.counts = np.array([self.lengths.sum() if risk.per == "token" else len(of_draws)])
+
+    @property
+    def name(self) -> str:
+        return self.risk.per
+
+    @property
+    def n(self) -> int:
+        return int(self.counts[0])
+
+    def by_row(self, losses: Array, rows: Array | slice = slice(None)) -> Array:
+        return np.asarray(np.mean(losses, axis=1, where=self.y[rows] >= 0))
+
+    def by_unit(self, losses: Array) -> Iterator[tuple[Array, Array]]:
+        if self.name == "token":
+            means = losses[self.y >= 0]
+        else:
+            means = np.bincount(self.draw, self.weights * self.by_row(losses)).clip(max=1)
+        yield means, np.ones(1)
+
+    def means(self, losses: Array) -> Array:
+        return super().means(self.by_row(losses) if losses.ndim > 1 else losses)
+
+    def baseline(self) -> float:
+        assert self.risk.baseline
+        return self.risk.baseline(self.y, self.weights / self.weights.sum())
+
+
+def units_of(risk: Risk, examples: Examples) -> Units:
+    return (TokenUnits if risk.per else Units)(risk, examples)

@@ -1,5 +1,5 @@
 """Every front end, by its name in a config. Each has the methods ``features`` and ``apply``, and
-treats each image alone, so that no statistic of the data enters."""
+treats each input alone, so that no statistic of the data enters."""
 
 from typing import Annotated
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from genbounds.core.arrays import Array, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.core.streams import stream
+from genbounds.measures.complexity.derivatives import require_derivatives
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.subject import Subject, differentiating
 from genbounds.networks.calling import ChannelsLast, call
@@ -47,6 +48,7 @@ def _loss(subject: Subject, rows: Array) -> Tensor:
 
 def hessian_times(subject: Subject, rows: Array, vector: Array) -> Array:
     """Multiply the vector by the Hessian of the mean loss on these examples."""
+    require_derivatives(subject, 2)
     total = np.zeros(len(vector))
     with differentiating():
         for part in subject.batches(rows):
@@ -57,6 +59,7 @@ def hessian_times(subject: Subject, rows: Array, vector: Array) -> Array:
 
 
 def gradient_noise(subject: Subject) -> Value:
+    require_derivatives(subject, 1)
     rows = subject.some_rows
     total = torch.zeros(_count(subject), dtype=torch.float64, device=subject.device)
     squares = total.sum()

@@ -2,27 +2,29 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.subject import Subject, once, squared_norm
 from genbounds.measures.layer_norms import operator_norm
-from genbounds.networks.calling import call
+from genbounds.networks.calling import call, operation_name
 from genbounds.networks.layers import Convolution
 from genbounds.networks.modules import BATCH_NORMS
-from genbounds.networks.operations import AVERAGES
+from genbounds.networks.operations import AVERAGES, SCALINGS
 from genbounds.networks.steps import Diagonal, Fixed, Learned, Merge, Step
 from genbounds.networks.tracing import steps_of
 
 INEXACT = "a convolution's spectral norm is an upper bound"
+FACTORED = "two layers follow each other directly, as in LoRA, and merged they give another value"
 SKIPS = "the product runs over all layers, and ignores the skips"
 
 
@@ -75,9 +77,16 @@ def _frobenius(subject: Subject) -> Squares:
     return _frobenius_of([step.weight for step in _layers(subject)])
 
 
+def _scalings(subject: Subject) -> list[Fixed]:
+    """A constant factor in ``forward`` counts as it would in the next layer's weights."""
+    steps = (step for step in _steps(subject) if isinstance(step, Fixed))
+    return [step for step in steps if step.operation in SCALINGS]
+
+
 def _log_product(subject: Subject, squares: Squares, over_margin: bool) -> Value:
     with np.errstate(divide="ignore"):
         total = float(np.log(squares.values).sum())
+        total += 2 * float(np.log([step.lipschitz for step in _scalings(subject)]).sum())
     skips = SKIPS if any(isinstance(step, Merge) for step in _steps(subject)) else ""
     note = "; ".join(filter(None, (squares.note, skips)))
     return Value(total - 2 * math.log(subject.margin) if over_margin else total, note)
@@ -127,6 +136,31 @@ def _check_paths(subject: Subject) -> None:
             raise NotCovered(f"the weights of {step.name} are not plain parameters")
 
 
+class _SquaredConstants(TorchFunctionMode):
+    """A constant factor is a weight on each path through it, and a difference adds its paths."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        if (name := operation_name(func)) == "neg":
+            return args[0]
+        if name == "sub":
+            return args[0] + args[1]
+        if name in SCALINGS:
+            args = [k if isinstance(k, torch.Tensor) else k * k for k in args]
+        return func(*args, **kwargs or {})
+
+
+def _path_norm(over_margin: bool, subject: Subject) -> Value:
+    steps = _steps(subject)
+    sources = (
+        steps[k - 1] for step in steps if isinstance(step, Learned) for k in step.sources if k
+    )
+    is_factored = any(isinstance(step, Learned) for step in sources)
+    paths = _paths(subject) / (subject.margin**2 if over_margin else 1)
+    return subject.reported(paths, FACTORED if is_factored else "")
+
+
 @once
 @torch.no_grad()
 def _paths(subject: Subject) -> float:
@@ -135,7 +169,8 @@ def _paths(subject: Subject) -> float:
     for parameter in module.parameters():
         parameter.square_()
     try:
-        return float(call(module, torch.ones(1, *subject.shape, dtype=torch.float64)).logits.sum())
+        with _SquaredConstants():
+            return float(call(module, torch.ones(1, *subject.shape).double()).logits.sum())
     except RuntimeError as error:
         raise NotCovered(f"it cannot run in float64 ({error})") from error
 
@@ -157,6 +192,6 @@ MEASURES: dict[str, Callable[[Subject], Value]] = {
     "fro_dist": lambda s: s.reported(squared_norm(s.changes)),
     "dist_spec_init": spectral_distance,
     "param_norm": lambda s: s.reported(squared_norm(s.weights)),
-    "path_norm_over_margin": lambda s: s.reported(_paths(s) / s.margin**2),
-    "path_norm": lambda s: s.reported(_paths(s)),
+    "path_norm_over_margin": partial(_path_norm, True),
+    "path_norm": partial(_path_norm, False),
 }

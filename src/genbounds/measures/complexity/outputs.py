@@ -12,9 +12,11 @@ from genbounds.core.arrays import Array
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate, margins
 from genbounds.core.streams import stream
+from genbounds.measures.complexity.derivatives import require_derivatives
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.subject import Subject, differentiating, once
 from genbounds.networks.folding import LAYERS
+from genbounds.networks.inputs import usage_of
 from genbounds.networks.modules import as_array
 
 
@@ -37,6 +39,7 @@ def negative_entropy(subject: Subject) -> Value:
 def fisher_rao(subject: Subject) -> Value:
     """Compute the Fisher-Rao norm of Liang et al. (2019), arXiv:1711.01530. The gradient is linear
     in a factor on each example's loss, so a second backward pass gives every ⟨w, ∇ℓ⟩ at once."""
+    require_derivatives(subject, 2)
     weights = {name: w.clone().requires_grad_() for name, w in subject.tensors.items()}
     leaves, total = list(weights.values()), 0.0
     with differentiating():
@@ -70,6 +73,8 @@ def partners(y: Array, seed: int) -> Array:
 def mixup_error(subject: Subject) -> Value:
     if any(isinstance(part, nn.Embedding | nn.EmbeddingBag) for part in subject.module.modules()):
         raise NotCovered("the model has an embedding, and tokens cannot be blended")
+    if usage_of(subject.module).dtype is not None:
+        raise NotCovered("the model takes whole numbers or several parts, which cannot be blended")
     other = partners(subject.y, subject.settings.seed)
     if not len(paired := np.flatnonzero(other != np.arange(subject.m))):
         raise NotCovered("no class has two examples")

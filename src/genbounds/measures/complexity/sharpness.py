@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from genbounds.core.arrays import Weights
+from genbounds.measures.complexity.derivatives import require_derivatives
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.search import found, search
 from genbounds.measures.complexity.subject import (
@@ -29,6 +30,7 @@ Sides = dict[str, Tensor | float]
 
 def worst_weights(subject: Subject, sides: Sides, radius: float) -> dict[str, Tensor]:
     """Maximise the training loss in the box by projected ascent along the gradient's signs."""
+    require_derivatives(subject, 1)
     centre, rows = subject.tensors, subject.some_rows
     shares = {name: torch.zeros_like(weight) for name, weight in centre.items()}
 

@@ -20,8 +20,10 @@ from genbounds.measures.complexity.rows import Value, low_margin
 from genbounds.measures.norms import NO_INITIAL
 from genbounds.measures.settings import MeasureSettings
 from genbounds.networks.calling import ChannelsLast, call
-from genbounds.networks.inputs import Inputs, as_input
-from genbounds.networks.modules import as_array
+from genbounds.networks.inputs import Inputs, as_input, is_costly
+from genbounds.networks.inspection import check_unmixed
+from genbounds.networks.module_architecture import ModuleArchitecture
+from genbounds.networks.modules import COSTLY_ROWS, as_array
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.tracing import fold_batch_norms
 from genbounds.training.losses import loss_function
@@ -55,6 +57,8 @@ class Subject:
         self.loss_takes_logits = settings.loss != "squared"  # Training does the same.
         fitting = INPUTS_AT_ONCE // math.prod(self.shape) if device == "cpu" else MAX_ROWS
         self._rows_at_once = min(max(fitting, MIN_ROWS), MAX_ROWS)
+        if is_costly(self.as_trained):
+            self._rows_at_once = COSTLY_ROWS
         self.found: dict[Callable[..., Any], Any] = {}
 
     def _folded(self, weights: Weights) -> nn.Module:
@@ -64,7 +68,20 @@ class Subject:
     def batches(self, rows: Array) -> Iterator[Array]:
         return (rows[part] for part in chunks(len(rows), self._rows_at_once))
 
+    @cached_property
+    def mixing(self) -> str:
+        """Say how an output depends on the rest of its batch, if it does."""
+        try:
+            if isinstance(self._checkpoint.network.architecture, ModuleArchitecture):
+                with torch.random.fork_rng([]):
+                    check_unmixed(self.as_trained, self.x[:: -(-self.m // PROBE_ROWS)])
+        except NotCovered as reason:
+            return str(reason)
+        return ""
+
     def inputs(self, rows: slice | Array) -> Inputs:
+        if self.mixing:
+            raise NotCovered(self.mixing)
         return as_input(self.as_trained, self.x[rows])
 
     def labels(self, rows: slice | Array) -> Tensor:
@@ -191,4 +208,4 @@ def subject_of(
     if checkpoint.diverged:
         return None
     subject = Subject(checkpoint, sample, settings, device)
-    return subject if np.isfinite(subject.logits).all() else None
+    return subject if subject.mixing or np.isfinite(subject.logits).all() else None

@@ -55,5 +55,5 @@ def code_length(
     task = task_of(
         train, test, risk=risk, groups=groups, repeats=repeats, pretrained=pretrained, seed=seed
     )
-    start = import_checkpoint(initial, train.x, None, risk.keeps_activation).checkpoint.network
+    start = import_checkpoint(initial, task.train.x, None, risk.answers).checkpoint.network
     return certificate_of(method, with_networks(task, None, start))

@@ -18,10 +18,11 @@ def _parts(row: Any) -> Parts:
 
 
 def _otherwise(row: Any) -> dict[str, Any]:
+    drawn = f", a subsample of {row.mc_draws:,.0f} rows" if row.mc_draws > 0 else ""
     return stated(row, "b·ln 2 + U + ln(1/δ)", CODED.source) | {
         "meaning": "Occam's bound: with probability 1 − δ, every network that b bits describe has "
         "a risk L that obeys this; U pays for choices.",
-        "parts": lambda row: two_parts(row, f"The code's {row.bits:,.0f} bits"),
+        "parts": lambda row: two_parts(row, f"The code's {row.bits:,.0f} bits{drawn}"),
     }
 
 

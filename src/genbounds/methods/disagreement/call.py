@@ -68,7 +68,13 @@ def disagreement(
         raise GenboundsError("Give groups to both the surrogate and this call, or to neither.")
     method.require_surrogate(other.method.key, row["delta"], row["candidate_nats"])
     check_groups(unlabelled, None, groups)
-    x = other.like_scored(unlabelled)
+    if own_risk.answers == "tokens":
+        raise NotCovered("A language model is certified by hold_out_bound, code_length or certify.")
+    if (x := other.like_scored(unlabelled)).dtype.names and x.dtype != train.x.dtype:
+        raise GenboundsError(
+            "unlabelled has longer texts than the surrogate had. Pad both to one length, as with "
+            'padding="max_length".'
+        )
     inputs = Examples(as_examples(x, np.zeros(len(x), int)).x, np.full(len(x), NO_LABEL))
     (of_surrogate,) = trained_on(train.x, "unlabelled", "surrogate", inputs)
     training_sets = [of_surrogate._replace(group_ids=other.task.provenance.group_ids)]
@@ -76,7 +82,7 @@ def disagreement(
     task = task_of(
         inputs,
         is_held_out=True,
-        training_sets=training_sets,
+        training_sets=lambda scored: training_sets,
         risk=own_risk,
         groups=groups,
         repeats=repeats,

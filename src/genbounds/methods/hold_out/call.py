@@ -120,13 +120,15 @@ def hold_out_bound(
                 "A module's classes are the numbers of its outputs. Remove classes."
             )
         test = as_examples(x, y, risk)
+    elif risk.answers == "tokens":
+        raise GenboundsError("A language model must be a module, to be shown not to look ahead.")
     else:
         function, test = _as_function(model, x, y, risk, classes)
     read = function.read if function else Numbers(False).read
     task = task_of(
         test,
         is_held_out=True,
-        training_sets=trained_on(train_data, "train_data", "model", test, read),
+        training_sets=partial(trained_on, train_data, "train_data", "model", read=read),
         risk=function.risk if function else risk,
         groups=groups,
         repeats=repeats,

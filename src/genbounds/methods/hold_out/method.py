@@ -63,7 +63,7 @@ class Unchanged(Fit):
             return self.outputs(x)
         from genbounds.certificates.rescoring import in_pairs, scored_alone
 
-        return scored_alone(in_pairs(self.network.predictor(self.device)), x, seed)
+        return scored_alone(in_pairs(self.network, self.device), x, seed)
 
     def draw(self) -> Any:
         return self.network.module().eval()
@@ -91,7 +91,7 @@ class HoldOut(Rigorous):
 
     key = "hold_out"
     about = (HOLD_OUT, NOISY, GIVEN)
-    scores_test_set = is_hold_out = for_new_rows = True
+    scores_test_set = is_hold_out = for_new_rows = takes_tokens = True
 
     def check(self, task: Task) -> Checked:
         """A predictor that is no module is the task's auxiliary, and checks itself."""

@@ -121,6 +121,8 @@ def prediction_bound(
     """
     method, given = HoldOut.from_keywords(**settings), {"predictions": predictions}
     check_risk(risk)
+    if risk.answers == "tokens":
+        raise GenboundsError("A language model must be run, to show that it does not look ahead.")
     check_aligned(predictions=predictions, y=y, against=against, groups=groups)
     if repeats == "copies":
         raise GenboundsError("Copies cannot be found without inputs. Drop them, or give groups.")

@@ -10,6 +10,7 @@ import numpy as np
 from genbounds.certificates.binary_kl import UP, upper_mean
 from genbounds.certificates.row import Bound
 from genbounds.certificates.stakes import LOST, STAKES, from_wealth
+from genbounds.certificates.subsample import Subsample
 from genbounds.certificates.tails import Limits, Means, apart, bounds_from, bounds_on, jointly
 from genbounds.core.arrays import Row
 from genbounds.methods.pac_bayes.betting import betting_bound
@@ -63,7 +64,7 @@ def stochastic(method: "PacBayes", fit: Posterior, scores: Scores, units: Units)
     # Every candidate has its own estimate, so the choice is paid for in both shares of δ.
     mc_nats, counts = choice - math.log(method.delta_mc), [stratum.n for stratum in units.strata]
     observed: Means
-    if isinstance(estimate, WeightedEstimate):
+    if isinstance(estimate, WeightedEstimate | Subsample):
         observed, empirical = estimate.means, estimate.upper(units, mc_nats)
     else:
         observed, empirical = [estimate.error], [error_bound(estimate, mc_nats)]

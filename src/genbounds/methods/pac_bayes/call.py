@@ -1,6 +1,7 @@
 """A PAC-Bayes certificate for a torch model, in one call."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from torch import nn
@@ -13,7 +14,7 @@ from genbounds.api.tasks import task_of, trained_on, with_checkpoint
 from genbounds.core.errors import NotCovered
 from genbounds.core.repeats import Repeats
 from genbounds.methods.pac_bayes.method import PacBayes
-from genbounds.networks.importing import InitialWeights, with_initial_code
+from genbounds.networks.importing import InitialWeights, from_folder, with_initial_code
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.provenance import check_moved, check_own_memory
 from genbounds.task.risks import ERROR, Risk
@@ -76,7 +77,7 @@ def certify(
     Args:
         model: Any trained module that gives logits, or a real target. The posterior starts there,
             and covers the parameters with ``requires_grad``. The module is left as it is.
-        initial: The model before it saw ``x``: a module, a ``state_dict`` or the path of one.
+        initial: The model before it saw ``x``: a module, a ``state_dict``, or a path to either.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
         prior_data: If ``initial`` was trained, its inputs, which must not be those in ``x``.
         pretrained: Says that ``initial`` was trained on other examples, which are not at hand.
@@ -98,11 +99,10 @@ def certify(
             "newly made model; or bound the model itself with hold_out_bound."
         )
     train = as_examples(x, y, risk, groups)
-    training_sets = trained_on(prior_data, "prior_data", "prior", train)
     task = task_of(
         train,
         test,
-        training_sets=training_sets,
+        training_sets=partial(trained_on, prior_data, "prior_data", "prior"),
         risk=risk,
         groups=groups,
         repeats=repeats,
@@ -110,5 +110,7 @@ def certify(
         seed=seed,
         if_trained="give those examples as prior_data, or pass pretrained=True",
     )
-    task = _with_prior(task, model, initial, may_be_trained=bool(training_sets))
+    task = _with_prior(
+        task, model, from_folder(initial, model), may_be_trained=prior_data is not None
+    )
     return certificate_of(method, replace(task, auxiliary=mc_seed), device)

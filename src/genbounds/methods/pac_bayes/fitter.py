@@ -37,7 +37,8 @@ class PosteriorFitter(ABC):
         self.posterior, self._schedule, self._risk, self._n = posterior, schedule, risk, len(y)
         self._x, self._y = x, torch.tensor(y, device=posterior.optimised()[0].device)
         self._weights, self._effective_n = row_weights(units, self._y.device), units.effective_n()
-        self.batch_size = schedule.batch_size or min(250, math.ceil(self._n / MIN_STEPS))
+        most = 16 if risk.answers == "tokens" else 250
+        self.batch_size = schedule.batch_size or min(most, math.ceil(self._n / MIN_STEPS))
         parameters = self.posterior.optimised()
         self.optimizer: torch.optim.Optimizer = (
             torch.optim.RMSprop(parameters, schedule.lr, alpha=0.9)

@@ -29,6 +29,7 @@ Sampling = Literal["per_example", "whole_network"]
 DEFAULT_DRAWS: dict[Sampling, int] = {"per_example": 500_000, "whole_network": 1000}
 MC_BATCH, MC_BATCHES = 32, 16_000
 """By default a general module is drawn 16,000 times, and 32 examples share each draw."""
+LANGUAGE_DRAWS = 2000
 SCHEDULE = (
     *("objective", "surrogate", "tau", "epochs", "batch_size", "lr", "shared_variance", "axes"),
 )
@@ -39,6 +40,7 @@ class PacBayes(Rigorous):
 
     key = "pac_bayes"
     about = descriptions.ALL
+    takes_tokens = True
     stored_as: ClassVar = {
         "theorem": "theorems",
         "monte_carlo": "method",
@@ -66,14 +68,14 @@ class PacBayes(Rigorous):
     epochs: Count = 40
     """The number of epochs of the posterior's optimisation."""
     batch_size: Count | None = None
-    """By default 250, or less if that gives under 32 steps an epoch."""
+    """By default 250, or 16 for a language model, or less if that gives under 32 steps an epoch."""
     lr: Positive = 0.1
     """The learning rate, in units of the prior's standard deviation. It warms up, then falls."""
     monte_carlo: Sampling = "per_example"
     """Draw a new network for each example in each pass, or one for each pass."""
     mc_draws: Count | None = None
     """At least this many networks are drawn. By default 500,000 for a ReLU chain, 16,000 for any
-    other module, or 1,000 whole networks."""
+    other module, 2,000 for a language model, or 1,000 whole networks."""
     mc_batch: Count = MC_BATCH
     """For a module that is no ReLU chain, this many examples share a draw."""
 
@@ -99,6 +101,8 @@ class PacBayes(Rigorous):
             raise Refused(
                 f"it stands in for an error, and the risk is {risk}. Remove it.", "surrogate"
             )
+        if self.monte_carlo == "whole_network" and risk.answers == "tokens":
+            raise Refused("a language model is scored on drawn rows. Remove it.", "monte_carlo")
         if not facts.parameters:
             raise Refused("the model has infinitely many units, and no weights to draw. Remove it.")
         if self.axes == "every_layer" and not facts.is_chain:

@@ -18,13 +18,13 @@ from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.stochastic import Tensors
 from genbounds.methods.pac_bayes.whitened import WhitenedPosterior
 from genbounds.networks.calling import ChannelsLast, call
-from genbounds.networks.inputs import Inputs, as_input
+from genbounds.networks.inputs import Inputs, as_input, is_costly
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import BATCH_NORMS
 from genbounds.networks.network import Network
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.surrogates import sampled
-from genbounds.task.units import Units
+from genbounds.task.units import TextUnits, Units, row_means
 
 # The KL has these shares of its true weight along the steps. At full weight it would pull a start
 # onto the prior. A spell above that weight then sheds the weights that buy little.
@@ -32,6 +32,7 @@ KL_TIMES, KL_SHARES = (0, 0.05, 0.7), (0.02, 8, 1)
 MAX_SHEDDING_ERROR = 0.3  # The excess fades as the error nears this, so that not all is shed.
 NOISE_LEVELS = tuple(4.0**-power for power in range(1, 8))
 TRIAL_ROWS, TRIAL_BATCH = 2048, 128
+FEW_TRIALS = 128, 8
 # The logits get noise of these shares of their spread, first and last. Without it, the 0-1 error
 # would have a gradient almost nowhere.
 SMOOTHING = (0.2, 0.08)
@@ -122,11 +123,14 @@ class ModuleFitter(PosteriorFitter):
     @torch.no_grad()
     def _rough_bound(self, posterior: WhitenedPosterior, examples: Examples, units: Units) -> float:
         seed_torch(0)
-        rows = slice(None, None, math.ceil(len(examples.y) / TRIAL_ROWS))
+        is_heavy = is_costly(self._module) or isinstance(units, TextUnits)
+        count, size = FEW_TRIALS if is_heavy else (TRIAL_ROWS, TRIAL_BATCH)
+        rows = slice(None, None, math.ceil(len(examples.y) / count))
         trial, weights = examples.take(rows), units.fit_weights()
-        inputs = (as_input(self._module, x) for x, _ in trial.batches(TRIAL_BATCH))
+        inputs = (as_input(self._module, x) for x, _ in trial.batches(size))
         logits = torch.cat([self._drawn_logits(posterior, x)[0] for x in inputs]).cpu().numpy()
         losses = units.risk.losses(logits, trial.y)
+        losses = row_means(losses, trial.y) if isinstance(units, TextUnits) else losses
         error = np.average(losses, weights=None if weights is None else weights[rows])
         return float(error) + math.sqrt(max(posterior.kl(), 0) / (2 * units.effective_n()))
 

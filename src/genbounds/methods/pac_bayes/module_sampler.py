@@ -1,6 +1,7 @@
 """Logits of any module under drawn weights. It is the prior's module that runs, in evaluation
 mode, so nothing that training left in a buffer or a frozen weight can reach a prediction."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,8 +12,8 @@ from genbounds.core.arrays import Array, chunks
 from genbounds.core.errors import NotCovered
 from genbounds.methods.pac_bayes.posterior import StochasticModule
 from genbounds.networks.calling import ChannelsLast, call
-from genbounds.networks.inputs import as_input
-from genbounds.networks.modules import weights_of
+from genbounds.networks.inputs import as_input, usage_of
+from genbounds.networks.modules import rows_for, weights_of
 from genbounds.networks.network import Network
 
 ROWS_AT_ONCE = 250
@@ -24,6 +25,8 @@ class ModuleSampler:
         self._state, self._batch = network.prior_state, batch
         self._module = Network(network.architecture, self._state).module(device).eval()
         self._x = x.reshape(len(x), *network.architecture.input_shape)
+        fitting = rows_for(self._module, math.prod(self._x.shape[1:]))
+        self._at_once = fitting if usage_of(self._module).trims else ROWS_AT_ONCE
         self._like = {name: self._module.get_parameter(name) for name in network.weights.mean}
         # In float64 a weight is a rounded Gaussian, as the KL assumes of both sides.
         self._mean, variance = (
@@ -42,7 +45,7 @@ class ModuleSampler:
 
     def _logits(self, weights: dict[str, Tensor], rows: Array | slice) -> Tensor:
         x = self._x[rows]
-        parts = (as_input(self._module, x[part]) for part in chunks(len(x), ROWS_AT_ONCE))
+        parts = (as_input(self._module, x[part]) for part in chunks(len(x), self._at_once))
         with ChannelsLast():
             return torch.cat([call(self._module, part, weights).logits for part in parts])
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from genbounds.certificates.rescoring import check_fitted_causal
+from genbounds.certificates.subsample import Subsample, drawn_rows, terms_of
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import ON_CPU, Runtime, State
@@ -13,6 +15,7 @@ from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_torch
 from genbounds.methods.pac_bayes.method import (
     DEFAULT_DRAWS,
+    LANGUAGE_DRAWS,
     MC_BATCH,
     MC_BATCHES,
     PacBayes,
@@ -29,12 +32,14 @@ from genbounds.methods.pac_bayes.posterior import (
 )
 from genbounds.methods.pac_bayes.sampler import Sampler
 from genbounds.methods.pac_bayes.weighted import Tally, WeightedEstimate
+from genbounds.networks.network import Network
 from genbounds.task.risk import two_columns
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
-from genbounds.task.units import Units, mean_of_known
+from genbounds.task.units import TextUnits, Units, mean_of_known
 
-MIN_VOTERS, MAX_VOTERS = 15, 101
+MIN_VOTERS, MAX_VOTERS, FEW_VOTERS = 15, 101, 3
+DRAWS_AT_ONCE = 20
 
 
 def sampler_for(
@@ -125,12 +130,41 @@ def estimate_error(
 
 
 @torch.no_grad()
+def estimate_on_drawn_rows(
+    method: PacBayes,
+    network: StochasticModule,
+    x: Array,
+    units: TextUnits,
+    seed: int,
+    runtime: Runtime,
+) -> Subsample:
+    """A pass over a corpus would take too long, so each network scores rows of its own drawing."""
+    draws, batch = method.mc_draws or LANGUAGE_DRAWS, method.mc_batch
+    assert network.architecture is not None
+    check_fitted_causal(
+        Network(network.architecture, network.prior_state | network.weights.mean), x
+    )
+    sampler, saved = ModuleSampler(network, x, runtime.device, batch), runtime.resume.load()
+    terms = [*saved["draws"]["terms"]] if saved else []
+    with Progress(f"{runtime.label}, Monte Carlo", len(terms), draws, "draw") as progress:
+        while (done := len(terms)) < draws:
+            seed_torch(torch_seed(seed, "monte carlo") + done)
+            count = min(DRAWS_AT_ONCE, draws - done)
+            rows = drawn_rows(units, count * batch, stream(seed, "subsample", done))
+            found = terms_of(units, rows, sampler.per_example(rows).cpu().numpy())
+            terms.extend(found.reshape(count, batch, -1).mean(axis=1))
+            progress.finished(len(terms), f"of {draws:,}")
+            runtime.resume.save_if_due(lambda: {"draws": {"terms": np.array(terms)}})
+    return Subsample.of(np.array(terms), batch)
+
+
+@torch.no_grad()
 def vote_errors(
     sampler: Sampler | ModuleSampler, units: Units, voters: int, seed: int
 ) -> tuple[list[float | None], float | None]:
     """Return each stratum's mean loss under ``voters`` networks, and the error of their vote."""
     seed_torch(seed)
-    losses, votes, risk = np.zeros(len(units.y)), np.zeros(()), units.risk
+    losses, votes, risk = np.zeros(units.y.shape), np.zeros(()), units.risk
     for _ in range(voters):
         logits = sampler.per_example().cpu().numpy()
         losses += risk.losses(logits, units.y)
@@ -153,11 +187,19 @@ def score_posterior(method: PacBayes, fit: Posterior, task: Task, runtime: Runti
     )
     seed = seed if task.auxiliary is None else task.auxiliary
     sampling = (method.monte_carlo, method.mc_draws, seed, runtime, method.mc_batch)
-    scores = Scores(estimate_error(network, scored, *sampling, risk), seed)
+    if isinstance(units := Units.of(risk, scored), TextUnits):
+        assert isinstance(network, StochasticModule)
+        scores = Scores(
+            estimate_on_drawn_rows(method, network, scored.x, units, seed, runtime), seed
+        )
+    else:
+        scores = Scores(estimate_error(network, scored, *sampling, risk), seed)
     if not len(test.y):
         return scores
     # The voters are an odd number, so that two classes cannot tie.
     voters = min(MAX_VOTERS, max(MIN_VOTERS, scores.estimate.draws // (4 * len(test.y)))) | 1
+    if fit.is_costly():
+        voters = FEW_VOTERS
     sampler, units = (
         sampler_for(network, test.x, runtime.device, method.mc_batch),
         Units.of(risk, test),

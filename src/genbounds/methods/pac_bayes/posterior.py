@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from genbounds.certificates.method import Fit, Result
+from genbounds.certificates.subsample import Subsample
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.program import Program
 from genbounds.methods.pac_bayes.gaussian import Gaussian
@@ -70,6 +71,12 @@ class Posterior(Fit):
     def posterior(self) -> Gaussian:
         return self.network.weights
 
+    def is_costly(self) -> bool:
+        from genbounds.networks.inputs import is_costly
+
+        architecture = getattr(self.network, "architecture", None)
+        return architecture is not None and is_costly(architecture.module())
+
     def outputs(self, x: Array) -> Array:
         from genbounds.methods.pac_bayes.monte_carlo import sampler_for
 
@@ -107,7 +114,7 @@ def read_posterior(file: WithGraph, architecture: Architecture | None) -> Poster
     if file.is_chain():
         network = StochasticNetwork(file.layers("posterior/mean"), gaussian)
     else:
-        state = file.group("fixed") | prior.mean
+        state = file.group("fixed") | prior.mean if architecture else {}
         network = StochasticModule(architecture, state, gaussian, file.program())
     is_shared, curve = file.attribute("shared_variance"), file.group("curve")
     return Posterior(network, prior, is_shared, start.seen, curve, start.prior_name)
@@ -149,7 +156,7 @@ class BatchEstimate(Estimate):
 class Scores(Result):
     """A certificate rests on the estimate. The other errors are shown beside it."""
 
-    estimate: Estimate | WeightedEstimate
+    estimate: Estimate | WeightedEstimate | Subsample
     seed: int | None = None
     test_error: float | None = None
     vote_test_error: float | None = None
@@ -173,7 +180,6 @@ class Scores(Result):
         given = {k: value for k, value in file.attributes().items() if k in cls.__annotations__}
         found = {k: json.loads(v) if isinstance(v, str) else v for k, v in given.items()}
         made = found.pop("estimate")
-        kind = (
-            WeightedEstimate if "sums" in made else BatchEstimate if "batch" in made else Estimate
-        )
+        by_field = {"draws": Subsample, "sums": WeightedEstimate, "batch": BatchEstimate}
+        kind = next((kind for name, kind in by_field.items() if name in made), Estimate)
         return cls(kind(**made), **found, prior_losses=file.array_if_any("losses"))

@@ -9,7 +9,7 @@ import numpy as np
 from genbounds.api.certificate import Certificate
 from genbounds.api.examples import as_examples, is_from_torch
 from genbounds.api.isolation import isolated
-from genbounds.api.procedure import certificate_of, takes
+from genbounds.api.procedure import certificate_of, require, takes
 from genbounds.api.tasks import task_of, with_classes_from_labels
 from genbounds.core.errors import GenboundsError
 from genbounds.core.repeats import Repeats
@@ -66,6 +66,7 @@ def pick_to_learn(
     task = task_of(
         train, test, risk=risk, groups=groups, repeats=repeats, pretrained=pretrained, seed=seed
     )
+    require(method, task)
     present = np.ones(1) if task.risk.target_range else np.bincount(task.train.y, minlength=2)
     if not present.all() and len(present) > 2:
         raise GenboundsError(f"y has no example of the class {present.argmin()}. Number them anew.")

@@ -20,12 +20,13 @@ from genbounds.core.torch_state import seed_all
 from genbounds.methods.pick_to_learn.knowing import signs_of_knowing
 from genbounds.methods.pick_to_learn.method import PickToLearn
 from genbounds.methods.pick_to_learn.picking import Learner, Score, copied, first_picks
-from genbounds.networks.inputs import adapted, as_given
+from genbounds.networks.adapting import adapted
+from genbounds.networks.inputs import as_given
 from genbounds.networks.modules import as_array, predict
 from genbounds.task.risks import ERROR, Risk
 from genbounds.task.task import Task
 
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE, MANY = 4096, 50
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,26 @@ class Fitted:
 
     def scores(self, x: Array) -> Array:
         if isinstance(self.returned, nn.Module):
-            # The shallow copy notes which dtype the module takes, and the user's own does not.
-            module = self.returned if x.dtype.kind == "f" else adapted(copy.copy(self.returned), x)
+            # The shallow copy carries the module's usage, and the user's own does not.
+            module = adapted(copy.copy(self.returned), x, self.risk.answers)
             if self.risk.takes_probabilities:
                 check_activation(module, x, self.risk)
             return self._logits(predict(module, x, not self.risk.keeps_activation), len(x))
         scores = self._logits(self._applied(self._function, x), len(x))
-        return as_logits(scores) if self.risk.takes_probabilities else scores
+        if self.risk.takes_probabilities:
+            return as_logits(scores)
+        is_one = scores.shape[1] == 1 and not self.risk.keeps_activation
+        if (
+            is_one
+            and len(x) >= MANY
+            and ((scores >= 0) & (scores <= 1)).all()
+            and np.ptp(scores) > 0.5
+        ):
+            raise GenboundsError(
+                "The predictor gives one number between 0 and 1, and one score tells the classes "
+                "by its sign. For a probability, give one for each class."
+            )
+        return scores
 
     @torch.no_grad()
     def _applied(self, function: Callable[[Any], Any], x: Array) -> Array:

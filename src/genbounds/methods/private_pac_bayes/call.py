@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from torch import nn
 
-from genbounds.api.examples import as_plain_examples
+from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
 from genbounds.api.procedure import run, takes
 from genbounds.api.tasks import task_of, with_checkpoint
@@ -70,10 +70,10 @@ def private_pac_bayes(
     method = PrivatePacBayes.from_keywords(
         **of_training | {k: v for k, v in settings.items() if v is not None}
     )
-    train = as_plain_examples(x, y)
+    train = as_examples(x, y)
     if batch_size < 1:
         raise GenboundsError("batch_size must be at least 1.")
-    task, _ = with_checkpoint(task_of(train, as_plain_examples(test), seed=seed), model, None)
+    task, _ = with_checkpoint(task_of(train, test, seed=seed), model, None)
     m = len(train.y)
     training = PrivateTraining(
         deviation=1 / math.sqrt(tau * gamma),

@@ -14,7 +14,7 @@ from genbounds.methods.private_pac_bayes.langevin import Chain, GibbsSampler, mo
 from genbounds.methods.private_pac_bayes.method import PrivatePacBayes
 from genbounds.networks.axes import principal_axes, rotated, rotated_inputs
 from genbounds.networks.calling import call
-from genbounds.networks.inputs import as_input
+from genbounds.networks.inputs import as_input, rows_of
 from genbounds.networks.modules import predict
 from genbounds.networks.network import Network
 from genbounds.task.task import Task
@@ -34,7 +34,9 @@ class _Objective:
         self.module = network.with_weights(rotated(network.weights, basis)).module(device).eval()
         sample, test = task.train, task.test
         shape = (-1, *network.architecture.input_shape)
-        self.x = as_input(self.module, rotated_inputs(sample, basis).x.reshape(shape))
+        inputs = rotated_inputs(sample, basis).x.reshape(shape)
+        self.x = as_input(self.module, inputs)
+        self._scored = inputs if inputs.dtype.names else self.x
         self._y, self._labels = torch.tensor(sample.y, device=device), sample.y
         self._test = Examples(rotated_inputs(test, basis).x.reshape(shape), test.y)
         self._batch_size, self._bound = task.auxiliary.batch_size, method.loss_bound
@@ -42,11 +44,13 @@ class _Objective:
 
     def batch_loss(self) -> torch.Tensor:
         rows = torch.randint(len(self._y), (self._batch_size,), device=self._y.device)
-        logits = call(self.module, self.x[rows], drop_activation=self._drop_activation).logits
+        logits = call(
+            self.module, rows_of(self.x, rows), drop_activation=self._drop_activation
+        ).logits
         return bounded_cross_entropy(logits, self._y[rows], self._bound)
 
     def loss_and_error(self) -> tuple[float, float]:
-        logits, labels = predict(self.module, self.x, self._drop_activation), self._labels
+        logits, labels = predict(self.module, self._scored, self._drop_activation), self._labels
         loss = bounded_cross_entropy(
             torch.tensor(logits).double(), torch.tensor(labels), self._bound
         )
@@ -90,8 +94,8 @@ def _run_chain(
     thinning = settings.thinning
     torch.set_flush_denormal(True)  # The gradients of sure examples would slow every product.
     mobilities = [
-        mobility_along(objective.x) if name in basis else objective.x.new_ones(())
-        for name, _ in objective.module.named_parameters()
+        mobility_along(objective.x) if name in basis else parameter.new_ones(())
+        for name, parameter in objective.module.named_parameters()
     ]
     sampler = GibbsSampler(list(objective.module.parameters()), chain, mobilities)
     prior_losses: list[float] = []

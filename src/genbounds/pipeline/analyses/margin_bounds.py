@@ -258,7 +258,7 @@ class MarginBounds(MarginOptions, Analysis):
         jobs = []
         if built_in := [bound for bound in self.bounds if bound in MEASURES]:
             # The theorem is about the error on independent rows.
-            is_covered = run.independent and not (run.is_grouped or run.risk.target_range)
+            is_covered = run.independent and run.risk.has_classes and not run.is_grouped
             settings = BoundSettings(
                 **shared, delta=self.delta, bounds=built_in, with_guarantee=is_covered
             )
@@ -266,8 +266,8 @@ class MarginBounds(MarginOptions, Analysis):
             checks = premises(run, self.key, 0, run.checkpoint) if has_guarantee else {}
             jobs.append(run.add("bounds", settings, {"measured": run.measured} | checks))
         for bound in self.bounds:
-            if bound not in MEASURES and run.risk.target_range:
-                message = f"{bound} would get margins, which real targets lack. Remove it."
+            if bound not in MEASURES and not run.risk.has_classes:
+                message = f"{bound} would get margins, which only classes have. Remove it."
                 raise run.refusal("analyses.margin_bounds.bounds", message)
             if bound not in MEASURES:
                 part = run.own_measure("analyses.margin_bounds.bounds", bound)
@@ -276,7 +276,7 @@ class MarginBounds(MarginOptions, Analysis):
         return jobs
 
     def figures_for(self, run: Run) -> list[Figure]:
-        if run.risk.target_range:
+        if not run.risk.has_classes:
             return []
         rules: set[str] = set(self.margin_rules)
         if not (self.gamma or run.study.train.stop.margin):

@@ -28,7 +28,6 @@ from genbounds.report.declarations import (
     Brief,
     Figure,
     Graded,
-    Route,
     Table,
     Term,
     columns_of,
@@ -94,6 +93,10 @@ def own_job(run: Run, settings: TrainingLoss, function: Part, passes: int) -> Jo
     return run.add("own_measure", settings, inputs, cost, [run.model, function])
 
 
+def _is_followed(run: Run) -> bool:
+    return bool(run.study.train.snapshots or run.snapshots)
+
+
 class Measures(MeasureOptions, FollowsTraining):
     """Complexity measures at the end of training and at each of `train.snapshots`, in
     `measures.csv`. `ranking.csv` ranks them, with the study's bounds and certificates."""
@@ -135,9 +138,9 @@ class Measures(MeasureOptions, FollowsTraining):
         if not run.facts.parameters:
             raise run.refusal("analyses.measures", "this model has no weights. Remove it.")
         jobs = [job for epoch, then in at_each_snapshot(run) for job in self._jobs_at(then, epoch)]
-        return jobs + self.errors_over_time(run) if run.study.train.snapshots else jobs
+        return jobs + self.errors_over_time(run) if _is_followed(run) else jobs
 
-    def _jobs_at(self, run: Run, epoch: int | None) -> Iterator[Routed]:
+    def _jobs_at(self, run: Run, epoch: float | None) -> Iterator[Routed]:
         """A job evaluates its whole group, so that asking for one more of it reruns nothing."""
         inputs = run.training_data | {"checkpoint": run.checkpoint}
         shared: dict[str, Any] = {**training_loss(run), "seed": run.seed}
@@ -150,14 +153,14 @@ class Measures(MeasureOptions, FollowsTraining):
                 cost = run.scoring_cost(FORWARD_PASSES[group] * rows)
                 modules = (module_of(group),)
                 job = run.add("complexity", settings, inputs, cost, [run.model], modules)
-                yield Routed(job, Route(INTO, epoch, self.names))
+                yield Routed(job, run.route(INTO, epoch, self.names))
         for written in self.own:
             part = run.own_measure("analyses.measures.own", written)
             job = own_job(run, MeasureSettings(**shared), part, FORWARD_PASSES["cheap"])
-            yield Routed(job, Route(INTO, epoch))
+            yield Routed(job, run.route(INTO, epoch))
 
     def tables_for(self, run: Run) -> list[Table]:
-        return [k for k in self.tables if run.study.train.snapshots or k is not RUNS_OVER_TIME]
+        return [k for k in self.tables if _is_followed(run) or k is not RUNS_OVER_TIME]
 
     def figures_for(self, run: Run) -> list[Figure]:
-        return [*self.figures] if run.study.train.snapshot_epochs() else [RANKING_FIGURE]
+        return [*self.figures] if run.snapshots else [RANKING_FIGURE]

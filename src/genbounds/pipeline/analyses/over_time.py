@@ -8,7 +8,7 @@ from genbounds.pipeline.analyses.base import Analysis, Routed
 from genbounds.pipeline.analyses.certificates import CERTIFICATES
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
-from genbounds.report.declarations import Derived, Figure, Route, StudyFacts, Table, columns_of
+from genbounds.report.declarations import Derived, Figure, StudyFacts, Table, columns_of
 from genbounds.report.tables import Tables
 
 
@@ -24,9 +24,9 @@ OVER_TIME_FIGURE = Figure(
 TRAJECTORY_COLUMNS = ("passes", "train_error", "test_error")
 
 
-def at_each_snapshot(run: Run) -> Iterator[tuple[int | None, Run]]:
+def at_each_snapshot(run: Run) -> Iterator[tuple[float | None, Run]]:
     """Yield each snapshot's epoch with the run as it was then, and last None with the run."""
-    for epoch in sorted(run.study.train.snapshot_epochs()):
+    for epoch in run.snapshots:
         yield epoch, run.at_snapshot(epoch)
     yield None, run
 
@@ -39,12 +39,14 @@ class FollowsTraining(Analysis):
         if run.analysis(FollowsTraining) is not self:
             return []
         into = {"runs": RUNS_OVER_TIME.name}
-        return [Routed(then.measured, Route(into, epoch)) for epoch, then in at_each_snapshot(run)]
+        return [
+            Routed(then.measured, run.route(into, epoch)) for epoch, then in at_each_snapshot(run)
+        ]
 
 
 class OverTime(FollowsTraining):
-    """Repeats the study's `margin_bounds`, `pac_bayes` and `hold_out` at each of `train.snapshots`,
-    in `bounds_over_time.csv` and `certificates_over_time.csv`."""
+    """Repeats the study's `margin_bounds`, `pac_bayes` and `hold_out` at each of `train.snapshots`
+    or at each earlier checkpoint, in `bounds_over_time.csv` and `certificates_over_time.csv`."""
 
     key = "over_time"
     takes_targets = True
@@ -56,15 +58,14 @@ class OverTime(FollowsTraining):
     figures = (OVER_TIME_FIGURE,)
 
     def jobs(self, run: Run) -> list[Routed]:
-        run.require_own_training("analyses.over_time")
-        if not run.study.train.snapshot_epochs():
+        if not (run.snapshots or run.entry):
             message = (
                 "over_time needs saved weights. List some epochs before the last, as [1, 2, 5]."
             )
             raise run.refusal("train.snapshots", message)
         repeated = [k for k in run.context.analyses if isinstance(k, Analysis) and k.at_snapshots]
         return self.errors_over_time(run) + [
-            Routed(job, Route(INTO, epoch))
+            Routed(job, run.route(INTO, epoch))
             for epoch, then in at_each_snapshot(run)
             for analysis in repeated
             for job in analysis.jobs(then)
@@ -89,8 +90,7 @@ class Trajectory(FollowsTraining):
     figures = (Figure(key, "Errors and bounds during training", position=190, drawn_in="paths"),)
 
     def jobs(self, run: Run) -> list[Routed]:
-        run.require_own_training("analyses.trajectory")
-        if not run.study.train.snapshots:
+        if not (run.study.train.snapshots or run.entry):
             message = "trajectory scores saved weights. List some epochs, as in [1, 2, 5]."
             raise run.refusal("train.snapshots", message)
         return self.errors_over_time(run)

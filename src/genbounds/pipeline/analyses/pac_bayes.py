@@ -7,7 +7,7 @@ from pydantic import field_validator, model_validator
 from genbounds.core.settings import OpenShare, problem
 from genbounds.methods.pac_bayes import method
 from genbounds.methods.pac_bayes.bounds import CURVE_COLUMNS
-from genbounds.methods.pac_bayes.method import DEFAULT_DRAWS, MC_BATCH, MC_BATCHES
+from genbounds.methods.pac_bayes.method import DEFAULT_DRAWS, LANGUAGE_DRAWS, MC_BATCH, MC_BATCHES
 from genbounds.methods.pac_bayes.theorems import MIN_EXAMPLES
 from genbounds.pipeline import costs
 from genbounds.pipeline.analyses.certificates import (
@@ -111,6 +111,9 @@ class PacBayes(method.PacBayes, OnGrid):
         return cost if self.axes == "weights" else run.with_basis(cost)
 
     def _monte_carlo_cost(self, run: Run) -> Cost:
+        if run.risk.answers == "tokens":
+            rows = (self.mc_draws or LANGUAGE_DRAWS) * self.mc_batch
+            return run.scoring_cost(round(rows / run.size.rows_per_draw))
         if not run.facts.is_chain and self.monte_carlo == "per_example":
             # Drawing the weights takes about as long as 100 examples do.
             return run.scoring_cost((self.mc_draws or MC_BATCHES) * (self.mc_batch + 100))
@@ -130,5 +133,9 @@ class PacBayes(method.PacBayes, OnGrid):
         if seen:
             run.require_own_training("analyses.pac_bayes.prior")
         if run.entry and not run.entry.initial:
-            message = f"its prior needs initial weights, and line {run.entry.line} lists none."
+            listed = f"line {run.entry.line} lists none"
+            lack = f"there is no init.pt or init/ beside {run.entry.final}"
+            message = (
+                f"its prior needs initial weights, and {lack if run.entry.found_as else listed}."
+            )
             raise run.refusal("analyses.pac_bayes", f"{message} Add them, or use hold_out.")

@@ -72,7 +72,7 @@ class PickToLearn(method.PickToLearn, Searched):
                 run, run.study, run.m, self.front_end, f"{KEY}.front_end"
             )
         if isinstance(self.front_end, Pretrained):
-            premise = f"The bounds hold only if {self.front_end.model} never saw these images."
+            premise = f"The bounds hold only if {self.front_end.model} never saw these examples."
             run.tell(premise, is_warning=True)
         if (picks := run.rows(min(self.limit, run.m))) * run.rows(run.m) > MAX_KERNEL_NUMBERS:
             message = f"{picks:,} picks of {run.m:,} examples need over 16 GB. Lower it."

@@ -6,6 +6,7 @@ from genbounds.data.front_ends.pretrained import Pretrained
 from genbounds.data.user_file import UserFile
 from genbounds.methods.table import METHODS
 from genbounds.networks.settings import Trainable
+from genbounds.networks.text_models import Transformers
 from genbounds.pipeline import costs
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
@@ -32,9 +33,9 @@ def premises(
     # Networks from elsewhere come with a test set that was set aside before any training.
     if trained and not is_pretrained and not (run.entry and seen is None):
         given = run.entry.initial if run.entry else isinstance(model, Trainable) and model.weights
-        if given or isinstance(model, OwnModel):
+        if given or isinstance(model, OwnModel | Transformers):
             inputs["initial"] = run.initial
-    if trained and isinstance(model, OwnModel):
+    if trained and isinstance(model, OwnModel | Transformers):
         inputs["checkpoint"] = trained
     front_end = front_end or (model.front_end if isinstance(model, Mlp) else None)
     words = vouched(

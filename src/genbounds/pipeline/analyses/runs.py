@@ -19,7 +19,7 @@ from genbounds.report.declarations import (
     Term,
     columns_of,
 )
-from genbounds.report.risks import about_errors, error_name, other_risk
+from genbounds.report.risks import about_errors, counted, error_name, other_risk
 from genbounds.report.tables import Tables, VariantTables, variant_label
 from genbounds.report.wording import trend
 
@@ -85,7 +85,7 @@ def _answer(variant: VariantTables) -> Iterator[str]:
     means = variant.converged("runs").groupby("m")["test_error"].mean()
     tables, sizes = variant.tables, means.index
     errors, name = [_number(tables, mean) for mean in means], f"test {error_name(tables)}"
-    draws = "groups" if tables.has_groups else "examples"
+    draws = counted(tables)
     units = f", {risk.units}" if (risk := other_risk(tables["runs"])) and risk.units else ""
     if means.empty:
         yield "No run converged."
@@ -131,8 +131,8 @@ def _published_brief(tables: Tables) -> Brief:
 
 
 def _terms(tables: Tables) -> Iterator[Term]:
-    counted = "groups, each with all its rows" if tables.has_groups else "examples"
-    yield Term("m", f"The number of training {counted}. A seed fixes them and the initial weights.")
+    draws = "groups, each with all its rows" if tables.has_groups else counted(tables)
+    yield Term("m", f"The number of training {draws}. A seed fixes them and the initial weights.")
     if errors := about_errors(tables):
         yield Term("Training and test error", errors)
     yield Term(

@@ -17,6 +17,7 @@ REAL = re.compile(r"[-+]?((\d[\d_]*\.?[\d_]*|\.\d+)([eE][-+]?\d+)?|\.(inf|Inf|IN
 NAMES = {
     *("description", "results_dir", "data_dir", "checkpoints", "path", "test_path", "weights"),
     *("label", "test_label", "features", "test_features", "ignore", "categories", "revision"),
+    *("classes", "text", "sheet", "groups", "keep", "tokenizer", "state"),
 }
 """The keys whose values are text, however they look."""
 MAX_DEPTH, MAX_VALUES = 40, 2_000_000

@@ -141,6 +141,8 @@ def _cases(name: str, cases: Any) -> dict[str, dict[str, Any]]:
     for case, changes in cases.items():
         if not str(case).strip():
             raise ConfigError(name, "cases", "a case has an empty name. Name it.")
+        if {*str(case)} & {*"\r\n\0"}:
+            raise ConfigError(name, "cases", f"the name {case!r} has a line break. Rename it.")
         for key in changes or {}:
             _check_dotted(name, f"cases.{case}.{key}", key)
     return {str(case): dict(sorted((changes or {}).items())) for case, changes in cases.items()}

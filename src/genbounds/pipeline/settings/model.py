@@ -13,13 +13,14 @@ from genbounds.networks.closed_form import Exponential, Linear
 from genbounds.networks.cnn import Cnn
 from genbounds.networks.image_models import LeNet, ResNet
 from genbounds.networks.settings import Trainable
+from genbounds.networks.text_models import Lstm, Transformers
 
 
 class Mlp(mlp.Mlp):
     __doc__ = mlp.Mlp.__doc__
 
     front_end: FrontEnd | None = None
-    """Fixed features of each image, by `name`, which the network takes in place of pixels."""
+    """Fixed features of each image or text, by `name`, which the network takes in its place."""
 
 
 class OwnModel(Trainable):
@@ -39,7 +40,7 @@ class OwnModel(Trainable):
 
 MODELS: dict[str, type[Settings]] = {**BUILT_IN, "mlp": Mlp}
 Model = Annotated[
-    Mlp | Cnn | LeNet | ResNet | Linear | Exponential | OwnModel,
+    Mlp | Cnn | LeNet | ResNet | Lstm | Transformers | Linear | Exponential | OwnModel,
     by_name(MODELS, OwnModel),
     refusing_planned(MODELS),
 ]

@@ -19,9 +19,10 @@ from genbounds.data.front_ends.pretrained import Pretrained
 from genbounds.data.public import PublicImages, PublicName
 from genbounds.data.sources import Data
 from genbounds.data.synthetic import Distribution
-from genbounds.data.user_file import UserFile
+from genbounds.data.user_file import CONTEXT, UserFile
 from genbounds.networks.settings import Trainable
-from genbounds.pipeline.settings.model import Mlp, Model
+from genbounds.networks.text_models import Lstm, OfTokens, Transformers
+from genbounds.pipeline.settings.model import Mlp, Model, OwnModel
 from genbounds.pipeline.settings.train import Sgd, Train
 from genbounds.task.risks import ERROR, AnyRisk
 
@@ -61,12 +62,20 @@ class Experiment(Settings):
     seeds: Annotated[list[Seed], Field(min_length=1), Distinct] = Field([0])
     """A seed gives one initialisation, and a separately drawn training set for each size."""
     checkpoints: str | None = None
-    """A CSV file of networks trained elsewhere, in place of `train`, `sizes` and `seeds`."""
+    """Networks that were trained elsewhere, in place of `train`, `sizes` and `seeds`: a folder, a
+    pattern or a manifest."""
 
     @property
     def takes_images(self) -> bool:
         has_front_end = isinstance(self.model, Mlp) and self.model.front_end
         return bool(self.model.takes_images or has_front_end or self.train.augment)
+
+    @property
+    def tokens(self) -> Literal["", "start", "next"]:
+        """The model takes the tokens at the start of each text, or predicts each next one."""
+        if not isinstance(self.model, OfTokens | OwnModel) or not getattr(self.data, "text", None):
+            return ""
+        return "next" if self.risk.answers == "tokens" else "start"
 
     def premises(self) -> Iterator[str]:
         """Yield what the bounds assume of files that genbounds did not make."""
@@ -79,17 +88,43 @@ class Experiment(Settings):
         if isinstance(self.model, Trainable) and self.model.weights:
             yield f"The bounds hold only if {self.model.weights} was made without these examples."
         if isinstance(self.model, Mlp) and isinstance(backbone := self.model.front_end, Pretrained):
-            yield f"The bounds hold only if {backbone.model} was trained without these images."
+            yield f"The bounds hold only if {backbone.model} was trained without these examples."
+        if isinstance(self.model, Transformers):
+            yield f"The bounds hold only if {self.model.model} was trained without these texts."
 
     @field_validator("train")
     @classmethod
     def _loss_of_the_risk(cls, train: Any, info: ValidationInfo) -> Any:
         risk = info.data.get("risk")
-        if risk is None or not risk.target_range or "loss" in train.model_fields_set:
+        if risk is None or risk.has_classes or "loss" in train.model_fields_set:
             return train
-        return train.model_copy(
-            update={"loss": "absolute" if risk.name == "absolute" else "squared"}
-        )
+        is_a_loss = risk.name in ("absolute", "next_token")
+        return train.model_copy(update={"loss": risk.name if is_a_loss else "squared"})
+
+    @model_validator(mode="after")
+    def _suits_texts(self) -> Self:
+        data, model, is_language = self.data, self.model, self.risk.answers == "tokens"
+        if is_language != (self.train.loss == "next_token"):
+            raise problem("the loss next_token goes with that risk. Remove it.", "train.loss")
+        if isinstance(model, Lstm) and not is_language:
+            raise problem("lstm is a language model. Set the risk to next_token.", "risk")
+        if not (isinstance(data, UserFile) and data.text):
+            if is_language or isinstance(model, OfTokens):
+                raise problem("it is missing. Name a file's column of texts.", "data.text")
+            return self
+        if not self.tokens and (is_language or not (isinstance(model, Mlp) and model.front_end)):
+            others = "lstm" if is_language else "an mlp with the front end pretrained"
+            raise problem(f"texts need transformers, your own module or {others}.", "model")
+        for key, is_wrong in (
+            ("data.tokenizer", data.tokenizer and not self.tokens),
+            ("data.context", data.context != CONTEXT and not self.tokens),
+            ("data.label", is_language and (data.label or data.test_label or data.classes)),
+            ("data.label_noise", is_language and data.label_noise),
+            ("train.stop.margin", is_language and self.train.stop.margin),
+        ):
+            if is_wrong:
+                raise problem("this model makes no use of it. Remove it.", key)
+        return self
 
     @model_validator(mode="after")
     def _suits_the_labels(self) -> Self:

@@ -54,7 +54,7 @@ class TrainSettings(Settings):
     `file.py:function`."""
     loss: TrainingLoss = "sigmoid_ce"
     """`logistic` gives a two-class network one output; the others, one for each class. Real targets
-    take `absolute` or `squared`, by default the one that is the study's risk."""
+    take `absolute` or `squared`, and language models `next_token`, by default as their risk."""
     loss_bound: Annotated[Positive, Field(ge=1, le=30)] = 4.0
     """The largest value of `bounded_ce`."""
     batch_size: Count = 64

@@ -13,7 +13,7 @@ from genbounds.measures.bounds import bound_quantity
 from genbounds.report.about_certificates import kinds
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
-from genbounds.report.risks import about_errors, about_what, error_name, wholes
+from genbounds.report.risks import UNIGRAM, about_errors, about_what, error_name, other_risk, wholes
 from genbounds.report.tables import Tables
 
 ERRORS = {"train_error": "training error", "test_error": "test error"}
@@ -31,7 +31,10 @@ def learning_curves(data: FigureData) -> Figure:
         column, label = "loss", "training loss"
     figure = lines_by_size(data, curves, "epoch", column, "epoch", label)
     if is_regression:
-        style.remark(figure.axes[0], "The loss is in the target's units, or their square.")
+        risk = other_risk(data.tables["runs"])
+        is_language = risk and risk.constant == UNIGRAM
+        units = "in bits per token" if is_language else "in the target's units, or their square"
+        style.remark(figure.axes[0], f"The loss is {units}.")
     for axes in figure.axes:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     return figure

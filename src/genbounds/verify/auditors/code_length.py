@@ -10,12 +10,15 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Weights
 from genbounds.core.errors import GenboundsError
+from genbounds.core.streams import stream
 from genbounds.store.checkpoint import InitialFile
-from genbounds.verify import formulas
+from genbounds.verify import formulas, language, tails
 from genbounds.verify.auditors.hold_out import network_logits
 from genbounds.verify.evidence import Auditor, Evidence, Finding, on_sample
+from genbounds.verify.moments import Claimed, Moments
 from genbounds.verify.recount import limits_of, recount, recount_faults, row_faults, stored_losses
 
+SUBSAMPLE = ("draws", "batch", "error", "sums", "squares")
 LONGEST = 2**24  # Damaged bytes get no more decisions than this.
 
 
@@ -79,8 +82,40 @@ def decoded(code: bytes, initial: Weights, names: Sequence[str], seed: int) -> W
     return weights
 
 
+def _from_subsample(evidence: Evidence, drawn: Moments, nats: float) -> tails.Limits:
+    units, own = (
+        evidence.units,
+        evidence.number("candidate_nats") - math.log(evidence.number("delta_mc")),
+    )
+    repeated = units.means(evidence.at_worst(np.zeros(len(units.y))))
+    growth = np.minimum(1, drawn.upper(own) + repeated) * np.log1p(-formulas.STAKES)
+    return tails.apart([formulas.wealth_upper(growth, units.n, nats)], "stake")
+
+
+def _audit_subsample(
+    evidence: Evidence, claimed: Claimed, nats: float, faults: list[str]
+) -> Finding:
+    """The seed alone chose the rows, so the job cannot have picked easy ones."""
+    uniforms = stream(evidence.file.settings()["seed"], "subsample").random(claimed.draws)
+    terms = language.LanguageModel(evidence, evidence.state).terms(evidence.state, uniforms)
+    own = language.moments_of(terms[:, 1:])
+    mean = terms[:, :1].mean(axis=0)
+    found, stated = (
+        np.r_[mean, own.sums, own.squares],
+        np.r_[claimed.means, claimed.sums, claimed.squares],
+    )
+    if not np.allclose(found, stated, rtol=1e-5, atol=1e-9):
+        loss = evidence.risk.in_units(mean[0])
+        faults.append(f"the seed's rows give other moments, with the mean loss {loss:.6f}")
+    if evidence.number("mc_draws") != claimed.draws:
+        faults.append(f"its subsample has {claimed.draws:,} rows")
+    return Finding(faults, _from_subsample(evidence, own, nats).whole)
+
+
 def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
-    if faults := [*evidence.common_faults(), *evidence.delta_faults(evidence.claim["delta"], 0)]:
+    drawn = json.loads(evidence.file.attribute("counts", "{}")).get("subsample")
+    shares = np.array([0.9, 0.1] if drawn else [1, 0]) * evidence.claim["delta"]
+    if faults := [*evidence.common_faults(), *evidence.delta_faults(*shares)]:
         return Finding(faults)
     file, n, is_plain = evidence.file, evidence.n, evidence.units.is_plain
     code, choices = file.array("code").tobytes(), evidence.number("candidate_nats")
@@ -91,6 +126,10 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
         errors = round(evidence.number("errors"))
         bound = formulas.binomial_upper(evidence.with_repeats(errors), n, nats)
         faults += evidence.arithmetic_faults(choices, bound)
+    elif drawn:
+        claimed = language.claimed_subsample(dict(zip(SUBSAMPLE, drawn, strict=False)))
+        faults += evidence.mean_faults("mc_error", claimed.means)
+        faults += evidence.limit_faults(choices, _from_subsample(evidence, claimed, nats))
     else:
         faults += row_faults(evidence, stored := stored_losses(evidence), nats, pays_once=True)
     initial = (file if evidence.is_saved else file.input("initial", InitialFile)).group("initial")
@@ -106,6 +145,8 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
     if not all(is_decoded(*entry) for entry in evidence.state.items()):
         faults.append("the bytes decode to other weights than the stored ones")
     evidence.state = weights  # Whatever else runs this predictor must run the decoded one.
+    if drawn and evidence.is_recorded:
+        return _audit_subsample(evidence, claimed, nats, faults)
     if (logits := evidence.once("outputs", lambda: network_logits(evidence))) is None:
         return Finding(faults)
     own = recount(evidence.risk, logits, evidence.scored.y, is_sure=True)
@@ -119,5 +160,7 @@ def audit_code_length(evidence: Evidence, draws: int, rng: np.random.Generator) 
 
 
 AUDITORS = {
-    ("code_length", "deterministic"): Auditor(on_sample, audit_code_length, True, for_new_rows=True)
+    ("code_length", "deterministic"): Auditor(
+        on_sample, audit_code_length, True, for_new_rows=True, takes_tokens=True
+    )
 }

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from genbounds.core.arrays import Array, chunks
+from genbounds.core.arrays import Array, Examples, chunks
 from genbounds.core.errors import GenboundsError
 from genbounds.verify import formulas
 from genbounds.verify.evidence import Auditor, Evidence, Finding, on_test_set
+from genbounds.verify.language import LanguageModel
 from genbounds.verify.moments import tally
 from genbounds.verify.network import Network
 from genbounds.verify.recount import (
@@ -22,6 +23,7 @@ from genbounds.verify.recount import (
     row_faults,
     stored_losses,
 )
+from genbounds.verify.units import TokenUnits, Units
 
 FALSE_ALARM_NATS = math.log(1e7)
 FRESH_DRAWS = "fresh draws give"
@@ -45,6 +47,8 @@ def _outputs(evidence: Evidence) -> Array | None:
         return Network(state, no_noise, {}, file.prefixes(), file.convolutions()).mean_logits(x)
     if (program := file.program()) is None:
         return None
+    if evidence.risk.per:
+        return LanguageModel(evidence, state).scores(state, np.arange(len(x)))
     from genbounds.verify.program import Machine  # It loads torch.
 
     machine = Machine(program)
@@ -88,6 +92,9 @@ def _can_have_counted(errors: int, logits: Array, evidence: Evidence, is_random:
 def _noise_faults(evidence: Evidence, stored: Array, found: Array) -> Iterator[str]:
     """Compare the gains as well as the losses, since a row may also not count."""
     units, rows = evidence.units, np.arange(len(stored))
+    if isinstance(units, TokenUnits):
+        stored, found = units.by_row(stored), units.by_row(found)
+        units = Units(units.risk, Examples(rows, rows))
     for pair in ((stored, found), (1 - stored, 1 - found)):
         claimed, fresh = (tally(units, [(rows, np.nan_to_num(k), False)])[0] for k in pair)
         if claimed.differs(fresh, FALSE_ALARM_NATS + math.log(2)).any():
@@ -153,7 +160,9 @@ def _audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
     return audit_held_out(evidence, evidence.claim["delta"], formulas.binomial_upper, is_exact=True)
 
 
-_AUDITOR = Auditor(on_test_set, _audit, True, FRESH_DRAWS, is_hold_out=True, for_new_rows=True)
+_AUDITOR = Auditor(
+    on_test_set, _audit, True, FRESH_DRAWS, is_hold_out=True, for_new_rows=True, takes_tokens=True
+)
 AUDITORS = {
     ("hold_out", "deterministic"): _AUDITOR,
     ("hold_out", "noisy"): _AUDITOR,

@@ -1,5 +1,6 @@
 """The auditor of PAC-Bayes certificates, for a stochastic network, its vote and a prior's mean."""
 
+import json
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,9 +13,16 @@ from genbounds.store.checkpoint import CheckpointFile, InitialFile
 from genbounds.store.containment import in_cache
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.graph import WithGraph
-from genbounds.verify import formulas, moments, tails
+from genbounds.verify import formulas, language, moments, tails
 from genbounds.verify.auditors.hold_out import FALSE_ALARM_NATS, FRESH_DRAWS, audit_held_out
-from genbounds.verify.counts import Counts, claimed_counts, counts_of, fresh_draws, stored_gaussian
+from genbounds.verify.counts import (
+    Counts,
+    claimed_counts,
+    counts_of,
+    drawn_networks,
+    fresh_draws,
+    stored_gaussian,
+)
 from genbounds.verify.evidence import Auditor, Evidence, Finding
 from genbounds.verify.premises import of_cached
 
@@ -64,6 +72,8 @@ def _audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
     claimed: Counts | moments.Claimed
     if units.is_plain:
         claimed = claimed_counts(evidence.estimate, evidence.n, file.is_chain())
+    elif units.risk.per:
+        claimed = language.claimed_subsample(json.loads(evidence.estimate.attribute("estimate")))
     else:
         claimed = moments.claimed_moments(evidence.estimate, units, file.is_chain())
     if faults := [*evidence.common_faults(), *_premises(evidence, file)]:
@@ -88,7 +98,11 @@ def _audit(evidence: Evidence, draws: int, rng: np.random.Generator) -> Finding:
         ):
             faults.append(f"fresh draws give the error {fresh.error:.5f}, not {claimed.error:.5f}")
     else:
-        fresh, squares = evidence.once("moments", lambda: moments.tally(units, drawn))
+        if units.risk.per:
+            networks = drawn_networks(evidence.state, posterior, rng)
+            fresh, squares = language.fresh_moments(evidence, networks, draws, rng)
+        else:
+            fresh, squares = evidence.once("moments", lambda: moments.tally(units, drawn))
         for k in np.flatnonzero(claimed.differs(fresh, nats))[:1]:
             own, stated = fresh.estimates[k], claimed.estimates[k]
             faults.append(f"fresh draws give Monte Carlo mean {k} as {own:.5f}, not {stated:.5f}")
@@ -183,7 +197,7 @@ def _audit_prior_mean(evidence: Evidence, draws: int, rng: np.random.Generator) 
     return audit_held_out(evidence, both_shares, bound, is_exact=False)
 
 
-_STOCHASTIC = Auditor(_gather, _audit, for_any_risk=True, fresh=FRESH_DRAWS)
+_STOCHASTIC = Auditor(_gather, _audit, for_any_risk=True, fresh=FRESH_DRAWS, takes_tokens=True)
 _VOTE = _STOCHASTIC._replace(for_any_risk=False)
 AUDITORS = {
     **{(theorem, "stochastic"): _STOCHASTIC for theorem in formulas.THEOREMS},
