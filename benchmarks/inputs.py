@@ -1,4 +1,4 @@
-"""The time and peak memory of ten times the rows of a table, and the runs of a sweep."""
+"""The time and peak memory of ten times the rows or columns of a table, and the runs of a study."""
 
 import timing  # isort: skip
 import gzip
@@ -13,6 +13,7 @@ import numpy as np
 import yaml
 
 from genbounds.core.errors import GenboundsError
+from genbounds.data.summary import summarised
 from genbounds.data.user_file import UserFile
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.config.load import load_file
@@ -37,8 +38,30 @@ def write_sweep(path, runs):
     return path
 
 
+def write_wide(path, columns):
+    header = ",".join([*(f"c{k}" for k in range(columns)), "y"])
+    for seed, file in enumerate((path, path.with_name("test.csv"))):
+        x = np.random.default_rng(seed).random((20, columns))
+        rows = np.column_stack([x, np.arange(20) % 2])
+        np.savetxt(file, rows, "%.4g", ",", header=header, comments="")
+    return path
+
+
+def write_manifest(path, lines):
+    path.with_name("w.pt").touch()
+    path.with_name("runs.csv").write_text("final\n" + "w.pt\n" * lines)
+    study = {"data": "mnist", "model": "mlp", "checkpoints": "runs.csv"}
+    config = {"results_dir": str(path.with_name("results")), "studies": {"s": study}}
+    path.write_text(yaml.safe_dump(config))
+    return path
+
+
+def read_both(path):
+    summarised(UserFile(path=str(path), test_path=str(path.with_name("test.csv")), label="y"))
+
+
 def read(path):
-    UserFile(path=str(path), label="y").summarised()
+    summarised(UserFile(path=str(path), label="y"))
 
 
 def refuse(path):
@@ -65,6 +88,8 @@ def main():
         folder = Path(name)
         for what, write, work, file, sizes in (
             ("rows", write_table, read, "d.csv", (100_000, 1_000_000)),
+            ("columns", write_wide, read_both, "d.csv", (2_000, 20_000)),
+            ("checkpoints", write_manifest, plan, "c.yaml", (1_000, 10_000)),
             ("runs", write_sweep, plan, "c.yaml", (9_999, 99_990)),
         ):
             small, large = (costs(work, write(folder / file, size)) for size in sizes)

@@ -12,6 +12,7 @@ from library_support import FILE_LABELS, FILE_ROWS, FILE_X, read_rows
 
 from genbounds.core.errors import GenboundsError
 from genbounds.data import delimited, formats
+from genbounds.data.summary import summarised
 from genbounds.data.user_file import UserFile
 
 FRAME = pd.DataFrame(FILE_X, columns=["a", "b"]).assign(Saison=FILE_LABELS)
@@ -30,7 +31,7 @@ def saved(tmp_path):
 
 
 def summary(path, label="y", **settings):
-    return UserFile(path=str(path), label=label, test_fraction=0.4, **settings).summarised()[1]
+    return summarised(UserFile(path=str(path), label=label, test_fraction=0.4, **settings))[1]
 
 
 @pytest.mark.parametrize(
@@ -219,7 +220,7 @@ def test_declared_words_win_over_gaps_and_spelling(saved):
         ("a,y/5%,0/7%,1/5%,1", {}, "'5%' is not a float32 number"),
         ("a,b,y/1,2,0/3,4,1", {"features": ["a"], "ignore": ["a"]}, "the features must be"),
         ("1,5 2,5 0/2,5 3,5 1", {"header": False}, "comma or space"),
-        ('a,y/1,p/2,"q/3,p/5,"p/6,q', {}, "stray quote"),
+        ('a,y/1,p/2,"q/3,p/5,"p/6,q', {}, "line 3: a quote opens a cell"),
     ],
 )
 def test_more_that_would_be_misread_silently(saved, rows, settings, words):

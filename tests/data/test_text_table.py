@@ -47,7 +47,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, text, encodi
         ("a,,Saison\n0,1,x\n1,2,y\n", "row 2, column 2: '1' is in a column with no name"),
         (CLEAN.replace("1.5,", "?,"), "row 2, column 'a': the value is missing"),
         (CLEAN.replace("1.5,", "one,"), "row 2, column 'a': 'one' is not"),
-        (CLEAN.replace("3,4,", '3,4,"'), "row 4: a quote is opened and never closed"),
+        (CLEAN.replace("3,4,", '3,4,"'), "line 4: a quote opens a cell"),
         (CLEAN.replace("été", "hiver"), "only one class"),
         (CLEAN.replace("7,hiver", "7,hiver."), "differ only by a full stop"),
         ("a,Saison\n", "no rows"),

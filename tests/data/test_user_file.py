@@ -6,7 +6,6 @@ from library_support import FILE_LABELS, FILE_X, read_rows
 from support import ROOT, plan_of, tiny
 
 from genbounds.core.errors import GenboundsError
-from genbounds.data import array_file
 from genbounds.pipeline.files import MAX_FILE_BYTES
 from genbounds.store.examples import DatasetFile
 
@@ -53,6 +52,6 @@ def test_size_limits_apply_before_reading(tmp_path, monkeypatch):
     with pytest.raises(GenboundsError, match="limit for a data file is 1 GiB"):
         plan_of(tiny(data={"name": "file", "path": str(tmp_path / "huge.csv"), "label": "y"}))
     np.savez(tmp_path / "d.npz", x=FILE_X, Saison=FILE_LABELS)
-    monkeypatch.setattr(array_file, "MAX_NUMBERS", 14)
+    monkeypatch.setattr("genbounds.data.formats.MAX_NUMBERS", 14)
     with pytest.raises(GenboundsError, match="over 14 numbers"):
         read_rows(tmp_path / "d.npz")

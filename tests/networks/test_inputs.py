@@ -69,8 +69,8 @@ def test_named_parts_reach_the_model_as_keywords_from_a_dict_or_a_loader(masked,
     assert audited(found, tmp_path).word == "ok"
     by_function = genbounds.hold_out_bound(lambda parts: initial(**parts), x, y)
     assert by_function.value == found.value
-    with pytest.raises(genbounds.GenboundsError, match="several parts"):
-        genbounds.margin_bounds(model, initial, x, y)
+    counting = genbounds.margin_bounds(model, initial, x, y, bounds=["parameter_count"]).value[0]
+    assert counting == pytest.approx((sum(p.numel() for p in model.parameters()) / 800) ** 0.5)
 
 
 def test_fits_take_named_parts_too(masked, tmp_path):

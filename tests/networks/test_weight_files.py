@@ -13,7 +13,7 @@ from torch.nn.utils import prune
 from genbounds.core.errors import GenboundsError
 from genbounds.networks.importing import import_network
 from genbounds.networks.modules import weights_of
-from genbounds.networks.weight_files import weights_from
+from genbounds.networks.weight_names import weights_from
 
 
 class MakesAFolder:
@@ -90,3 +90,20 @@ def test_a_start_may_lack_the_head_but_not_rename_it(tmp_path):
         read(path, model)
     with pytest.raises(GenboundsError, match=r"no 2.bias, 2.weight, and has 1.bias, 1.weight"):
         read(path, chain(nn.ReLU()), partial=True)
+
+
+@pytest.mark.parametrize("other", ["state_dict_ema", "teacher"])
+def test_one_of_several_sets_of_weights_must_be_named(tmp_path, other):
+    models = {"state_dict": Tied(), other: Tied()}
+    torch.save({key: model.state_dict() for key, model in models.items()}, tmp_path / "w.pt")
+    with pytest.raises(GenboundsError, match=f"state_dict, {other}. Name one as model.state"):
+        read(tmp_path / "w.pt", Tied())
+    for key, model in models.items():
+        np.testing.assert_equal(read(tmp_path / "w.pt", Tied(), state=key), weights_of(model))
+
+
+def test_batch_norm_needs_no_counter(tmp_path):
+    state = (model := Tied()).state_dict()
+    del state["norm.num_batches_tracked"]
+    torch.save(state, tmp_path / "w.pt")
+    np.testing.assert_equal(read(tmp_path / "w.pt", Tied()), weights_of(model))

@@ -9,10 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from library_support import coin_flips, fitted, mlp
 from support import ROOT, plan_of
 
+from genbounds.certificates.listed_rows import doubts_about_rows
+from genbounds.core.arrays import Examples
 from genbounds.core.errors import GenboundsError
+from genbounds.networks.importing import import_network
 from genbounds.pipeline.settings.manifest import read_manifest
+from genbounds.task.risks import ERROR
 
 STUDY = {"data": "mnist", "model": "mlp", "checkpoints": "runs.csv"}
 
@@ -156,3 +161,22 @@ def test_a_manifest_may_name_one_column_only(tmp_path, text):
     assert [Path(entry.final).name for entry in read_manifest(tmp_path / "runs.csv")] == [
         "a b;c.pt"
     ]
+
+
+def test_numbers_in_a_manifest_are_read_as_in_a_table(planned):
+    planned("final;lr / a.pt;1.500,5 / b.pt;0,25")
+    assert [k.settings["lr"] for k in read_manifest(Path("runs.csv"))] == [1500.5, 0.25]
+
+
+def test_a_network_that_was_trained_on_other_rows_than_the_listed_ones_is_noticed():
+    x, y = coin_flips(600)
+    predict = import_network(fitted(mlp(), x[:200], y[:200]), x.numpy()).predictor()
+    trained, rest, test = map(Examples(x.numpy(), y.numpy()).take, np.arange(600).reshape(3, -1))
+    assert not [*doubts_about_rows(predict, ERROR, trained, rest, test)]
+    with pytest.raises(GenboundsError, match="0 on the others, so it was trained on others"):
+        [*doubts_about_rows(predict, ERROR, rest, trained, test)]
+
+
+def test_networks_without_a_seed_get_the_free_ones_in_turn(planned):
+    runs = of_stage(planned("final,seed" + " / a.pt," * 300 + " / b.pt,7"), "tables")[0].settings
+    assert [run["seed"] for run in runs["runs"]] == [*range(301)]

@@ -120,3 +120,13 @@ def test_bad_yaml_gets_its_line(tmp_path, text, words):
 def test_given_studies_replace_the_default_ones():
     assert list(load({"studies": {"mine": tiny()}}).studies) == ["mine"]
     assert "norm-growth" in load({"device": "cpu"}).studies
+
+
+def test_a_line_break_in_the_name_of_a_case_is_refused():
+    with pytest.raises(GenboundsError, match="has a line break"):
+        plan_of(tiny(cases={"a\rb": {}}))
+
+
+def test_a_model_beyond_any_memory_is_refused_by_its_count_of_parameters():
+    with pytest.raises(GenboundsError, match="parameters"):
+        plan_of(tiny(data="mnist", model={"name": "lenet", "hidden": [10**6, 10**6]}))

@@ -9,13 +9,16 @@ import pandas as pd
 import pytest
 import yaml
 from support import RELEASES, ROOT, Project, plan_of, tiny
+from text_support import reviews
 
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.config.load import load, load_file
 from genbounds.pipeline.config.reference import GENERATED
 from genbounds.pipeline.config.sweep import resolved_study
 
-CONFIGS = sorted((ROOT / "config").glob("*.yaml"))
+WITH_BACKBONES = [ROOT / "config" / f"{name}.yaml" for name in ("cifar10", "text")]
+"""Planning these downloads pretrained models, and tries them out."""
+CONFIGS = sorted({*(ROOT / "config").glob("*.yaml")} - {*WITH_BACKBONES})
 KEYS = {name: json.loads((folder / "keys.json").read_text()) for name, folder in RELEASES.items()}
 PLAN_AND_LIST_MODULES = """
 import sys
@@ -29,7 +32,7 @@ print(*sys.modules)
 
 
 def made_up_tables(folder):
-    """Small files of the shape of the public ones that config/risks.yaml names."""
+    """Small files of the shape of the public ones that the configs name."""
     rng, n = np.random.default_rng(0), 2000
     plant = np.c_[rng.normal(size=(n, 4)), rng.uniform(420, 496, n)]
     np.savetxt(folder / "power-plant.txt", plant, "%.2f", "\t")
@@ -45,6 +48,12 @@ def made_up_tables(folder):
         readmitted=rng.choice(["<30", ">30", "NO"], n),
     )
     visits.to_csv(folder / "diabetic_data.csv.gz", index=False)
+    for seed, (sst, banking) in enumerate([(".train", "-train"), (".test", "-test")]):
+        texts = pd.DataFrame(zip(*reviews(200, seed), strict=True), columns=["text", "category"])
+        lines = texts.category.astype(str) + " " + texts.text
+        (folder / f"stsa.binary{sst}").write_text("\n".join(lines))
+        texts.to_csv(folder / f"banking77{banking}.csv", index=False)
+    texts.to_csv(folder / "imdb-unlabelled.csv.gz", index=False)
 
 
 @pytest.fixture(scope="module")
@@ -60,11 +69,12 @@ def project(folder, monkeypatch):
     return Project(folder)
 
 
-@pytest.mark.parametrize("path", CONFIGS, ids=lambda p: p.stem)
-def test_a_shipped_config_plans_and_its_resolved_form_plans_the_same(path, monkeypatch, tmp_path):
-    (tmp_path / "config.json").write_text('{"hidden_size": 384, "patch_size": 14}')
-    (tmp_path / "model.safetensors").touch()
-    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: tmp_path)
+@pytest.mark.parametrize(
+    "path",
+    [*CONFIGS, *(pytest.param(path, marks=pytest.mark.workflow) for path in WITH_BACKBONES)],
+    ids=lambda path: path.stem,
+)
+def test_a_shipped_config_plans_and_its_resolved_form_plans_the_same(path):
     config = load_file(path)
     resolved = {name: resolved_study(variants) for name, variants in config.studies.items()}
     again = load(yaml.safe_load(yaml.safe_dump({"studies": resolved})))

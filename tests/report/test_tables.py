@@ -8,7 +8,7 @@ from genbounds import to_latex
 from genbounds.core.errors import GenboundsError
 from genbounds.core.rounding import shown
 from genbounds.report.declarations import Derived, StudyFacts, Table
-from genbounds.report.tables import cell_text
+from genbounds.report.tables import Tables, cell_text, csv_text
 from genbounds.report.writing import write_tables
 
 RUNS = Table("runs", ("early", "late"), position=0)
@@ -62,3 +62,10 @@ def test_a_derived_table_must_declare_its_columns_too(tmp_path):
 def test_a_table_that_nobody_declared_is_an_error(tmp_path):
     with pytest.raises(GenboundsError, match=r"stray\.csv, which nothing declares"):
         write(tmp_path, {"stray": [{"early": 1}]})
+
+
+@pytest.mark.parametrize("name", ["=A1", "'=A1", "-x", "'plain"])
+def test_a_name_that_is_escaped_in_a_file_is_shown_as_typed(tmp_path, name):
+    (tmp_path / "runs.csv").write_text(csv_text(["case", "early"], [{"case": name, "early": 1}]))
+    frame = Tables(tmp_path, [RUNS], ["case"])["runs"]
+    assert frame["case"][0] == frame["variant"][0] == name

@@ -203,7 +203,7 @@ def test_limits_from_moments_hold_and_adapt_to_the_variance():
     assert 0.099 < formulas.moments_lower(*even) < 0.1 < formulas.moments_upper(*even) < 0.101
 
 
-@pytest.mark.parametrize("name", RISKS)
+@pytest.mark.parametrize("name", [name for name in RISKS if name != "next_token"])
 @pytest.mark.parametrize("columns", [1, 7])
 def test_each_risk_agrees_with_the_librarys_also_on_ties_and_nans(name, columns):
     rng, theirs = np.random.default_rng(0), RISKS[name](**DECLARED.get(name, {}))
@@ -219,6 +219,14 @@ def test_each_risk_agrees_with_the_librarys_also_on_ties_and_nans(name, columns)
         units, their_units = Units(own, Examples(y, y, groups)), TheirUnits(theirs, y, groups)
         assert units.baseline() == pytest.approx(their_units.baseline(), rel=1e-12)
         assert units.fewest() == pytest.approx(their_units.fewest())
+
+
+def test_the_loss_of_a_token_agrees_with_the_librarys():
+    theirs, rng = RISKS["next_token"]().for_outputs(5), np.random.default_rng(0)
+    outputs, y = rng.choice([0, -0.3, -50, -np.inf, np.nan], (N, 6)), rng.integers(-1, 5, (N, 6))
+    own = risk_of({"risk": theirs.stored()})
+    np.testing.assert_allclose(own.losses(outputs, y), theirs.losses(outputs, y), atol=1e-14)
+    assert own.spelt == str(theirs)
 
 
 # Saved certificates

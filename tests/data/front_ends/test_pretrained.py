@@ -3,13 +3,16 @@ import json
 import numpy as np
 import pytest
 import torch
+import transformers
 from support import plan_of, tiny
+from text_support import bert, reviews, saved, tokenizer
 from transformers import ViTConfig, ViTModel
 
 from genbounds.core.arrays import Examples
 from genbounds.core.errors import GenboundsError
 from genbounds.core.runtime import Runtime
 from genbounds.data.dataset import Dataset
+from genbounds.data.front_ends.backbone import tried
 from genbounds.data.front_ends.pretrained import Pretrained
 from genbounds.store.resume import ResumeFile
 
@@ -48,6 +51,7 @@ def test_code_beside_the_weights_never_runs(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.workflow
 def test_the_key_holds_the_weights_and_not_their_folder(tmp_path):
     def key(folder):
         front_end = {"name": "pretrained", "model": str(folder), "size": 16}
@@ -59,3 +63,55 @@ def test_the_key_holds_the_weights_and_not_their_folder(tmp_path):
     assert key((tmp_path / "a").rename(tmp_path / "b")) == first
     save_backbone(tmp_path / "b")
     assert key(tmp_path / "b") != first
+
+
+def of_kind(folder, name, **sizes):
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(name, **sizes))
+    model.eval().save_pretrained(folder)
+    return model, Pretrained(path=str(folder / "config.json"), shape=(3, 32, 32), size=32)
+
+
+PATCHES = {"image_size": 32, "patch_size": 8, "hidden_size": 8, "intermediate_size": 8}
+PATCHES |= {"num_hidden_layers": 1, "num_attention_heads": 2}
+SWIN = {"image_size": 32, "embed_dim": 8, "depths": [1], "num_heads": [2], "window_size": 2}
+MOBILE = {"hidden_sizes": [8, 8, 8], "neck_hidden_sizes": [8] * 6 + [24], "image_size": 32}
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"), [("swin", SWIN), ("siglip_vision_model", PATCHES), ("mobilevit", MOBILE)]
+)
+def test_a_model_without_a_class_token_gives_its_own_pooled_output(tmp_path, name, sizes):
+    model, front_end = of_kind(tmp_path, name, initializer_range=0.5, **sizes)
+    processor = {"image_processor_type": "ViTImageProcessor", "image_mean": 0.4, "image_std": 0.2}
+    (tmp_path / "processor_config.json").write_text(json.dumps({"image_processor": processor}))
+    x = torch.rand(4, 3, 32, 32)
+    expected = torch.nn.functional.normalize(model((x - 0.4) / 0.2).pooler_output).detach()
+    found = front_end.features(Examples(x.numpy(), np.zeros(4, int))).x
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert tried(front_end).width == expected.shape[1]
+
+
+def test_a_masked_autoencoder_hides_no_patches(tmp_path):
+    _, front_end = of_kind(tmp_path, "vit_mae", **PATCHES)
+    examples = Examples(np.random.default_rng(0).random((4, 3, 32, 32), "f"), np.zeros(4, int))
+    np.testing.assert_allclose(*(front_end.features(examples).x for _ in "ab"), atol=1e-5)
+
+
+@pytest.mark.parametrize("pooling", ["cls", "mean"])
+def test_an_encoder_of_texts_has_its_own_tokenizer_and_pooling(tmp_path, pooling):
+    saved(model := bert(transformers.BertModel), tmp_path)
+    kinds = {"": "Transformer", "1_Pooling": "Pooling"}
+    modules = [
+        {"idx": k, "name": str(k), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        for k, (path, kind) in enumerate(kinds.items())
+    ]
+    (tmp_path / "modules.json").write_text(json.dumps(modules))
+    (tmp_path / "1_Pooling").mkdir()
+    settings = {"word_embedding_dimension": 32, "pooling_mode": pooling}
+    (tmp_path / "1_Pooling/config.json").write_text(json.dumps(settings))
+    texts = reviews(5)[0]
+    alone = (model(**tokenizer()(k, return_tensors="pt")).last_hidden_state[0] for k in texts)
+    pooled = torch.stack([k[0] if pooling == "cls" else k.mean(0) for k in alone]).detach()
+    examples = Examples(np.array(texts, object), np.zeros(5, int))
+    found = Pretrained(path=str(tmp_path / "config.json")).features(examples).x
+    np.testing.assert_allclose(found, torch.nn.functional.normalize(pooled), atol=1e-5)
