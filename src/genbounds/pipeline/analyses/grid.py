@@ -64,6 +64,8 @@ def _check_on_grid(run: Run, grid: Mapping[str, Sequence[Any]], place: str) -> N
             continue  # It belongs to another kind on the grid.
         if key == "sizes" and "all" in values and run.m == run.size.pool_size:
             continue
+        if key.endswith("front_end.token") and used.get(key, "") is None and "first" in values:
+            continue  # The default is the class token, or takes its place where there is none.
         if (value := used.get(key)) not in [*values, *map(_number, values)]:
             raise run.refusal(
                 f"{place}.{key}",
