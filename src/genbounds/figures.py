@@ -16,6 +16,7 @@ from genbounds.pipeline.history import USED
 from genbounds.report import declarations
 from genbounds.report.figures.style import apply_style
 from genbounds.report.figures.writing import drawn
+from genbounds.report.ranking import ERROR_ALONG, TAU_ALONG
 from genbounds.report.slopes import slope_rows
 from genbounds.report.tables import Tables
 from genbounds.store.hdf5 import Stored
@@ -50,7 +51,8 @@ def _tables(name: str, frames: dict[str, pd.DataFrame]) -> Tables:
     converged."""
     known = {"m", "seed", *TABLES[name].columns, *TABLES["runs"].columns}
     runs = frames.get("runs", frames[name])
-    sweep = [str(k) for k in runs if not (k in known or "_slope" in k or k.startswith("with_"))]
+    scores = ("with_", TAU_ALONG, ERROR_ALONG)
+    sweep = [str(k) for k in runs if not (k in known or "_slope" in k or k.startswith(scores))]
     if TABLES[name].derive is None and "m" not in frames[name]:
         raise GenboundsError(f"The table has no column m. Give rows of {name}.csv.")
     usual = {"m": 1, "seed": 0, "converged": True}

@@ -38,6 +38,15 @@ def test_errors_are_averaged_and_certificates_are_the_largest_rounded_up():
     assert "stochastic & $1{,}000$ & -- & $70$ & $0.301$ & $0.965$" in latex
 
 
+@pytest.mark.parametrize(("union", "error_bound"), [(0.1, 0.101), (250.0, 0.101), (0.1, 0.2)])
+def test_the_short_table_shows_each_term_that_matters(union, error_bound):
+    rows = {"m": [1000], "seed": 0, "certificate": 0.3, "kl": 5, "rigorous": True}
+    rows |= {"theorem": "maurer", "predictor": "stochastic", "prior": "split", "confidence": 0.965}
+    rows |= {"union_nats": union, "mc_error": 0.1, "mc_error_bound": error_bound}
+    heads = brief_of(TABLES["certificates"], tables_of(runs=RUNS, certificates=rows)).heads
+    assert ("Union" in heads, "With MC" in heads) == (union > 1, error_bound > 0.15)
+
+
 def test_a_column_has_even_digits():
     assert even([1.0, 0.5, float("nan")]) == ["1.000", "0.500", "–"]
     assert even([12.34, 3.0]) == ["12.3", "3.0"]

@@ -16,7 +16,7 @@ def found(folder, bound_slope, s_prime_error):
     bounds = {"bound": "mine", "margin_rule": "target", "value": SIZES**bound_slope}
     mirror = {
         "s_prime_error": s_prime_error,
-        "certificate": None,
+        **dict.fromkeys(["certificate", "note", "surrogate_s_prime_error", "output_bias"]),
         "uniform_convergence_lower_bound": s_prime_error - error,
     }
     tables = {

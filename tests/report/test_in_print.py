@@ -19,6 +19,10 @@ OVERFLOWING = """[...document.querySelectorAll('body *')]
     .filter(e => !e.parentElement.closest('.scroll, pre'))
     .filter(e => e.getBoundingClientRect().right > document.documentElement.clientWidth + 1)
     .map(e => e.outerHTML.slice(0, 80))"""
+CUT_OFF = """[...document.querySelectorAll('.scroll')]
+    .filter(e => e.scrollHeight > e.clientHeight + 1)
+    .filter(e => !e.previousElementSibling?.textContent.includes('Scroll within'))
+    .map(e => e.outerHTML.slice(0, 80))"""
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +52,7 @@ def test_the_page_in_a_browser(default, width):
             assert page.evaluate(OVERFLOWING) == []
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+            assert page.evaluate(CUT_OFF) == []
             links = [
                 urlparse(link) for link in page.evaluate("[...document.links].map(a => a.href)")
             ]

@@ -23,6 +23,11 @@ def tau(runs):
     return np.mean([agreement(*pair) for pair in combinations(runs, 2)])
 
 
+def tau_along(runs, varied):
+    pairs = (pair for pair in combinations(runs, 2) if pair[0][varied] != pair[1][varied])
+    return np.mean([agreement(*pair) for pair in pairs])
+
+
 def grouped(runs, keys):
     groups = defaultdict(list)
     for run in runs:
@@ -50,17 +55,20 @@ def sign_errors(runs, settings, n):
             sure = [max(0, 1 - 2 * math.exp(-n * (p["gap"] - q["gap"]) ** 2 / 2)) for p, q in pairs]
             kappa = np.array([max(0, k**2 - 0.5) for k in sure])
             if kappa.any() and kappa.sum() ** 2 / (kappa**2).sum() >= 12 - 1e-9:
-                yield np.average([(1 - agreement(*pair)) / 2 for pair in pairs], weights=kappa)
+                error = np.average([(1 - agreement(*pair)) / 2 for pair in pairs], weights=kappa)
+                yield [a != b for a, b in zip(one, other, strict=True)].index(True), error
 
 
 def brute_force(frame, settings, n):
     runs, granulated = frame.dropna(subset="mu").to_dict("records"), []
     for varied in settings:
         groups = grouped(runs, [key for key in settings if key != varied]).values()
-        granulated.append(np.mean([tau(k) for k in groups if len({run[varied] for run in k}) > 1]))
+        varying = [group for group in groups if len({run[varied] for run in group}) > 1]
+        granulated.append(np.mean([tau_along(group, varied) for group in varying]))
     information = min(mutual_information(runs, keys) for keys in combinations(settings, 2))
-    errors = list(sign_errors(runs, settings, n))
-    summary = [np.mean(errors), np.percentile(errors, 90), max(errors), len(errors)]
+    along, errors = zip(*sign_errors(runs, settings, n), strict=True)
+    balanced = pd.Series(errors).groupby(list(along)).mean().mean()
+    summary = [np.mean(errors), np.percentile(errors, 90), max(errors), balanced, len(errors)]
     return [tau(runs), np.mean(granulated), information, *summary]
 
 
@@ -105,6 +113,35 @@ def test_the_test_sets_size_decides_which_gaps_count():
     assert "4 seeds" in ranked(frame[1:-1], settings="width")["note"]["mu"]
 
 
+def test_on_one_seed_granulated_tau_is_the_mean_tau_of_its_groups():
+    runs = (frame := random_frame(3).dropna().query("seed == 0")).to_dict("records")
+    groups = ([*grouped(runs, {*SETTINGS} - {varied}).values()] for varied in SETTINGS)
+    expected = np.mean([np.mean([tau(k) for k in own if k[1:]]) for own in groups])
+    assert ranked(frame)["granulated_tau"]["mu"] == pytest.approx(expected)
+
+
+def test_seeds_do_not_lower_a_measure_that_is_right_along_every_setting():
+    frame = pd.DataFrame(product([1, 2], [0.1, 0.2], range(5)), columns=["width", "lr", "seed"])
+    frame["mu"] = 0.2 * frame["width"] + frame["lr"]
+    frame["gap"] = frame["mu"] + np.random.default_rng(0).normal(0, 0.001, 20)
+    assert ranked(frame, settings=["width", "lr"])["granulated_tau"]["mu"] == 1
+
+
+def test_the_baseline_is_shown_and_a_setting_with_many_values_does_not_decide():
+    """Of the 36 environments, 30 vary m. One measure is wrong only along the width."""
+    grid = product([100 * 2**k for k in range(6)], [1, 2], range(4))
+    frame = pd.DataFrame(grid, columns=["m", "width", "seed"])
+    frame["gap"] = 0.9 - 0.1 * np.log2(frame["m"] / 100) - 0.04 * frame["width"]
+    frame["mu"] = frame["width"] / frame["m"]
+    rows = ranked(frame, settings=["m", "width"])
+    columns = ["sign_error_along_m", "sign_error_along_width", "sign_error_balanced"]
+    assert rows[[*columns, "sign_error_mean"]].T.to_dict("list") == {
+        "1/√m (baseline)": pytest.approx([0, 0.5, 0.25, 3 / 36]),
+        "mu": pytest.approx([0, 1, 0.5, 6 / 36]),
+    }
+    assert list(rows["tau_along_width"]) == [0, -1]
+
+
 def test_the_worst_setting_is_named():
     frame = random_frame(1)
     frame["mu"] = frame["width"] - 0.1 * (frame["optimizer"] == "sgd")
@@ -118,7 +155,7 @@ def test_an_interval_is_the_jackknife_over_seeds():
     row = ranked(frame).loc["mu"]
     ends = [row["kendall_tau"] - half, row["kendall_tau"] + half]
     assert [row["kendall_tau_low"], row["kendall_tau_high"]] == pytest.approx(ends)
-    assert row.filter(regex="_(low|high)$").notna().sum() == 12
+    assert row.filter(regex="_(low|high)$").notna().sum() == 14
 
 
 def test_by_default_every_other_column_of_numbers_is_ranked_and_can_be_drawn():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from support import plan_of, tables_in, tiny
 
+import genbounds
 from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.report.scorecard import scorecard_rows, verdicts
 
@@ -73,12 +74,12 @@ def test_a_norm_bound_that_grows(graded):
 def test_a_certificate_that_follows_the_error(graded):
     row = graded["a", "pac_bayes_initialisation"]
     has(row, guarantee=True, predictor="stochastic", m_slope=-0.5, with_noise="rises")
-    has(row, gap_correlation=1, own_error_correlation=-1)
+    has(row, gap_correlation=240 / 276, own_error_correlation=-240 / 276)  # 36 pairs are tied.
     has(row, share_below_one=1, share_below_chance=10 / 12)  # 0.4·exp(0.6) is above a half
 
 
 def test_a_users_bound_is_graded_on_the_runs_that_converged(graded):
-    has(graded["b", "mine"], runs=16, m_slope=0.5, with_noise="falls", gap_correlation=-1)
+    has(graded["b", "mine"], runs=16, m_slope=0.5, with_noise="falls", gap_correlation=-0.8)
 
 
 def test_the_page_sums_the_grades_up(graded, tmp_path):
@@ -92,8 +93,14 @@ def test_the_page_sums_the_grades_up(graded, tmp_path):
         "Rise with m: mine; bartlett17_median.",
         "Grow with the width: bartlett17_median.",
         f"Rise with the label noise: {certificate}.",
-        f"The highest rank correlation with the gap, +1.00: {certificate}.",
+        f"The highest rank correlation with the gap, +0.87: {certificate}.",
     ]
+
+
+def test_the_scorecard_and_the_ranking_give_one_tau(tables, graded):
+    runs = tables["runs"].query("case == 'a'").assign(gap=lambda k: k["test_error"])
+    (ranked,) = genbounds.scorecard(runs, measures=["test_error"], test_size=100)["kendall_tau"]
+    assert graded["a", "pac_bayes_initialisation"]["gap_correlation"] == pytest.approx(ranked)
 
 
 def test_it_needs_a_bound():

@@ -43,3 +43,29 @@ def test_copies_of_a_run_do_not_narrow_the_interval():
     groups, clusters = np.divmod(np.arange(18), 6)
     fit = clustered_slope(x[clusters], y[clusters] + groups, groups, clusters)
     assert fit == pytest.approx({"slope": line.slope, "ci_low": low, "ci_high": high}, abs=1e-9)
+
+
+MANY = np.array([1024.0, 4096, 16384, 32768, 65536, 131072, 524288])
+
+
+def test_a_peak_is_named_even_with_one_seed():
+    """These are values of neyshabur18 on hyperspheres, at the widths 1,000 and 4,000."""
+    for values in ([227, 280, 314, 284, 246, 183, 109], [457, 547, 551, 497, 400, 326, 193]):
+        fit = power_law(MANY, np.array(values))
+        assert (fit["turns_at"], fit["dips_at"]) == (16384, None)
+        late = stats.linregress(np.log(MANY[2:]), np.log(values[2:]))
+        assert fit["slope_after"] == pytest.approx(late.slope)
+
+
+def test_a_dip_and_a_peak_are_both_named():
+    values = np.repeat([5, 3, 2, 3, 4, 2, 1], 3) * np.random.default_rng(0).lognormal(0, 0.05, 21)
+    fit = power_law(np.repeat(MANY, 3), values)
+    assert (fit["dips_at"], fit["turns_at"]) == (16384, 65536)
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_noise_alone_seldom_makes_a_peak(seeds):
+    rng, m = np.random.default_rng(0), np.repeat(MANY, seeds)
+    peaks = [power_law(m, rng.lognormal(size=len(m)))["turns_at"] for _ in range(300)]
+    assert np.mean([peak is not None for peak in peaks]) <= 0.05
+    assert power_law(m, np.full(len(m), 0.3))["turns_at"] is None

@@ -125,7 +125,7 @@ rule own_measure:
 rule s_prime:
     """Mirror a training set. S′ depends on no network, so all models trained on it share it."""
     input:
-        **plan.files("sample"),
+        **plan.files("sample", "dataset"),
     output:
         f"{CACHE}/s_prime/{{key}}.h5",
     log:
@@ -158,9 +158,10 @@ rule stochastic_s_prime:
 
 
 rule score_s_prime:
-    """Score a trained network on S′, beside the stochastic one if the study has it."""
+    """Score a trained network on S′, beside its rotated surrogate and its stochastic network."""
     input:
         **plan.files("s_prime", "checkpoint", "measured", "stochastic", "certified"),
+        **plan.files("sample", "dataset"),
     output:
         f"{CACHE}/score_s_prime/{{key}}.h5",
     log:

@@ -29,6 +29,7 @@ VOUCHED = {
     "pretrained": "pretraining or prior knowledge that owes nothing to them",
     "words": "a file that holds every word of its columns",
     "classes": "labels among which every class occurs",
+    "function": "a function that draws each example independently",
     "checkpoints": "listed rows that were chosen without looking at the data",
 }
 """The user's word, or an input of such a kind, adds these to the premises."""

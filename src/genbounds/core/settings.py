@@ -73,6 +73,13 @@ def distinct(values: list[Item]) -> list[Item]:
     return sorted(values)
 
 
+def _names_a_function(written: str) -> str:
+    if not OWN_CODE.fullmatch(written):
+        raise problem(f"{written!r} names no function. Write file.py:name.")
+    return written
+
+
+OwnFunction = Annotated[str, AfterValidator(_names_a_function)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
 Seed = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 Real = Annotated[float, BeforeValidator(_real)]

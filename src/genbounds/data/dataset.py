@@ -91,11 +91,18 @@ class Dataset:
 class DatasetSettings:
     test_size: int | None = None
     """For a synthetic source. The others come with their test set."""
+    clean_test: bool = False
 
 
 class Source(Named):
     label_noise: Share = 0.0
-    """The chance that a label, in training and test data alike, is redrawn uniformly."""
+    """The chance that a label is redrawn uniformly from the classes."""
+    clean_test: bool = False
+    """If true, label noise affects only the training data, and otherwise the test set too."""
+
+    def dataset_settings(self, test_size: int | None = None) -> DatasetSettings:
+        """Without label noise, ``clean_test`` changes nothing, and so stays out of keys."""
+        return DatasetSettings(test_size, self.clean_test and self.label_noise > 0)
 
     @abstractmethod
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
@@ -114,7 +121,10 @@ def noisy_labels(y: Array, classes: int, rate: float, rng: np.random.Generator) 
 
 
 def make_dataset(
-    source: Source, test_size: int | None = None, downloaded: Dataset | None = None
+    source: Source,
+    test_size: int | None = None,
+    downloaded: Dataset | None = None,
+    clean_test: bool = False,
 ) -> Dataset:
     """Load what all runs on a source share, and add its label noise."""
     clean = source.load(test_size, downloaded)
@@ -126,4 +136,4 @@ def make_dataset(
     if not clean.class_names:
         return clean
     train = None if clean.train is None else noisy("train", clean.train)
-    return replace(clean, train=train, test=noisy("test", clean.test))
+    return replace(clean, train=train, test=clean.test if clean_test else noisy("test", clean.test))

@@ -24,8 +24,8 @@ class SampleSettings:
 def draw_examples(distribution: Distribution, settings: SampleSettings) -> Examples:
     m, seed, draw = settings.m, settings.seed, settings.draw
     x, y = distribution.draw(m, stream(seed, "sample", m, draw))
-    noise = stream(seed, "label noise", m, draw)
-    return Examples(x, noisy_labels(y, 2, distribution.label_noise, noise))
+    noise, classes = stream(seed, "label noise", m, draw), len(distribution.class_names)
+    return Examples(x, noisy_labels(y, classes, distribution.label_noise, noise) if classes else y)
 
 
 def draw_indices(settings: SampleSettings) -> Array:

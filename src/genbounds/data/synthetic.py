@@ -15,28 +15,43 @@ from genbounds.data.dataset import Dataset, Source
 
 
 class Distribution(Source):
+    """A source that draws each training set afresh."""
+
     test_size: Count = 8192
     """The size of the test set, which all sizes and seeds share."""
 
     @property
-    @abstractmethod
-    def inputs(self) -> int:
-        """How many numbers an example has."""
+    def class_names(self) -> list[str]:
+        return ["0", "1"]
 
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
         """Draw examples whose labels have no noise."""
 
+    def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
+        assert test_size is not None
+        return Dataset(None, self.draw(test_size, stream(0, "test")), self.class_names)
+
+
+class Symmetric(Distribution):
+    """A built-in distribution, whose symmetries are proved."""
+
+    @property
+    @abstractmethod
+    def inputs(self) -> int:
+        """An example has this many numbers."""
+
+    @property
+    @abstractmethod
+    def isotropic(self) -> slice:
+        """Rotating these coordinates of the inputs leaves the distribution as it is."""
+
     @abstractmethod
     def mirror(self, sample: Examples) -> Examples:
         """Transform a sample into S′, which is distributed exactly like one."""
 
-    def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
-        assert test_size is not None
-        return Dataset(None, self.draw(test_size, stream(0, "test")), ["0", "1"])
 
-
-class Hyperspheres(Distribution):
+class Hyperspheres(Symmetric):
     """Two concentric spheres, one for each class."""
 
     name: Literal["hyperspheres"] = "hyperspheres"
@@ -56,6 +71,10 @@ class Hyperspheres(Distribution):
     @property
     def inputs(self) -> int:
         return self.dim
+
+    @property
+    def isotropic(self) -> slice:
+        return slice(None)
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
         """Class 0 is uniform on the inner sphere, and class 1 on the outer one."""
@@ -77,7 +96,7 @@ class Hyperspheres(Distribution):
         return Examples(sample.x * stretch[:, None], 1 - sample.y)
 
 
-class LinearExample(Distribution):
+class LinearExample(Symmetric):
     """A weak signal beside much noise, for the model `linear`."""
 
     name: Literal["linear-example"] = "linear-example"
@@ -91,6 +110,10 @@ class LinearExample(Distribution):
     @property
     def inputs(self) -> int:
         return self.signal_dim + self.noise_dim
+
+    @property
+    def isotropic(self) -> slice:
+        return slice(self.signal_dim, None)
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
         """An input is (2yu, noise), with ‖u‖ = 1/√m."""
@@ -107,7 +130,7 @@ class LinearExample(Distribution):
         return Examples(x, sample.y)
 
 
-class ExponentialExample(Distribution):
+class ExponentialExample(Symmetric):
     """A signal beside as much noise, for the model `exponential`."""
 
     name: Literal["exponential-example"] = "exponential-example"
@@ -117,6 +140,10 @@ class ExponentialExample(Distribution):
     @property
     def inputs(self) -> int:
         return 2 * self.dim
+
+    @property
+    def isotropic(self) -> slice:
+        return slice(self.dim, None)
 
     def draw(self, count: int, rng: np.random.Generator) -> Examples:
         """An input is (yu, noise), with ‖u‖ = √dim/2."""
@@ -132,7 +159,7 @@ class ExponentialExample(Distribution):
         return Examples(x, 1 - sample.y)
 
 
-DISTRIBUTIONS: dict[str, type[Distribution]] = {
+DISTRIBUTIONS: dict[str, type[Symmetric]] = {
     "hyperspheres": Hyperspheres,
     "linear-example": LinearExample,
     "exponential-example": ExponentialExample,

@@ -23,6 +23,7 @@ class Measure:
 
     takes_margin = False
     """If it does not depend on γ, it gets one row, under the rule ``none``."""
+    needs_classes = True
     scales_with_inputs = False
     """If so, its term leaves out the factor B = max ‖x‖."""
     with_constants: Callable[[Norms, float, float, float], float] | None = None
@@ -63,7 +64,7 @@ def bound_rows(
             try:
                 if measurement is None:
                     raise NotCovered(DIVERGED)
-                if not len(measurement.margins):
+                if measure.needs_classes and not len(measurement.margins):
                     raise NotCovered(FOR_CLASSES)
                 _fill(row, measure, measurement, settings)
             except NotCovered as reason:
@@ -81,7 +82,8 @@ def _fill(
     rule, gamma = row["margin_rule"], 0.0
     if measure.takes_margin:
         gamma = row["gamma"] = _choose_gamma(rule, measure, measurement, settings.gamma)
-    margin_error = row["margin_error"] = error_rate(measurement.margins, gamma)
+    if len(measurement.margins):
+        row["margin_error"] = error_rate(measurement.margins, gamma)
     if measure.takes_margin and gamma <= 0:
         raise NotCovered(f"the {rule} margin is not positive")
     value = measure.term(measurement, gamma)
@@ -91,6 +93,7 @@ def _fill(
     if measure.scales_with_inputs:
         row["value_times_b"] = value * measurement.norms.largest_input
     if settings.with_guarantee and (guarantee := measure.with_constants):
+        margin_error = error_rate(measurement.margins, gamma)
         row["guarantee"] = guarantee(measurement.norms, gamma, margin_error, settings.delta)
         row["delta"] = settings.delta
 

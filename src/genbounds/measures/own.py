@@ -14,10 +14,11 @@ from genbounds.measures.bounds import Measure
 from genbounds.measures.complexity.rows import MeasureRow, Value, low_margin, measure_rows
 from genbounds.measures.measurement import Measurement
 from genbounds.measures.norms import NO_INITIAL
-from genbounds.measures.settings import TrainingLoss
+from genbounds.measures.settings import BoundSettings, MeasureSettings
 from genbounds.networks.network import Checkpoint, Network
 
-NAMES = ("model", "initial_model", "x", "y", "loss", "weights", "initial", "margins", "gamma")
+OF_CLASSES = ("margins", "gamma")
+NAMES = ("model", "initial_model", "x", "y", "loss", "weights", "initial", *OF_CLASSES, "delta")
 ONLY_PARAMETERS = "the weights that it got are the parameters, without the rest of the state_dict"
 
 
@@ -57,13 +58,14 @@ class OwnMeasure(Measure):
         function: Callable[..., Any],
         checkpoint: Checkpoint,
         sample: Callable[[], Examples],
-        loss: TrainingLoss,
+        settings: BoundSettings | MeasureSettings,
     ) -> None:
         """Check the signature. ``sample`` is called only if the function asks for examples."""
         self.name, self._function, self._checkpoint = name, function, checkpoint
-        self._sample, self._loss = sample, loss
+        self._sample, self._settings = sample, settings
         self._names = named_arguments(function, name)
-        self.takes_margin = "gamma" in self._names
+        self.takes_margin, self.claims = "gamma" in self._names, "delta" in self._names
+        self.needs_classes = any(name in self._names for name in OF_CLASSES)
         if not {"weights", "initial"}.isdisjoint(self._names):
             state = checkpoint.network.weights
             # A closed-form model may have weights and no parameters.
@@ -87,7 +89,7 @@ class OwnMeasure(Measure):
 
                 module = self._network(name == "initial_model").module().eval()
                 shape = self._checkpoint.network.architecture.input_shape
-                return module if self._loss.loss == "squared" else giving_logits(module, shape)
+                return module if self._settings.loss == "squared" else giving_logits(module, shape)
             case "x" | "y":
                 import torch
 
@@ -101,10 +103,12 @@ class OwnMeasure(Measure):
                     module := self._network(False).module(), as_input(module, values)
                 )
                 return {"input_ids": args[0], **kwargs} if args and kwargs else kwargs or args[0]
+            case "delta":
+                return self._settings.delta
             case "loss":
                 from genbounds.training.losses import loss_function
 
-                return loss_function(self._loss.loss, self._loss.loss_bound)
+                return loss_function(self._settings.loss, self._settings.loss_bound)
         return _read_only(measurement.margins) if name == "margins" else gamma
 
     def term(self, measurement: Measurement, gamma: float) -> float:

@@ -10,20 +10,29 @@ import numpy as np
 from genbounds.core.arrays import Array, Examples, Predictor
 from genbounds.core.margins import error_on, error_rate, margins
 from genbounds.measures.measurement import Measurement
+from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Checkpoint
 
 PAIRS = 3
+MIRROR_LEVEL = 1e-4  # A right mirror fails its test in at most this share of runs.
 REACH = 1.6  # A slice's grid extends this many outer radii from the origin.
 
 
 class SPrimeRow(TypedDict, total=False):
     test_error: float
     s_prime_error: float
-    uniform_convergence_lower_bound: float
+    uniform_convergence_lower_bound: float | None
     stochastic_train_error: float | None
     stochastic_test_error: float | None
     stochastic_s_prime_error: float | None
     certificate: float | None
+    surrogate_train_error: float
+    surrogate_test_error: float
+    surrogate_s_prime_error: float
+    output_bias: float
+    """For two classes, this is the last layer's bias towards class 1."""
+    mirror_p_value: float
+    note: str
 
 
 def s_prime_row(
@@ -34,8 +43,62 @@ def s_prime_row(
         return SPrimeRow()
     mirrored = error_on(checkpoint.network.predictor(device), s_prime)
     test = error_rate(measurement.test_margins)
-    return SPrimeRow(
+    row = SPrimeRow(
         test_error=test, s_prime_error=mirrored, uniform_convergence_lower_bound=mirrored - test
+    )
+    if isinstance(architecture := checkpoint.network.architecture, Mlp):
+        bias = architecture.layers()[-1].arrays(checkpoint.network.weights)[1]
+        if bias is not None and len(bias) <= 2:
+            row["output_bias"] = float(bias[-1] - bias[:-1].sum())
+    return row
+
+
+def with_mirror_test(row: SPrimeRow, difference: tuple[float, str]) -> SPrimeRow:
+    """Withhold the lower bound if the test tells mirrored examples from fresh ones."""
+    p_value, statistic = difference
+    if p_value > MIRROR_LEVEL:
+        return row | SPrimeRow(mirror_p_value=p_value)
+    note = (
+        "The lower bound from S′ is withheld, as the mirror changes the distribution. Mirrored "
+        f"test examples differ from fresh ones in {statistic}."
+    )
+    return row | SPrimeRow(mirror_p_value=p_value, uniform_convergence_lower_bound=None, note=note)
+
+
+def rotated(x: Array, rng: np.random.Generator) -> Array:
+    """Apply one uniformly random rotation or reflection to all rows.
+
+    Only its action on the rows' span is drawn, which spares a square matrix in many dimensions.
+    """
+    _, coordinates = np.linalg.qr(x.T)
+    frame, triangle = np.linalg.qr(rng.standard_normal((x.shape[1], len(coordinates)), np.float32))
+    return np.asarray(coordinates.T @ (frame * np.sign(np.diag(triangle))).T)
+
+
+def surrogate_errors(
+    predict: Predictor,
+    isotropic: slice,
+    sample: Examples,
+    s_prime: Examples,
+    test: Examples,
+    rng: np.random.Generator,
+) -> SPrimeRow:
+    """Score g(x) = h(Ox), which has the risk of h and has forgotten where S lay.
+
+    It is a surrogate in the sense of Negrea, Dziugaite and Roy (2020), arXiv:1912.04265.
+    """
+    parts = sample, test, s_prime
+    x = np.concatenate([part.x for part in parts])
+    x[:, isotropic] = rotated(x[:, isotropic], rng)
+    turned = np.split(x, np.cumsum([len(part.y) for part in parts[:-1]]))
+    on_sample, on_test, on_s_prime = (
+        error_on(predict, Examples(inputs, part.y))
+        for inputs, part in zip(turned, parts, strict=True)
+    )
+    return SPrimeRow(
+        surrogate_train_error=on_sample,
+        surrogate_test_error=on_test,
+        surrogate_s_prime_error=on_s_prime,
     )
 
 

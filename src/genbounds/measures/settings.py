@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from genbounds.core.settings import Count, OpenShare, Positive, Seed, Settings
-from genbounds.training.recipe import LossName, Recipe
+from genbounds.training.recipe import LossName, Recipe, TrainingLoss
 
 MarginRule = Literal["target", "median", "best"]
 
@@ -20,31 +20,31 @@ class MarginOptions(Settings):
     gamma: Positive | None = None
     """The target margin. By default, `train.stop.margin`."""
     delta: OpenShare = 0.05
-    """The failure probability of the column `guarantee`."""
+    """The failure probability of the column `guarantee`, and of your own bounds."""
 
 
 class MeasureOptions(Settings):
     """A user chooses these for the complexity measures."""
 
     delta: OpenShare = 0.05
-    """The δ in the PAC-Bayesian and sharpness measures."""
+    """The δ in the PAC-Bayesian and sharpness measures, and in your own."""
     examples: Count = 5000
     """The most training examples that sharpness and curvature look at."""
 
 
-class TrainingLoss(Settings):
-    loss: LossName = "softmax_ce"
+class WithLoss(Settings):
+    loss: TrainingLoss = "softmax_ce"
     loss_bound: float = Recipe.loss_bound
 
 
-class BoundSettings(MarginOptions, TrainingLoss):
+class BoundSettings(MarginOptions, WithLoss):
     bounds: list[str] = Field(default=[])
     """A job evaluates these built-in bounds."""
     with_guarantee: bool = True
     """This is false where a premise of the theorem is known to fail."""
 
 
-class MeasureSettings(MeasureOptions, TrainingLoss):
+class MeasureSettings(MeasureOptions, WithLoss):
     seed: Seed = 0
 
 

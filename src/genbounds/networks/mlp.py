@@ -23,8 +23,8 @@ class Mlp(TrainedChain):
     name: Literal["mlp"] = "mlp"
     hidden: list[Count] = Field([1000])
     """The width of each hidden layer. `[]` gives a linear classifier."""
-    bias: bool = True
-    """Whether layers have biases."""
+    bias: bool | Literal["output"] = True
+    """Whether layers have biases. With `output`, only the last layer has one."""
     init: Literal["xavier", "truncated_normal", "zeros"] = "xavier"
     """Nagarajan and Kolter's initialisation, Dziugaite and Roy's, or zeros for a linear one."""
 
@@ -36,7 +36,8 @@ class Mlp(TrainedChain):
 
     def layers(self) -> list[Layer]:
         sizes = pairwise([self.inputs, *self.hidden, self.outputs])
-        return [Dense(f"{2 * depth}.", self.bias, *size) for depth, size in enumerate(sizes)]
+        biases = [*(self.bias is True for _ in self.hidden), bool(self.bias)]
+        return [Dense(f"{2 * depth}.", biases[depth], *size) for depth, size in enumerate(sizes)]
 
     def initial_weights(self, seed: int) -> Weights:
         layers, maps = self.layers(), []

@@ -32,7 +32,9 @@ def _repriced(results_dir: Path, row: Row, count: int) -> list[Row]:
     )
     fit = method.read_fit(WithGraph(files.get("fit", claim.path)), None)
     score = method.read_score(WithGraph(files.get("score", claim.path)))
-    rows, _ = rows_from(method, fit, score, files, settings, stored_risk(settings), row["baseline"])
+    rows, *_ = rows_from(
+        method, fit, score, files, settings, stored_risk(settings), row["baseline"]
+    )
     leading = {name: row[name] for name in ("posterior", "estimate", "claim") if name in row}
     return [{**own, **leading} for own in rows if own["predictor"] == row["predictor"]]
 

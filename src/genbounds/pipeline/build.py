@@ -29,6 +29,7 @@ from genbounds.pipeline.settings.manifest import Entry
 from genbounds.pipeline.settings.messages import ConfigError
 from genbounds.pipeline.settings.study import ALL
 from genbounds.report.declarations import Figure, Route, StudyFacts, Table
+from genbounds.report.validity import UNKNOWN_POOL
 from genbounds.store.layout import PAGE, PROVENANCE_FILES, workflow_root
 
 FAILED = (
@@ -135,6 +136,10 @@ def _gather(planner: Planner, name: str, variants: list[Variant], finished_only:
                 found.add(run, analysis, finished_only)
         found.facts.classes.append((swept, run.size.classes))
         found.facts.test_sizes.append((swept, run.size.test_size))
+        if (pool := run.size.pool_size) is not None:
+            pool = pool if run.independent and not run.entry else UNKNOWN_POOL
+            found.facts.pools[:] = sorted({*found.facts.pools, pool})
+        found.facts.chosen.update({k.key: k.model_dump() for k in analyses if k.shapes_tables})
         found.warnings |= dict.fromkeys(study.premises())
         for point in reproduced_by(run.study.model_dump(mode="json")):
             found.facts.published.append((swept, point))

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from genbounds.core.arrays import image_shape
 from genbounds.data import public
-from genbounds.data.dataset import MAX_NUMBERS, DatasetSettings
+from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.pretrained import FOR_IMAGES, FOR_TEXTS, Pretrained
 from genbounds.data.front_ends.table import FrontEnd
+from genbounds.data.own_distribution import OWN, OwnDistribution
 from genbounds.data.public import DeformedMnist, PublicImages
-from genbounds.data.synthetic import Distribution, LinearExample
+from genbounds.data.synthetic import Distribution, LinearExample, Symmetric
 from genbounds.data.user_file import UserFile
 from genbounds.pipeline import costs
 from genbounds.pipeline.file_jobs import PlannedData, plan_file
@@ -50,6 +51,9 @@ def plan_features(
 def _with_features(
     maker: JobMaker, data: PlannedData, front_end: FrontEnd, key: str
 ) -> PlannedData:
+    if data.size.pool_size is None:
+        message = "synthetic data is drawn on demand, and has no stored features. Remove it."
+        raise maker.refusal(key, message)
     if isinstance(front_end, Pretrained):
         part, width, cost = _backbone(maker, front_end, data.size, key)
     else:
@@ -68,7 +72,7 @@ def images_of(maker: JobMaker, size: DataSize, key: str) -> tuple[int, int, int]
     """Give the channels, height and width for the setting ``key``, which needs images."""
     if size.text_length or size.vocabulary:
         raise maker.refusal(key, "it is for images, and the data has texts. Remove it.")
-    if size.pool_size is None:
+    if size.pool_size is None and len(size.shape) == 1:
         raise maker.refusal(key, "it is for images, and synthetic data has none. Use a plain mlp.")
     with maker.about(key):
         return image_shape(size.shape)
@@ -80,12 +84,12 @@ def _count(size: DataSize) -> int:
 
 def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) -> PlannedData:
     match data := study.data:
-        case Distribution():
+        case OwnDistribution():
+            return _plan_distribution(maker, data, *_own_distribution(maker, study, data))
+        case Symmetric():
             distribution = data.planned(m=m) if isinstance(data, LinearExample) else data
-            part = Part("data", hashed_form(distribution))
-            cost = costs.sampling(data.test_size * distribution.inputs)
-            job = maker.add("dataset", DatasetSettings(data.test_size), {}, cost, [part])
-            return PlannedData(part, job, DataSize((distribution.inputs,), 2, data.test_size))
+            size = DataSize((distribution.inputs,), 2, data.test_size)
+            return _plan_distribution(maker, data, Part("data", hashed_form(distribution)), size)
         case PublicImages():
             return _plan_public(maker, data, data.name, copies=1)
         case DeformedMnist():
@@ -95,13 +99,36 @@ def plan_source(maker: JobMaker, study: Experiment, m: int, takes_images: bool) 
             return plan_file(maker, study, data, takes_images)
 
 
+def _own_distribution(
+    maker: JobMaker, study: Experiment, data: OwnDistribution
+) -> tuple[Part, DataSize]:
+    code, named = maker.located_code("data.name", data.name)
+    own = data.planned(name=OWN, path=code.path, object=code.object)
+    own = own.planned(targets=study.risk.target_range)
+    with maker.about("data.name"):
+        tried = maker.planner.trials.of(own, named)
+    facts = tried.distribution
+    assert facts is not None
+    own = own.planned(shape=facts.shape, classes=facts.classes or None)
+    size = DataSize(facts.shape, facts.classes, data.test_size, dtype=facts.dtype)
+    return Part("data", hashed_form(own), tried.contents), size
+
+
+def _plan_distribution(
+    maker: JobMaker, data: Distribution, part: Part, size: DataSize
+) -> PlannedData:
+    settings = data.dataset_settings(data.test_size)
+    cost = costs.sampling(data.test_size * size.inputs)
+    return PlannedData(part, maker.add("dataset", settings, {}, cost, [part]), size)
+
+
 def _plan_public(
     maker: JobMaker, data: PublicImages | DeformedMnist, name: str, copies: int
 ) -> PlannedData:
     part, known = Part("data", hashed_form(data)), public.PUBLIC[name]
     settings = hashed_form(public.FetchSettings(name))
     fetched = maker.planner.add("fetch", name, settings, {}, Cost(10, 1500))
-    job = maker.add("dataset", None, {"fetched": fetched}, Cost(2, 1500), [part])
+    job = maker.add("dataset", data.dataset_settings(), {"fetched": fetched}, Cost(2, 1500), [part])
     counts = (2 if data.binary else 10, public.TEST_SIZE, copies * known.train_size)
     return PlannedData(part, job, DataSize(known.shape, *counts))
 

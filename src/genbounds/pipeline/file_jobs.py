@@ -66,7 +66,7 @@ def plan_file(
     def add(**changes: object) -> tuple[Part, Job]:
         part = Part("data", hashed_form(source.planned(**changes)), contents)
         cost = costs.sampling(FOLDER_BYTES if is_folder else Path(path).stat().st_size)
-        return part, maker.add("dataset", None, {}, cost, [part, *others])
+        return part, maker.add("dataset", data.dataset_settings(), {}, cost, [part, *others])
 
     with maker.about("data.path"):
         size, summary = maker.planner.read_file(source, f"{add()[1].key} {data.quotes}")

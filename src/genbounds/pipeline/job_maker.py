@@ -53,14 +53,14 @@ class JobMaker:
         with self.about(key):
             return code, self.planner.trials.of(code, named).contents
 
-    def own_measure(self, key: str, written: str) -> Part:
-        """The same for a bound or a measure, whose signature must fit."""
+    def own_measure(self, key: str, written: str) -> tuple[Part, Sequence[str]]:
+        """Return a bound or a measure, whose signature must fit, and the arguments it asks for."""
         code, named = self.located_code(key, written)
         with self.about(key):
             tried = self.planner.trials.of(code, named)
         if tried.no_measure:
             raise self.refusal(key, tried.no_measure)
-        return Part("bound", hashed_form(code), tried.contents)
+        return Part("bound", hashed_form(code), tried.contents), tried.asks
 
     def located_code(self, key: str, written: str) -> tuple[UserObject, Contents]:
         """Find the code without running it, and so with only the files that its text imports."""

@@ -9,9 +9,10 @@ from typing import Any
 
 from genbounds.core.parts import Named
 from genbounds.core.usercode import UserObject
-from genbounds.data.dataset import DatasetSettings, Pooled
+from genbounds.data.dataset import DatasetSettings, Pooled, Source
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.own_distribution import OwnDistribution
 from genbounds.data.sampling import GivenRows, SampleSettings
 from genbounds.data.synthetic import Distribution
 from genbounds.data.user_file import UserFile
@@ -28,6 +29,7 @@ FILES = ("path", "test_path")
 LEFT_OUT: dict[type, tuple[str, ...]] = {
     # A file's content is hashed, and the job is told where it lies.
     GivenRows: FILES,
+    OwnDistribution: FILES,
     UserObject: FILES,
     WeightsFile: FILES,
     Pretrained: (*FILES, "model", "revision"),
@@ -39,17 +41,18 @@ LEFT_OUT: dict[type, tuple[str, ...]] = {
     Mlp: ("front_end",),
     Pooled: ("replacement",),
     Recipe: ("own_optimizer",),
+    Source: ("clean_test",),
     Trainable: ("weights", "state", "pretrained"),
 }
 WHILE_DEFAULT: dict[type, tuple[str, ...]] = {
     TrainedChain: ("dropout",),
     Cnn: ("shape",),
-    DatasetSettings: ("test_size",),
+    DatasetSettings: ("test_size", "clean_test"),
     FilterBank: ("colours",),
     OwnModel: ("shape", "answers", "takes_tokens", "dtype"),
     Recipe: (
         *("weight_decay", "schedule", "milestones", "step_factor"),
-        *("augment", "crop_padding", "image", "see_through", "scale"),
+        *("augment", "crop_padding", "image", "see_through", "scale", "output_bias_lr"),
     ),
     TrainingSettings: ("first",),
     UserFile: (

@@ -31,6 +31,7 @@ COMPUTE_NOTHING = (
 )
 """A costly stage's digest leaves out these modules, and whatever only they import."""
 AFTER_THE_SCORE = (
+    "certificates.claims",
     "certificates.premises",
     "certificates.row",
     "certificates.tails",

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from genbounds.core.arrays import Shape
 from genbounds.core.settings import Settings
 from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS, Pooled
+from genbounds.data.own_distribution import OwnDistribution
 from genbounds.data.public import DeformedMnist
 from genbounds.data.sampling import GivenRows, SampleSettings
 from genbounds.data.user_file import UserFile
@@ -264,7 +265,7 @@ class Run(JobMaker):
         if not isinstance(model, OwnModel):
             channels, height, width = shape = images_of(self, self.size, "model")
             return None if channels == 1 and height == width else shape
-        is_given = isinstance(data, UserFile) and data.shape
+        is_given = isinstance(data, OwnDistribution) or (isinstance(data, UserFile) and data.shape)
         return self.size.shape if is_given else images_of(self, self.size, "model.input")
 
     def _initial(self, seed: int, weights: Part | None) -> Job:

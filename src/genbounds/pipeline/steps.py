@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from genbounds.certificates.claims import ClaimRow, certificate_claims
 from genbounds.certificates.method import Method, Result
 from genbounds.certificates.premises import WITHHELD, Checked, concluded
 from genbounds.core.arrays import NO_EXAMPLES, Row
@@ -94,11 +95,11 @@ def conclude(job: Job, method: Method, **parts: Any) -> None:
             made.append(fit := method.fit(method.visible_to_fit(task), job.runtime))
         made.append(score := method.score(fit, task, job.runtime))
     paths = {role: job.file(role) for role in inputs}
-    rows, units = rows_from(method, fit, score, paths, job.planned.settings, risk_of(job))
+    rows, claims, units = rows_from(method, fit, score, paths, job.planned.settings, risk_of(job))
     tell_withheld(job, rows)
     settings, files = job.planned.settings, _evidence(inputs, job.planned.path)
     further = {} if settings.get("is_bare") else method.further_rows(fit, rows, units)
-    tables = {"certificates": [{**row, **files} for row in rows], **further}
+    tables = {"certificates": [{**row, **files} for row in rows], "claims": claims, **further}
     store(job, *made, Entries({"rows": json_array(tables)}))
 
 
@@ -110,7 +111,7 @@ def rows_from(
     settings: Mapping[str, Any],
     risk: Risk,
     baseline: float | None = None,
-) -> tuple[list[Row], Units]:
+) -> tuple[list[Row], list[ClaimRow], Units]:
     """Apply the theorem. ``files`` and ``settings`` are those of the job that does so."""
     # The labels are read alone, as the inputs may be too large for so light a job.
     scored = tested = DatasetFile(files["dataset"]).labels("test")
@@ -121,11 +122,12 @@ def rows_from(
         checked = checked.objecting(*Checked.read(Stored(files["fit"])).objections)
     units = Units.of(risk, scored, checked.repeated)
     baseline = units.baseline() if baseline is None else baseline
-    rows = concluded(
-        method.bound(fit, score, units), checked, units, Units.of(risk, tested), baseline
-    )
-    entry = {"entry": settings["entry"]} if "entry" in settings else {}
-    return [{**row, **entry} for row in rows], units
+    bounds, test = method.bound(fit, score, units), Units.of(risk, tested)
+    bounds = [bound for bound in bounds if bound.about.for_any_risk or risk == ERROR]
+    rows = concluded(bounds, checked, units, test, baseline)
+    entry, is_withheld = settings.get("entry", ""), bool(checked.objections)
+    claims = certificate_claims(bounds, test, entry, is_withheld, method.scores_test_set)
+    return [{**row, "entry": entry} if entry else row for row in rows], list(claims), units
 
 
 def _evidence(inputs: Mapping[str, str], claim: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Cache each trial of a user's code for as long as the files that it used stay the same."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from genbounds.core.atomic import write_text
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import VARIABLE, matches
 from genbounds.data.front_ends.pretrained import BackboneFacts
+from genbounds.data.independence import DistributionFacts
 from genbounds.networks.facts import ModelFacts
 from genbounds.pipeline.files import Contents, fingerprint, paths_named, variables_named
 from genbounds.pipeline.keys import hashed_form
@@ -29,6 +31,8 @@ class Tried:
     """A change at these places would change ``contents``. A job may look at no others."""
     no_measure: str = ""
     backbone: BackboneFacts | None = None
+    distribution: DistributionFacts | None = None
+    asks: Sequence[str] = ()
 
 
 def _state(place: str) -> str:
@@ -90,7 +94,8 @@ def _is_setting(variable: str) -> bool:
 
 def _tried_anew(subject: Subject, named: Contents, note: Path) -> Tried:
     trial = probe(subject)
-    is_measure, files = not (trial.facts or trial.no_measure), [*named, *trial.files]
+    is_measure = not (trial.facts or trial.no_measure or trial.distribution)
+    files = [*named, *trial.files]
     spelt = list(paths_named(files, getattr(subject, "args", {}), is_tried=not is_measure))
     unseen = [path for path, is_unseen in spelt if is_unseen]
     variables = sorted({*trial.variables, *(variables_named(files) if is_measure else ())})
@@ -98,7 +103,8 @@ def _tried_anew(subject: Subject, named: Contents, note: Path) -> Tried:
     contents |= {name: fingerprint(name) for name in variables if _is_setting(name)}
     watched = [*trial.searched, *unseen, *variables]
     states = {place: _state(place) for place in (*watched, *dict(spelt), *contents)}
-    tried = Tried(contents, trial.facts, states, watched, trial.no_measure, trial.backbone)
+    found = trial.no_measure, trial.backbone, trial.distribution, trial.asks
+    tried = Tried(contents, trial.facts, states, watched, *found)
     with suppress(GenboundsError):
         write_text(note, msgspec.json.encode(tried).decode())
     return tried

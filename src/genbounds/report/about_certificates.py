@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from genbounds.report.tables import Tables, VariantTables
 
 MAX_CLASSES = 4  # With more, an answer names only the class with the largest bound.
+MATTERS = 0.1  # The short table shows a term that reaches this share of its neighbour.
 MAX_TOLD = 4  # With more kinds of certificate, an answer tells only of the first two.
 
 
@@ -250,6 +251,12 @@ def brief(tables: "Tables") -> Brief:
         predictor=rows["kind"].where(rows["rigorous"], rows["kind"].astype(str) + " (estimate)"),
         confidence=[f"{value:.15g}" if value > 0 else "–" for value in rows["confidence"]],
     )
+    if (rows["union_nats"] > MATTERS * rows["kl"].fillna(0)).any():
+        heads["union_nats"] = "Union"
+        caption += " Union is the price of all choices in nats, which the theorem adds to the KL."
+    if (rows["mc_error_bound"] - rows["mc_error"] > MATTERS * rows["certificate"].abs()).any():
+        heads["mc_error_bound"] = "With MC"
+        caption += " With MC is the observed error after allowing for the Monte Carlo's noise."
     heads |= {"certificate": "Bound"}
     if risk and (other := risk.root or risk.complement):
         cells = [risk.follows(bound) for bound in rows["certificate"]]

@@ -5,7 +5,7 @@ Planning reads these, so they load neither pandas nor Matplotlib.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from genbounds.core.arrays import Row
 
@@ -26,7 +26,7 @@ class Quantity(NamedTuple):
     """Give one name for all rows, or one for each."""
     values: "Series[float]"
     sloped: bool = True
-    """If this is false, it gets no slope, and is only compared with published figures."""
+    """If this is false, it gets no slope in m."""
 
 
 class Graded(NamedTuple):
@@ -51,6 +51,10 @@ class StudyFacts:
     """Each entry has a variant's swept values and its number of classes."""
     published: list[tuple[dict[str, object], dict[str, object]]]
     test_sizes: list[tuple[dict[str, object], int]] = field(default_factory=list)
+    pools: list[int] = field(default_factory=list)
+    """The training sets are taken from data sets of these sizes, and so may overlap."""
+    chosen: dict[str, Any] = field(default_factory=dict)
+    """An analysis keeps here, under its key, the settings that its derived tables need."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +133,8 @@ class Table:
     """It gives sentences about a variant in which some run converged."""
     answer: Callable[["VariantTables"], Iterable[str]] = _nothing
     """It gives a sentence or two for the top of the page and for the terminal."""
+    lead: Callable[["Tables"], Iterable[tuple[str, str]]] = _nothing
+    """It gives a labelled sentence that comes before all others, such as a refutation."""
     conclusion: Callable[["Tables"], Iterable[tuple[str, str]]] = _nothing
     """It gives a labelled sentence about the whole study, which follows the variants' answers."""
     brief: Callable[["Tables"], Brief] | None = None

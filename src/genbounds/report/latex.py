@@ -18,7 +18,7 @@ ESCAPES = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
     | {"[": "{[}", "*": "{*}"}  # At the start of a row, these would belong to the \\ before it.
     | {"′": "$'$", "γ": r"$\gamma$", "δ": r"$\delta$", "τ": r"$\tau$", "ε": r"$\varepsilon$"}
-    | {"−": "$-$", "–": "--", "×": r"$\times$", "≤": r"$\le$", "≥": r"$\ge$"}
+    | {"√": r"$\surd$", "−": "$-$", "–": "--", "×": r"$\times$", "≤": r"$\le$", "≥": r"$\ge$"}
 )
 NUMBER = re.compile(r"([-+]?[\d,]+(?:\.\d+)?)(?:e(-?\d+))?")
 # Text wraps after this many letters, so that a table fits a page.

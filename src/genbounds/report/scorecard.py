@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from genbounds.core.arrays import Row
+from genbounds.report.about_validity import refuted
 from genbounds.report.briefs import even, listed
 from genbounds.report.declarations import TRAINED, Brief
-from genbounds.report.slopes import clustered_slope
+from genbounds.report.ranking.scores import kendall_tau
+from genbounds.report.slopes import clustered_slope, turns
 from genbounds.report.tables import RUN, Tables, variant_label
 from genbounds.report.wording import MIN_GRADED
 
@@ -23,6 +25,8 @@ ENTRY = ["bound", "guarantee", "predictor"]
 TRENDS = (
     ("with_m", "falls", "Fall with m"),
     ("with_m", "rises", "Rise with m"),
+    ("with_m", "turns", "Turn along m"),
+    ("with_width", "turns", "Turn along the width"),
     ("with_width", "rises", "Grow with the width"),
     ("with_noise", "rises", "Rise with the label noise"),
 )
@@ -62,6 +66,10 @@ def blocks(tables: Tables) -> list[tuple[str, pd.DataFrame]]:
 def entry_names(rows: pd.DataFrame) -> "pd.Series[str]":
     named = rows["bound"] + " (" + rows["predictor"] + ")"
     return named.mask(rows["predictor"] == TRAINED, rows["bound"])
+
+
+def marked(names: "pd.Series[str]", tables: Tables) -> "pd.Series[str]":
+    return names.mask(names.isin(refuted(tables)), names + " (refuted)")
 
 
 def _width_key(tables: Tables) -> str | None:
@@ -110,6 +118,18 @@ def _trend(name: str, rows: pd.DataFrame, column: str, along: str) -> dict[str, 
     return {name: fit["slope"], f"{name}_low": fit["ci_low"], f"{name}_high": fit["ci_high"]}
 
 
+def _has_turn(rows: pd.DataFrame, along: str) -> bool:
+    """Look for a turn in ln(value), after removing what the other settings contribute."""
+    rows = rows[rows["value"] > 0]
+    others = [rows[key] for key in rows if str(key).startswith(ALONG) and key != along]
+    logs = np.log(rows["value"].astype(float))
+    # A group that lacks some places, as where runs failed, would bend the curve by its absence.
+    is_whole = rows[along].groupby(others).transform("nunique") == rows[along].nunique()
+    centred = (logs - logs.groupby(others).transform("mean"))[is_whole]
+    means = centred.groupby([rows[along], rows["seed"]]).mean()
+    return turns(means.index.get_level_values(0).to_numpy(float), means.to_numpy()) != (None, None)
+
+
 def _direction(trend: Row) -> str | None:
     _, low, high = trend.values()
     if low is None:
@@ -120,7 +140,7 @@ def _direction(trend: Row) -> str | None:
 def _rank_correlation(first: "pd.Series[Any]", second: "pd.Series[Any]") -> float | None:
     if len(first) < MIN_TO_RANK or min(first.nunique(), second.nunique()) < 2:
         return None
-    return float(first.corr(second, method="kendall"))
+    return kendall_tau(first.to_numpy(float), second.to_numpy(float))
 
 
 def _grades(rows: pd.DataFrame, classes: int, axes: Sequence[str]) -> dict[str, Any]:
@@ -136,7 +156,8 @@ def _grades(rows: pd.DataFrame, classes: int, axes: Sequence[str]) -> dict[str, 
     for name in axes:
         along, among = ALONG + name, rows if name == "noise" else clean
         trend = _trend(f"{name}_slope", among, "value", along)
-        grades |= {f"with_{name}": _direction(trend), **trend}
+        direction = "turns" if _has_turn(among, along) else _direction(trend)
+        grades |= {f"with_{name}": direction, **trend}
         grades |= _trend(f"test_error_{name}_slope", among, "test_error", along)
     grades["gap_correlation"] = _rank_correlation(rows["value"], rows[GAP])
     grades["own_error_correlation"] = _rank_correlation(rows["value"], rows["own_error"])
@@ -168,7 +189,9 @@ def _about(rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
     if (runs := rows["runs"].max()) < MIN_GRADED:
         yield f"The scorecard has too few runs for a verdict: {runs}, and it needs {MIN_GRADED}."
         return
-    rows = rows[rows["runs"] >= MIN_GRADED]
+    if false := [name for name in entry_names(rows) if name in refuted(tables)]:
+        yield f"Refuted, and so left out: {'; '.join(false)}."
+    rows = rows[(rows["runs"] >= MIN_GRADED) & ~entry_names(rows).isin(false)]
     names = entry_names(rows)
 
     def named(chosen: "pd.Series[bool]") -> str:
@@ -182,7 +205,7 @@ def _about(rows: pd.DataFrame, tables: Tables) -> Iterator[str]:
     ]
     usual = (trend for trend in TRENDS if trend[0].removeprefix("with_") not in tables.listed)
     for column, direction, words in (*usual, *own):
-        if rows[column].notna().any():
+        if (rows[column] == direction if direction == "turns" else rows[column].notna()).any():
             yield f"{words}: {named(rows[column] == direction)}."
     if pd.notna(best := rows["gap_correlation"].max()):
         leaders = named(rows["gap_correlation"] == best)
@@ -193,7 +216,7 @@ def scorecard_brief(tables: Tables) -> Brief:
     table = tables["scorecard"]
     graded = table["runs"] >= MIN_GRADED
     rows = table.assign(
-        bound=entry_names(table) if len(table) else "",
+        bound=marked(entry_names(table), tables) if len(table) else "",
         median=[even([value], up=True)[0] for value in table["median"]],
         gap_correlation=table["gap_correlation"].where(graded),
     )

@@ -1,14 +1,22 @@
-"""Fit power laws in m by least squares on log-log axes, with a 95% interval."""
+"""Fit power laws in m by least squares on log-log axes, with a 95% interval, and find turns."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.polynomial import Polynomial
+from scipy.signal import find_peaks
 from scipy.special import stdtrit
 
 from genbounds.core.arrays import Array, Row
 from genbounds.report.tables import Tables
 
 Fit = dict[str, Any]
+TURN_LEVEL, MIN_FREEDOM, CUBIC_PLACES = 0.05, 3, 7
+
+
+class Turns(NamedTuple):
+    peak: float | None
+    dip: float | None
 
 
 def common_slope(x: Array, y: Array, groups: Array) -> Fit:
@@ -55,6 +63,48 @@ def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Fit:
     return fit | {"ci_low": slope - half, "ci_high": slope + half}
 
 
+def _noise(places: Array, member: Array, means: Array, y: Array) -> tuple[float, int]:
+    """Return the standard deviation of one point, with its degrees of freedom.
+
+    Seeds show it directly. With too few of them, it is the scatter around a low polynomial.
+    """
+    if (freedom := len(y) - len(places)) >= MIN_FREEDOM:
+        residuals = y - means[member]
+    else:
+        x, degree = places[member], 2 if len(places) < CUBIC_PLACES else 3
+        residuals, freedom = y - Polynomial.fit(x, y, degree)(x), len(y) - degree - 1
+    return float(np.sqrt(residuals @ residuals / max(freedom, 1))), freedom
+
+
+def turns(x: Array, y: Array) -> Turns:
+    """Find where the mean of y has its clearest peak and dip in x, beyond what noise explains."""
+    places, member, counts = np.unique(x, return_inverse=True, return_counts=True)
+    if len(places) < 3 or len(y) < 4:
+        return Turns(None, None)
+    means = np.bincount(member, y) / counts
+    deviation, freedom = _noise(places, member, means, y)
+    # Any inner place could be the turn, so the level is shared among them.
+    quantile = stdtrit(freedom, 1 - TURN_LEVEL / (len(places) - 2))
+    least = max(quantile * deviation * np.sqrt(2 / counts.min()), 1e-9 * np.abs(means).max())
+
+    def clearest(heights: Array) -> int | None:
+        found, shape = find_peaks(heights, prominence=max(least, 1e-300))
+        return int(found[shape["prominences"].argmax()]) if len(found) else None
+
+    peak, dip = clearest(means), clearest(-means)
+    return Turns(*(None if k is None else float(places[k]) for k in (peak, dip)))
+
+
+def _turns_in_m(x: Array, y: Array) -> Fit:
+    """Name the turns by their sizes, and fit the slope after the last one."""
+    if not (found := [place for place in turns(x, y) if place is not None]):
+        return {}
+    sizes = (None if place is None else round(np.exp(place)) for place in turns(x, y))
+    is_late = x >= max(found)
+    late = common_slope(x[is_late], y[is_late], np.zeros(is_late.sum()))["slope"]
+    return dict(zip(("turns_at", "dips_at"), sizes, strict=True)) | {"slope_after": late}
+
+
 def power_law(m: Array, values: Array) -> Fit:
     """Fit value ≈ exp(intercept) · m^slope, with each run as one point."""
     positive = values > 0
@@ -67,6 +117,7 @@ def power_law(m: Array, values: Array) -> Fit:
         fit["intercept"] = float(y.mean() - fit["slope"] * x.mean())
         if fit["ci_low"] is None:
             notes.append("an interval needs three runs")
+    fit |= dict.fromkeys(["turns_at", "dips_at", "slope_after"]) | _turns_in_m(x, y)
     return fit | {"points": len(x), "note": "; ".join(notes)}
 
 

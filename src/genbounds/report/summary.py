@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from genbounds.report.about_validity import is_on_trial
 from genbounds.report.briefs import brief_of
 from genbounds.report.declarations import Brief
 from genbounds.report.risks import other_risk
 from genbounds.report.tables import Tables, VariantTables
 
 MAX_ANSWERED = 3
-HEADLINES = ("scorecard", "ranking", "certificates", "s_prime", "bounds", "measures", "runs")
+HEADLINES = (
+    *("against", "scorecard", "ranking", "validity", "certificates"),
+    *("bounds", "s_prime", "measures", "runs"),
+)
 OPTIMIZERS = {"sgd": "SGD", "sgld": "SGLD", "adam": "Adam", "adamw": "AdamW"}
 OPTIMIZERS |= {"entropy_sgd": "Entropy-SGD", "entropy_sgld": "Entropy-SGLD", "one_step": "one step"}
 DATA = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar10": "CIFAR-10"}
@@ -32,6 +36,8 @@ def _data(data: Mapping[str, Any]) -> str:
     if name == "hyperspheres":
         space = f" in {data['dim']:,} dimensions" if "dim" in data else ""
         return f"two concentric spheres{space}"
+    if ".py:" in name:
+        return f"drawn by {PurePath(name).name}"
     if name == "file":
         groups = "" if data.get("groups") is None else ", in groups, which m counts"
         return PurePath(data.get("path", "your files")).name + groups
@@ -84,12 +90,14 @@ def _answers(tables: Tables) -> Iterator[tuple[str, str]]:
 
 def summary_of(tables: Tables, config: Mapping[str, Any], warnings: Sequence[str]) -> Summary:
     declared = {table.name: table for table in tables.declared}
+    if not is_on_trial(tables):
+        declared.pop("validity", None)
     briefs = (brief_of(declared[name], tables) for name in HEADLINES if name in declared)
+    leads = (entry for table in tables.declared for entry in table.lead(tables))
+    conclusions = (entry for table in tables.declared for entry in table.conclusion(tables))
     return Summary(
         setup_line(config, tables),
-        dict(
-            [*_answers(tables), *(k for table in tables.declared for k in table.conclusion(tables))]
-        ),
+        dict([*leads, *_answers(tables), *conclusions]),
         [*warnings, *(text for table in tables.declared for text in table.warnings(tables))],
         next((brief for brief in briefs if brief.groups), Brief([], {}, "")),
     )

@@ -111,6 +111,11 @@ class Tables:
         swept = frame[sweep].to_dict("records") if sweep else [{}] * len(frame)
         return frame.assign(variant=pd.Series(list(map(variant_label, swept)), dtype=str))
 
+    def add(self, table: Table, folder: Path) -> None:
+        """Read a table that was derived from these, so that later ones can use it."""
+        self._frames[table.name] = self._read(folder / f"{table.name}.csv")
+        self.declared = sorted([*self.declared, table], key=lambda known: known.position)
+
     def __contains__(self, name: str) -> bool:
         return name in self._frames
 

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MIN_RUNS, MIN_SIZES = 4, 3  # A verdict on a trend in m needs this many.
+SAME_RATE = 0.25  # Two slopes agree if they differ by at most this share of the error's.
 MIN_GRADED = 8  # A verdict of the scorecard needs this many runs.
 
 
@@ -26,10 +27,43 @@ def first_of_largest(rows: "DataFrame") -> "DataFrame":
     return rows[rows["seed"] == rows["seed"].min()]
 
 
+def turning(peak: float, dip: float, name: str = "m", is_plural: bool = False) -> str:
+    """Describe a curve by its turns, each of which may be NaN. Without any, give nothing.
+
+    >>> turning(16384, math.nan)
+    'rises until m = 16,384 and then falls'
+    >>> turning(16, 4, "width", is_plural=True)
+    'fall until width = 4, rise until width = 16 and then fall'
+    """
+    rises, falls = ("rise", "fall") if is_plural else ("rises", "falls")
+    legs = sorted(k for k in ((peak, rises, falls), (dip, falls, rises)) if not math.isnan(k[0]))
+    told = ", ".join(f"{way} until {name} = {place:,.7g}" for place, way, _ in legs)
+    return f"{told} and then {legs[-1][2]}" if legs else ""
+
+
+def turns(fit: Any) -> bool:
+    return not (math.isnan(fit.turns_at) and math.isnan(fit.dips_at))
+
+
+def beside_error(fit: Any, error: Any) -> str:
+    """Compare the rate of a falling bound with the test error's, if that falls too."""
+    if turns(error) or not error.ci_high < 0:
+        return ""
+    gap = abs(fit.slope - error.slope)
+    doubt = math.hypot(fit.ci_high - fit.slope, error.ci_high - error.slope)
+    if gap <= SAME_RATE * -error.slope and gap + doubt <= 2 * SAME_RATE * -error.slope:
+        return "as the error does"
+    if gap <= doubt:
+        return "at a rate that is too uncertain to compare with the error's"
+    return f"but {'more slowly' if fit.slope > error.slope else 'faster'} than the error"
+
+
 def trend(fit: Any) -> str:
     """Describe a quantity's trend, given its row of ``slopes.csv``."""
     if math.isnan(fit.slope):
         return "has no slope in m"
+    if turns(fit):
+        return f"{turning(fit.turns_at, fit.dips_at)} (slope {fit.slope_after:+.2f} from there)"
     if math.isnan(fit.ci_low):
         way = "is higher" if fit.slope > 0 else "is lower" if fit.slope < 0 else "is the same"
         return f"{way} at larger m (too few runs and sizes for a trend)"

@@ -59,7 +59,7 @@ def write_tables(
     for table in declared:
         if table.derive is not None:
             _write(folder, table, *table.derive(tables, facts))
-    tables = Tables(folder, declared, sweep, listed)
+            tables.add(table, folder)
     for table in (table for table in declared if table.latex):
         write_text(folder / f"{table.name}.tex", latex_brief(brief_of(table, tables)))
 

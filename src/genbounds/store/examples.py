@@ -82,8 +82,10 @@ class SampleFile(Stored):
     """``x`` and ``y``, or ``indices`` of draws in a data set's pool. A large ``x`` is drawn again
     whenever it is read, and held to ``sketch``: each of its rows' products with a fixed vector."""
 
-    def save(self, sample: Examples, origin: Origin) -> None:
-        inputs = {"x": sample.x} if sample.x.size <= MAX_STORED else {"sketch": _sketch(sample.x)}
+    def save(self, sample: Examples, origin: Origin, whole: bool = False) -> None:
+        """What a user's code made is kept ``whole``, so that reading it runs none of that code."""
+        is_kept = whole or sample.x.size <= MAX_STORED
+        inputs = {"x": sample.x} if is_kept else {"sketch": _sketch(sample.x)}
         self.write(inputs | {"y": sample.y}, {}, origin)
 
     def _drawn_again(self) -> Array:

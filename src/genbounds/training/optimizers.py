@@ -32,6 +32,13 @@ def make_optimizer(
 ) -> torch.optim.Optimizer:
     lr, decay = recipe.lr, recipe.weight_decay
     match recipe.optimizer:
+        case "sgd" if recipe.output_bias_lr:
+            *others, bias = parameters
+            groups: list[dict[str, Any]] = [
+                {"params": others},
+                {"params": [bias], "lr": recipe.output_bias_lr},
+            ]
+            return torch.optim.SGD(groups, lr, recipe.momentum, weight_decay=decay)
         case "sgd":
             return torch.optim.SGD(parameters, lr, recipe.momentum, weight_decay=decay)
         case "adam" | "adamw":

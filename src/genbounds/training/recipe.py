@@ -42,6 +42,7 @@ class Recipe:
     """If so, the loss gets the logits from before the output activation. Keys hold this name."""
     scale: tuple[float, float] | None = None
     """Real targets are learned less the first of these, and over the second."""
+    output_bias_lr: float | None = None
 
     @property
     def has_margins(self) -> bool:

@@ -50,6 +50,8 @@ def training_path(
         return "reference"  # A user's forward may sync with the host, which no graph can replay.
     if architecture.dropout or recipe.augment or recipe.precision == "bfloat16":
         return "reference"
+    if architecture.bias == "output" or recipe.output_bias_lr:
+        return "reference"
     if device != "cpu":  # Schedules and the Langevin optimisers change their rates on the host.
         is_steady = recipe.optimizer in ("sgd", "adam", "adamw") and recipe.schedule == "constant"
         return "graphed" if is_steady else "reference"

@@ -48,10 +48,20 @@ def test_mixup_equals_its_naive_twin_and_scikit_learn():
     assert (y[other] == y).all()
     assert (other != np.arange(M)).all()
     error = (naive_margins(model, (x + x[other]) / 2, y) <= 0).mean()
-    index = davies_bouldin_score(model[:2](x).detach(), y)
+    index = davies_bouldin_score(model[0](x).detach(), y)
     values = measured((model, *rest), ["mixup_error", "mixup_davies_bouldin"])["value"]
     assert error > 0
     assert list(values) == pytest.approx([error, error * index])
+
+
+def test_the_index_of_a_convolutional_network_is_that_of_its_pooled_first_layer():
+    from sklearn.metrics import davies_bouldin_score
+
+    parts = nn.Conv2d(1, 2, 3), nn.ReLU(inplace=True), nn.Flatten(), nn.Linear(162, 3)
+    model, x, y = nn.Sequential(*parts), torch.randn(40, 1, 11, 11), torch.arange(40) % 3
+    pooled = model[0](x)[..., :8, :8].reshape(40, 2, 2, 4, 2, 4).amax(dim=(3, 5)).detach()
+    error, both = measured((model, None, x, y), ["mixup_error", "mixup_davies_bouldin"])["value"]
+    assert both == pytest.approx(error * davies_bouldin_score(pooled.flatten(1), y), rel=1e-5)
 
 
 def test_a_squared_loss_takes_the_activated_output_as_in_training(mlp):

@@ -30,7 +30,7 @@ GROUPS = {
         "cross_entropy": "the mean training loss",
         "negative_entropy": "the mean of Σₖ pₖ ln pₖ",
         "mixup_error": "the error on even blends of two examples of one class",
-        "mixup_davies_bouldin": "that error × the Davies-Bouldin index of the last layer's inputs",
+        "mixup_davies_bouldin": "that error × the Davies-Bouldin index of the pooled first layer",
     },
     "noise": {
         "pacbayes_init": f"μ = Σuᵢ/(4σ²) {PRICE}",

@@ -19,6 +19,8 @@ from genbounds.networks.folding import LAYERS
 from genbounds.networks.inputs import usage_of
 from genbounds.networks.modules import as_array
 
+POOL = 4
+
 
 @torch.no_grad()
 def cross_entropy(subject: Subject) -> Value:
@@ -85,22 +87,26 @@ def mixup_error(subject: Subject) -> Value:
 
 
 @torch.no_grad()
-def _last_layers_inputs(subject: Subject, rows: Array) -> Array:
-    last: list[Tensor] = []
+def _first_layers_outputs(subject: Subject, rows: Array) -> Array:
+    """Return them as the winning entry takes them, with each map pooled by 4 × 4 maxima."""
+    outputs: list[Tensor] = []
 
-    def keep(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        last[:] = inputs[:1]
+    def keep(_: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        if not outputs:
+            outputs.append(output.clone())  # An activation may work in place.
 
     layers = (part for part in subject.module.modules() if isinstance(part, LAYERS))
-    hooks = [layer.register_forward_pre_hook(keep) for layer in layers]
+    hooks = [layer.register_forward_hook(keep) for layer in layers]
     try:
         subject.forward(subject.inputs(rows))
     finally:
         for hook in hooks:
             hook.remove()
-    if not last or len(last[0]) != len(rows):
-        raise NotCovered("it has no last dense or convolutional layer with a row for each example")
-    return as_array(last[0]).reshape(len(rows), -1)
+    if not outputs or len(first := outputs[0]) != len(rows):
+        raise NotCovered("it has no first dense or convolutional layer with a row for each example")
+    if first.ndim == 4:
+        first = nn.functional.max_pool2d(first, [min(POOL, side) for side in first.shape[2:]])
+    return as_array(first).reshape(len(rows), -1)
 
 
 def davies_bouldin(points: Array, y: Array) -> float:
@@ -120,7 +126,7 @@ def davies_bouldin(points: Array, y: Array) -> float:
 def mixup_davies_bouldin(subject: Subject) -> Value:
     """This follows Natekar and Sharma (2020), arXiv:2012.02775."""
     error, rows = mixup_error(subject).number, subject.some_rows
-    parts = [_last_layers_inputs(subject, part) for part in subject.batches(rows)]
+    parts = [_first_layers_outputs(subject, part) for part in subject.batches(rows)]
     return Value(error * davies_bouldin(np.vstack(parts), subject.y[rows]))
 
 

@@ -28,6 +28,9 @@ class Analysis(Settings):
     takes_targets: ClassVar[bool] = False
     """Otherwise it is defined only for classes, and a regression refuses it."""
 
+    shapes_tables: ClassVar[bool] = False
+    """If so, its derived tables get its settings, in ``StudyFacts.chosen``."""
+
     def jobs(self, run: Run) -> Sequence[Job | Routed]:
         """Plan the jobs whose rows go into its tables, or raise ``run.refusal(...)``."""
         raise NotImplementedError

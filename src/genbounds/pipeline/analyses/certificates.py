@@ -11,6 +11,7 @@ from genbounds.methods.table import METHODS
 from genbounds.networks.facts import ModelFacts
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.premises import premises
+from genbounds.pipeline.analyses.validity import TRIAL
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
 from genbounds.report import about_best, about_certificates
@@ -50,7 +51,7 @@ class Certifying(Analysis, Method):
     """A subclass has its method as its first base, and adds the keys that only studies have."""
 
     takes_targets: ClassVar[bool] = True
-    tables: ClassVar[Sequence[Table]] = (CERTIFICATES, SMALLEST)
+    tables: ClassVar[Sequence[Table]] = (*TRIAL, CERTIFICATES, SMALLEST)
     figures: ClassVar[Sequence[Figure]] = (CERTIFICATES_FIGURE,)
 
     def jobs(self, run: Run) -> list[Job]:

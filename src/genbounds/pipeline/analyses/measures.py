@@ -10,7 +10,7 @@ from genbounds.core.settings import OWN_CODE, Distinct, problem
 from genbounds.measures.bounds import bound_quantity
 from genbounds.measures.complexity.catalogue import FORMULAS, GROUPS, SYMBOLS, module_of
 from genbounds.measures.complexity.rows import MeasureRow
-from genbounds.measures.settings import MeasureOptions, MeasureSettings, TrainingLoss
+from genbounds.measures.settings import MeasureOptions, MeasureSettings, WithLoss
 from genbounds.pipeline.analyses.base import Routed
 from genbounds.pipeline.analyses.over_time import (
     OVER_TIME_FIGURE,
@@ -19,15 +19,18 @@ from genbounds.pipeline.analyses.over_time import (
     at_each_snapshot,
 )
 from genbounds.pipeline.analyses.ranking import RANKING_FIGURE, RANKING_TABLES
+from genbounds.pipeline.analyses.validity import TRIAL
 from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Job
 from genbounds.pipeline.run import Run
+from genbounds.report.about_validity import claimed
 from genbounds.report.briefs import even, over_seeds, some_sizes
 from genbounds.report.declarations import (
     TRAINED,
     Brief,
     Figure,
     Graded,
+    Quantity,
     Table,
     Term,
     columns_of,
@@ -50,6 +53,16 @@ def _graded(tables: Tables) -> Iterator[Graded]:
         bounds = map(bound_quantity, tables["bounds"]["bound"], tables["bounds"]["margin_rule"])
         names = names.mask(names.isin(set(bounds)), names + " (measure)")
     yield Graded(rows, names, rows["value"], False, TRAINED, rows["test_error"], bounds_error=False)
+    # Most built-in measures are divided by √m, which by itself orders most pairs of sizes rightly.
+    is_own = ~rows["measure"].isin(FORMULAS) & ~names.isin(claimed(tables))
+    if len(own := rows[is_own]) and own["m"].nunique() > 1:
+        scaled = own["value"] / own["m"] ** 0.5
+        yield Graded(own, names[is_own] + "/√m", scaled, False, TRAINED, own["test_error"], False)
+
+
+def _quantities(tables: Tables) -> Iterator[Quantity]:
+    rows = _at_end(tables)
+    yield Quantity(rows, list(rows["measure"] + " (measure)"), rows["value"], sloped=False)
 
 
 def _brief(tables: Tables) -> Brief:
@@ -73,11 +86,19 @@ def _terms(tables: Tables) -> Iterator[Term]:
         counted = " Here m is the number of rows, and not of groups." if tables.has_groups else ""
         yield Term("Complexity measures", SYMBOLS + counted, formulas, source)
     for name in (name for name in names if name not in FORMULAS):
-        yield Term(name, "Your own function. genbounds claims nothing for it.")
+        yield Term(name, "Your own function. As name/√m, it is also ranked after division by √m.")
 
 
 COLUMNS = (*columns_of(MeasureRow), "epoch")
-MEASURES = Table("measures", COLUMNS, position=15, graded=_graded, brief=_brief, terms=_terms)
+MEASURES = Table(
+    "measures",
+    COLUMNS,
+    position=15,
+    quantities=_quantities,
+    graded=_graded,
+    brief=_brief,
+    terms=_terms,
+)
 INTO = {"measures": "measures"}
 FORWARD_PASSES = {"cheap": 10, "noise": 40, "sharpness": 100, "curvature": 200}
 
@@ -86,11 +107,16 @@ def training_loss(run: Run) -> dict[str, Any]:
     return {"loss": run.loss, "loss_bound": run.study.train.loss_bound}
 
 
-def own_job(run: Run, settings: TrainingLoss, function: Part, passes: int) -> Job:
-    """Plan one call of a user's bound or measure, which gets its model on the CPU."""
-    inputs = run.training_data | {"checkpoint": run.checkpoint, "measured": run.measured}
-    cost = run.scoring_cost(passes * run.m)._replace(gpu_seconds=None)
-    return run.add("own_measure", settings, inputs, cost, [run.model, function])
+def own_job(run: Run, settings: WithLoss, function: Part, claims: bool, passes: int) -> Job:
+    """Plan one call of a user's bound or measure, which gets its model on the CPU.
+
+    If it ``claims`` to bound the risk, the job scores the test set too.
+    """
+    inputs = run.examples if claims else run.training_data
+    inputs |= {"checkpoint": run.checkpoint, "measured": run.measured}
+    cost = run.scoring_cost(passes * run.m + claims * run.size.test_size)
+    parts = [run.model, function, *(run.risk_parts if claims else ())]
+    return run.add("own_measure", settings, inputs, cost._replace(gpu_seconds=None), parts)
 
 
 def _is_followed(run: Run) -> bool:
@@ -102,7 +128,7 @@ class Measures(MeasureOptions, FollowsTraining):
     `measures.csv`. `ranking.csv` ranks them, with the study's bounds and certificates."""
 
     key = "measures"
-    tables = (MEASURES, RUNS_OVER_TIME, *RANKING_TABLES)
+    tables = (MEASURES, RUNS_OVER_TIME, *TRIAL, *RANKING_TABLES)
     figures = (RANKING_FIGURE, OVER_TIME_FIGURE)
 
     names: Annotated[list[str], Distinct] | None = None
@@ -155,12 +181,14 @@ class Measures(MeasureOptions, FollowsTraining):
                 job = run.add("complexity", settings, inputs, cost, [run.model], modules)
                 yield Routed(job, run.route(INTO, epoch, self.names))
         for written in self.own:
-            part = run.own_measure("analyses.measures.own", written)
-            job = own_job(run, MeasureSettings(**shared), part, FORWARD_PASSES["cheap"])
-            yield Routed(job, run.route(INTO, epoch))
+            part, asks = run.own_measure("analyses.measures.own", written)
+            own = MeasureSettings(**shared | ({"delta": self.delta} if "delta" in asks else {}))
+            job = own_job(run, own, part, "delta" in asks, FORWARD_PASSES["cheap"])
+            yield Routed(job, run.route(INTO if epoch else INTO | {"claims": "claims"}, epoch))
 
     def tables_for(self, run: Run) -> list[Table]:
-        return [k for k in self.tables if _is_followed(run) or k is not RUNS_OVER_TIME]
+        left_out = [*([] if _is_followed(run) else [RUNS_OVER_TIME]), *([] if self.own else TRIAL)]
+        return [table for table in self.tables if table not in left_out]
 
     def figures_for(self, run: Run) -> list[Figure]:
         return [*self.figures] if run.snapshots else [RANKING_FIGURE]

@@ -17,6 +17,7 @@ from genbounds.pipeline.analyses.certificates import (
 )
 from genbounds.pipeline.analyses.grid import OnGrid
 from genbounds.pipeline.analyses.premises import premises
+from genbounds.pipeline.analyses.validity import TRIAL
 from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Cost, Job
 from genbounds.pipeline.run import Run
@@ -37,7 +38,7 @@ class PacBayes(method.PacBayes, OnGrid):
     __doc__ = method.PacBayes.__doc__
 
     at_snapshots = True
-    tables = (CERTIFICATES, SMALLEST, CURVES)
+    tables = (*TRIAL, CERTIFICATES, SMALLEST, CURVES)
     figures = (CERTIFICATES_FIGURE, CURVES_FIGURE)
 
     predictor: Literal["both", "stochastic", "deterministic"] = "both"  # type: ignore[assignment]

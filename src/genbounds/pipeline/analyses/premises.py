@@ -3,6 +3,7 @@
 from genbounds.certificates.method import Method
 from genbounds.certificates.premises import vouched
 from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.own_distribution import OwnDistribution
 from genbounds.data.user_file import UserFile
 from genbounds.methods.table import METHODS
 from genbounds.networks.settings import Trainable
@@ -43,6 +44,7 @@ def premises(
         pretrained=is_pretrained or isinstance(front_end, Pretrained),
         words=run.source.has_unlisted_words,
         checkpoints=bool(run.entry),
+        function=isinstance(data, OwnDistribution),
     )
     if not (inputs or words):
         return {}

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from genbounds.core.arrays import Array, Row
 from genbounds.report import briefs
+from genbounds.report.about_validity import refuted
 from genbounds.report.declarations import Brief, Derived, Figure, StudyFacts, Table, Term
-from genbounds.report.ranking import MAX_RUNS, RANKING
+from genbounds.report.ranking import BASELINE, ERROR_ALONG, MAX_RUNS, RANKING
 from genbounds.report.risks import other_risk
 from genbounds.report.tables import RUN, Tables, variant_label
 from genbounds.report.wording import MIN_GRADED, joined
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
     from genbounds.report.ranking.frames import Ranker
 
-NAMED = 3
+NAMED, MAX_SETTINGS = 3, 5
 
 
 def _ranked_apart(tables: Tables) -> list[str]:
@@ -29,11 +30,11 @@ def _rankers(
     tables: Tables, facts: StudyFacts
 ) -> Iterator[tuple[Row, "Ranker | None", dict[str, Array]]]:
     from genbounds.report.ranking.frames import Ranker  # Planning must not load pandas.
-    from genbounds.report.scorecard import entry_names, graded_values
+    from genbounds.report.scorecard import entry_names, graded_values, marked
 
     runs, apart, values = tables.converged("runs"), _ranked_apart(tables), graded_values(tables)
     sizes = {variant_label(swept): size for swept, size in facts.test_sizes}
-    values = values.assign(name=entry_names(values)).drop_duplicates([*RUN, "name"])
+    values = values.assign(name=marked(entry_names(values), tables)).drop_duplicates([*RUN, "name"])
     wide = values.pivot(index=RUN, columns="name", values="value")[values["name"].unique()]
     if runs.empty:
         return
@@ -52,8 +53,17 @@ def _rows(tables: Tables, facts: StudyFacts) -> Derived:
     for cells, ranker, measures in _rankers(tables, facts):
         too_many = f"more than {MAX_RUNS:,} runs are not ranked"
         unranked = [{"measure": name, "runs": 0, "note": too_many} for name in measures]
-        rows += [{**cells, **row} for row in (ranker.ranking(measures) if ranker else unranked)]
-    return Derived(_ranked_apart(tables), rows)
+        ranked = ranker.ranking(measures) if ranker else unranked
+        rows += [
+            {**cells, **row} for row in sorted(ranked, key=lambda k: _is_out(k["measure"], tables))
+        ]
+    by_setting = dict.fromkeys(k for row in rows for k in row if k not in (*RANKING, *tables.sweep))
+    return Derived(_ranked_apart(tables), rows, list(by_setting))
+
+
+def _is_out(name: str, tables: Tables) -> bool:
+    """A refuted bound comes last and is never praised, however well it orders the runs."""
+    return name.removesuffix(" (refuted)") in refuted(tables)
 
 
 def _environments(tables: Tables, facts: StudyFacts) -> Derived:
@@ -70,13 +80,23 @@ def _with_scores(rows: "DataFrame", column: str, form: str) -> str:
 
 
 def _verdict(rows: "DataFrame") -> Iterator[str]:
-    if not (judged := rows.dropna(subset="sign_error_mean")).empty:
+    if not (judged := rows.dropna(subset="sign_error_balanced")).empty:
         most = judged["environments"].max()
         judged = judged[judged["environments"] >= most / 2]
-        best = _with_scores(judged.head(NAMED), "sign_error_mean", ".2f")
-        yield f"The lowest mean sign-error in {most:,.0f} environments (0.5 is chance): {best}."
+        baseline, judged = (
+            judged[is_baseline := judged["measure"] == BASELINE],
+            judged[~is_baseline],
+        )
+        if judged.empty:
+            return
+        best = _with_scores(judged.head(NAMED), "sign_error_balanced", ".2f")
+        yield f"The lowest sign-error, with all settings weighed alike (0.5 is chance): {best}."
+        for score in baseline["sign_error_balanced"]:
+            better = int((judged["sign_error_balanced"] < score).sum())
+            yield f"{better} of {len(judged)} beat 1/√m, which gets {score:.2f} from m alone."
         failing = int((judged["sign_error_max"] > 0.5).sum())
-        yield f"{failing} of {len(judged)} do worse than chance in at least one environment."
+        somewhere = f"at least one of the {most:,.0f} environments"
+        yield f"{failing} of {len(judged)} do worse than chance in {somewhere}."
     else:
         yield "No environment passes the cut, so there is no sign-error. Use at least 4 seeds."
     if not (leaders := rows.dropna(subset="kendall_tau").nlargest(NAMED, "kendall_tau")).empty:
@@ -90,16 +110,23 @@ def _judged(tables: Tables) -> "DataFrame":
 
 def _summary(tables: Tables) -> Iterator[tuple[str, list[str]]]:
     for label, rows in _judged(tables).groupby("variant", sort=False):
-        yield ", ".join(filter(None, ("The ranking", label))), list(_verdict(rows))
+        standing = rows.loc[[not _is_out(name, tables) for name in rows["measure"]]]
+        yield ", ".join(filter(None, ("The ranking", label))), list(_verdict(standing))
 
 
 def _brief(tables: Tables) -> Brief:
     rows = _judged(tables)
     heads: dict[str, str] = {"kendall_tau": "Kendall's τ", "granulated_tau": "Granulated τ"}
-    heads |= {"mutual_information": "CMI", "sign_error_mean": "Sign-error"}
-    heads |= {"sign_error_max": "Largest", "worst_setting": "Worst along"}
+    heads |= {"mutual_information": "CMI", "sign_error_balanced": "Sign-error"}
+    along = [name for name in rows if name.startswith(ERROR_ALONG) and rows[name].notna().any()]
+    if 1 < len(along) <= MAX_SETTINGS:
+        heads |= {k: k.removeprefix(ERROR_ALONG).rpartition(".")[2] for k in along}
+    else:
+        heads |= {"sign_error_max": "Largest", "worst_setting": "Worst along"}
     heads = {"measure": "Measure"} | {k: head for k, head in heads.items() if rows[k].notna().any()}
     caption = "How well each orders the networks by their generalization gap, the best first."
+    if along[1:]:
+        caption += " The sign-error is the mean of those along each setting."
     if "certificates" in tables and other_risk(tables["certificates"]):
         caption += " That gap is of the plain error by rows, so no other risk's bound is ranked."
     return briefs.listed(rows, heads, caption)._replace(left=1)
@@ -108,9 +135,10 @@ def _brief(tables: Tables) -> Brief:
 def _terms(tables: Tables) -> Iterator[Term]:
     yield Term(
         "Rank correlation (Kendall's τ)",
-        "1 if a measure orders all runs as their generalization gap does, and −1 if in reverse.",
+        "1 if a measure orders all runs as their generalization gap does, and −1 if in reverse. "
+        "A tie counts 0.",
     )
-    yield Term("Granulated τ", "The mean τ among runs that differ in only one setting.")
+    yield Term("Granulated τ", "The mean τ over pairs of runs that differ in exactly one setting.")
     yield Term(
         "Conditional mutual information (CMI)",
         "How much a measure's order tells of the gap's once two settings are known, from 0 to 1. "
@@ -124,7 +152,7 @@ def _terms(tables: Tables) -> Iterator[Term]:
     yield Term(
         "Sign-error",
         "The weighted share of an environment's pairs that a measure puts in the wrong order. "
-        "Guessing gets 0.5.",
+        "Guessing gets 0.5. The ranking averages it within each setting, and then over those.",
     )
 
 

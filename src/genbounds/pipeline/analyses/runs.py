@@ -114,7 +114,10 @@ def _slopes_brief(tables: Tables) -> Brief:
     caption = f"Slopes of log value on log m. {about_errors(tables)}".strip()
     if "certificates" in tables and (risk := other_risk(tables["certificates"])):
         caption += f" Certificates and the stochastic network's errors are the {risk.name}."
-    return listed(rows, heads | {"points": "Runs"}, caption)
+    turning = {"turns_at": "Peaks at", "dips_at": "Dips at"}
+    if turning := {name: head for name, head in turning.items() if rows[name].notna().any()}:
+        caption += " One slope does not describe a quantity that turns."
+    return listed(rows, heads | turning | {"points": "Runs"}, caption)
 
 
 def _published_brief(tables: Tables) -> Brief:
@@ -160,7 +163,10 @@ def _published(tables: Tables, facts: StudyFacts) -> Derived:
     return Derived(["m", *tables.sweep], rows)
 
 
-SLOPE_COLUMNS = ("quantity", "slope", "ci_low", "ci_high", "intercept", "points", "note")
+SLOPE_COLUMNS = (
+    *("quantity", "slope", "ci_low", "ci_high", "intercept", "points", "note"),
+    *("turns_at", "dips_at", "slope_after"),
+)
 PUBLISHED = Table(
     "published",
     ("quantity", "published", "obtained", "source"),

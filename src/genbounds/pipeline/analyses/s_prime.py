@@ -2,22 +2,29 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from genbounds.core.settings import Count
-from genbounds.data.synthetic import Distribution, Hyperspheres
+from genbounds.core.settings import Count, OwnFunction
+from genbounds.data.own_distribution import OWN
+from genbounds.data.synthetic import Hyperspheres, Symmetric
 from genbounds.measures.s_prime import SPrimeRow
 from genbounds.pipeline.analyses.base import Analysis
 from genbounds.pipeline.analyses.pac_bayes import PacBayes
+from genbounds.pipeline.job_maker import Part
 from genbounds.pipeline.jobs import Job
+from genbounds.pipeline.keys import hashed_form
 from genbounds.pipeline.run import Run
+from genbounds.report.about_validity import is_trusted
 from genbounds.report.briefs import averaged
 from genbounds.report.declarations import Brief, Figure, Quantity, Table, Term, columns_of
 from genbounds.report.tables import Tables, VariantTables
 from genbounds.report.wording import at_largest
 from genbounds.task.risks import ERROR
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 STOCHASTIC_DRAWS = 50_000
 NEARLY_VACUOUS = 0.5
@@ -27,18 +34,42 @@ CLEAR_GAP = 0.1
 def _quantities(tables: Tables) -> Iterator[Quantity]:
     rows = tables.converged("s_prime")
     yield Quantity(rows, "s_prime_error", rows["s_prime_error"])
+    for column in ("uniform_convergence_lower_bound", "surrogate_s_prime_error", "output_bias"):
+        yield Quantity(rows, column, rows[column], sloped=False)
+
+
+def trusted(variant: VariantTables) -> "DataFrame":
+    rows = variant.converged("s_prime")
+    return rows[is_trusted(rows)]
+
+
+def _warnings(tables: Tables) -> Iterator[str]:
+    if len(notes := (rows := tables["s_prime"])["note"].dropna()):
+        yield f"{notes.iloc[0]} That is so in {len(notes)} of {len(rows)} runs."
 
 
 def _findings(variant: VariantTables) -> Iterator[str]:
-    rows = variant.converged("s_prime")
-    if not rows.empty:
+    if not (rows := trusted(variant)).empty:
         yield _about_trained(at_largest(rows))
     if not (certified := rows.dropna(subset="certificate")).empty:
         yield _about_stochastic(at_largest(certified))
+    yield from _about_surrogate(rows)
+
+
+def _about_surrogate(rows: "DataFrame") -> Iterator[str]:
+    if not (rows := rows.dropna(subset="surrogate_s_prime_error")).empty:
+        last = at_largest(rows)
+        is_harder = last.surrogate_s_prime_error - last.surrogate_test_error >= CLEAR_GAP
+        yield (
+            f"The rotated surrogate has the same risk. It errs on {last.surrogate_train_error:.3f} "
+            f"of the training set, {last.surrogate_s_prime_error:.3f} of S′ and "
+            f"{last.surrogate_test_error:.3f} of the test set, so for it S′ is "
+            f"{'harder too' if is_harder else 'not clearly harder'}."
+        )
 
 
 def _answer(variant: VariantTables) -> Iterator[str]:
-    if (rows := variant.converged("s_prime")).empty:
+    if (rows := trusted(variant)).empty:
         return
     last = at_largest(rows)
     gap, error = last.uniform_convergence_lower_bound, last.s_prime_error
@@ -46,11 +77,12 @@ def _answer(variant: VariantTables) -> Iterator[str]:
         f"On S′, a mirror image of the training set, the error at m = {last.m:,.0f} is {error:.3f}"
     )
     if gap < CLEAR_GAP:
-        yield f"{start}: not clearly more than on test data, so uniform convergence does not fail."
+        yield f"{start}: not clearly more than on test data, so this S′ shows no failure."
     else:
         least = f"no bound that works by uniform convergence can be below about {gap:.2f}"
         verdict = ": none can explain the test error" if gap >= NEARLY_VACUOUS else ""
         yield f"{start}. So {least}{verdict}."
+    yield from _about_surrogate(rows)
 
 
 def _brief(tables: Tables) -> Brief:
@@ -58,7 +90,11 @@ def _brief(tables: Tables) -> Brief:
     heads["uniform_convergence_lower_bound"] = "Least uniform bound"
     heads["stochastic_test_error"] = "Stochastic: test"
     heads["stochastic_s_prime_error"] = "Stochastic: S′"
-    return averaged(tables.converged("s_prime"), heads, "Errors on test data and on S′.")
+    heads["surrogate_test_error"] = "Surrogate: test"
+    heads["surrogate_s_prime_error"] = "Surrogate: S′"
+    rows, floor = tables.converged("s_prime"), "uniform_convergence_lower_bound"
+    rows = rows.assign(**{floor: rows[floor].where(is_trusted(rows))})
+    return averaged(rows, heads, "Errors on test data and on S′.")
 
 
 def _terms(tables: Tables) -> Iterator[Term]:
@@ -74,6 +110,15 @@ def _terms(tables: Tables) -> Iterator[Term]:
         "any such bound ≥ error on S′ − test error",
         "Nagarajan and Kolter (2019), §3, arXiv:1902.04742.",
     )
+    if tables["s_prime"]["surrogate_test_error"].notna().any():
+        yield Term(
+            "Rotated surrogate",
+            "The trained network h, applied after a random rotation O that keeps the distribution. "
+            "It has the same risk, and has forgotten where the training examples lay. It needs a "
+            "known symmetry, so it explains and does not certify.",
+            "g(x) = h(Ox)",
+            "After Negrea, Dziugaite and Roy (2020), arXiv:1912.04265.",
+        )
 
 
 def _about_trained(last: Any) -> str:
@@ -105,6 +150,7 @@ TABLE = Table(
     columns_of(SPrimeRow),
     position=20,
     quantities=_quantities,
+    warnings=_warnings,
     findings=_findings,
     answer=_answer,
     brief=_brief,
@@ -113,33 +159,59 @@ TABLE = Table(
 _figure = partial(Figure, table="s_prime", drawn_in="mirror")
 ERRORS = _figure("s_prime", "Test error and error on S′", position=70, main=True)
 STOCHASTIC = _figure("stochastic_s_prime", "The stochastic network on S′", position=80)
+SURROGATE = _figure("surrogate", "The rotated surrogate on S′", position=65, main=True)
 MAP = _figure("s_prime_map", "Where the S′ effect fades", position=90)
 SLICES = _figure("slices", "The decision boundary", position=100, main=True)
 
 
 class SPrime(Analysis):
-    """The error on S′, in `s_prime.csv`. For synthetic data. With `pac_bayes`, the
-    stochastic network is scored too."""
+    """The error on S′, in `s_prime.csv`. With `pac_bayes`, the stochastic network is scored too."""
 
     key = "s_prime"
     tables = (TABLE,)
-    figures = (ERRORS, STOCHASTIC, MAP, SLICES)
+    figures = (ERRORS, STOCHASTIC, SURROGATE, MAP, SLICES)
 
+    mirror: OwnFunction | None = None
+    """Your own `file.py:function` of `x` and `y`, which returns the `x` and `y` of S′. It is tested
+    for keeping the distribution. The built-in distributions need none."""
+    surrogate: bool = False
+    """Also score the network on randomly rotated inputs. For the built-in distributions."""
     slices: bool = True
     """On hyperspheres, draw the decision boundary of the largest size's first seed."""
     slice_resolution: Annotated[Count, Field(ge=8, le=1000)] = 96
     """Grid points along each side of a slice."""
 
-    def jobs(self, run: Run) -> list[Job]:
-        if not isinstance(run.study.data, Distribution):
+    def _mirrored(self, run: Run) -> tuple[Job, list[Part]]:
+        """Plan S′, and return it with the user's mirror if there is one."""
+        data, cost = run.study.data, run.sampling_cost(run.m)
+        if data.clean_test and data.label_noise:
+            message = "S′ has noisy labels, and is compared with the test set. Remove clean_test."
+            raise run.refusal("analyses.s_prime", message)
+        if self.mirror:
+            if run.is_grouped:
+                raise run.refusal("analyses.s_prime", "it needs independent rows, and no groups.")
+            run.require_independent("analyses.s_prime")
+            code, contents = run.own_code("analyses.s_prime.mirror", self.mirror)
+            parts = [Part("mirror", {"name": OWN, **hashed_form(code)}, contents)]
+            settings = {"seed": run.seed, "classes": run.size.classes}
+            return run.add("s_prime", settings, run.training_data, cost, parts), parts
+        if not isinstance(data, Symmetric):
             raise run.refusal(
                 "analyses.s_prime",
-                f"S′ needs a symmetry of the distribution, and none is known for "
-                f"{run.study.data.name}. Remove s_prime, or use synthetic data.",
+                f"S′ needs a symmetry of the distribution, and none is known for {data.name}. "
+                "Give your own as mirror: file.py:function, or remove s_prime.",
             )
-        cost = run.sampling_cost(run.m)
-        s_prime = run.add("s_prime", None, {"sample": run.sample}, cost, [run.data])
+        return run.add("s_prime", None, {"sample": run.sample}, cost, [run.data]), []
+
+    def jobs(self, run: Run) -> list[Job]:
+        s_prime, parts = self._mirrored(run)
         inputs = {"s_prime": s_prime, "checkpoint": run.checkpoint, "measured": run.measured}
+        if self.surrogate:
+            if not isinstance(run.study.data, Symmetric):
+                message = "only the built-in distributions have a known rotation. Remove it."
+                raise run.refusal("analyses.s_prime.surrogate", message)
+            parts = [*parts, run.data]
+        inputs |= run.examples if parts else {}
         if pac_bayes := run.analysis(PacBayes):
             if run.risk != ERROR:
                 message = (
@@ -155,7 +227,9 @@ class SPrime(Analysis):
                 run.scoring_cost(8 * max(run.m, STOCHASTIC_DRAWS)),
                 pac_bayes.sampled_parts(run),
             )
-        return [run.add("score_s_prime", None, inputs, run.scoring_cost(run.m), [run.model])]
+        settings = {"seed": run.seed, "classes": run.size.classes}
+        cost = run.scoring_cost(3 * run.m + run.size.test_size if parts else run.m)
+        return [run.add("score_s_prime", settings, inputs, cost, [run.model, *parts])]
 
     def figure_jobs(self, run: Run) -> list[Job]:
         data = run.study.data
@@ -170,6 +244,8 @@ class SPrime(Analysis):
         figures = [ERRORS]
         if run.analysis(PacBayes):
             figures.append(STOCHASTIC)
+        if self.surrogate:
+            figures.append(SURROGATE)
         if run.context.swept:
             figures.append(MAP)
         if self.slices and isinstance(run.study.data, Hyperspheres):

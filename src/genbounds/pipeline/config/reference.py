@@ -13,6 +13,7 @@ from genbounds.core.meanings import meanings_of
 from genbounds.core.settings import Settings
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.table import FRONT_ENDS
+from genbounds.data.own_distribution import OwnDistribution
 from genbounds.data.sources import SOURCES
 from genbounds.pipeline.analyses.registry import ANALYSES
 from genbounds.pipeline.config.load import Config
@@ -49,6 +50,7 @@ def _sections() -> Iterator[tuple[str, type[Settings]]]:
     yield from (("Top level", Config), ("figures", FigureOptions), ("A study", Study))
     for kind in dict.fromkeys(SOURCES.values()):
         yield f"data: {', '.join(name for name in SOURCES if SOURCES[name] is kind)}", kind
+    yield "data: your own distribution", OwnDistribution
     yield from ((f"model: {name}", kind) for name, kind in MODELS.items())
     yield from (("model: your own", OwnModel), ("model.front_end", FilterBank))
     yield from ((f"model.front_end: {name}", kind) for name, kind in FRONT_ENDS.items())

@@ -16,6 +16,7 @@ from pydantic import (
 
 from genbounds.core.settings import Count, Distinct, Seed, Settings, problem
 from genbounds.data.front_ends.pretrained import Pretrained
+from genbounds.data.own_distribution import OwnDistribution
 from genbounds.data.public import PublicImages, PublicName
 from genbounds.data.sources import Data
 from genbounds.data.synthetic import Distribution
@@ -85,6 +86,11 @@ class Experiment(Settings):
                 "were chosen without looking at the data, the initial weights never saw them, and "
                 "the test set chose nothing. No audit can check that."
             )
+        if self.data.clean_test and self.data.label_noise:
+            yield (
+                "The test labels are clean and the training labels are noisy. A bound from the "
+                "training set is about the risk on noisy labels, which the test error is not."
+            )
         if isinstance(self.model, Trainable) and self.model.weights:
             yield f"The bounds hold only if {self.model.weights} was made without these examples."
         if isinstance(self.model, Mlp) and isinstance(backbone := self.model.front_end, Pretrained):
@@ -133,7 +139,7 @@ class Experiment(Settings):
             if train.loss == "absolute":
                 raise problem("it is for real targets. Set the risk to absolute.", "train.loss")
             return self
-        if not isinstance(data, UserFile):
+        if not isinstance(data, UserFile | OwnDistribution):
             raise problem(
                 f"it needs real targets, and {data.name} has classes. Use a file.", "risk"
             )
@@ -158,6 +164,9 @@ class Experiment(Settings):
         if self.model.closed_form != (self.train.optimizer == "one_step"):
             remedy = "one_step" if self.model.closed_form else "sgd or adam"
             raise problem(f"the model {self.model.name} needs {remedy}.", "train.optimizer")
+        has_output_bias = isinstance(self.model, Mlp) and self.model.bias
+        if getattr(self.train, "output_bias_lr", None) and not has_output_bias:
+            raise problem("it needs an mlp with biases. Remove it.", "train.output_bias_lr")
         if self.train.augment and isinstance(self.model, Mlp) and self.model.front_end:
             raise problem("a front end's features are no images. Remove it.", "train.augment")
         return self

@@ -41,7 +41,7 @@ class Stop(Settings):
         return self
 
 
-IN_RECIPE = ("lr", "momentum", "weight_decay")
+IN_RECIPE = ("lr", "momentum", "weight_decay", "output_bias_lr")
 NotNegative = Annotated[float, Field(ge=0)]
 BelowOne = Annotated[Share, Field(lt=1)]
 
@@ -133,6 +133,8 @@ class Sgd(TrainSettings):
     """Heavy-ball momentum."""
     weight_decay: NotNegative = 0.0
     """This multiple of the weights is added to the gradient."""
+    output_bias_lr: Positive | None = None
+    """A learning rate of its own for the bias of an `mlp`'s last layer."""
 
 
 class Adam(TrainSettings):

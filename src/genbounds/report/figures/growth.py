@@ -1,4 +1,4 @@
-"""Draw quantities against m on log-log axes, with their fitted slopes."""
+"""Draw quantities against m, with their fitted slopes, or against another numeric setting."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -10,15 +10,57 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from genbounds.measures.bounds import bound_quantity
+from genbounds.report.against import ERRORS, along, positions, valued
+from genbounds.report.against import label as label_of
 from genbounds.report.figures import style
 from genbounds.report.figures.style import MAX_LINES, FigureData
 from genbounds.report.risks import about_errors, error_name
 from genbounds.report.tables import Tables
-from genbounds.report.wording import MIN_SIZES
+from genbounds.report.wording import MIN_SIZES, turns
 
 
 def against_size(data: FigureData) -> Figure:
     return _panels(data.tables, data.quantities)
+
+
+def against(data: FigureData) -> Figure:
+    rows = valued(data.tables)
+    others = [name for name in rows["quantity"].unique() if name not in ERRORS]
+    names = ["test_error", *others[: style.MAX_PANELS - 1]]
+    figure, all_axes = style.panels(len(names), 2 if len(names) == 4 else 3)
+    for axes, name in zip(all_axes, names, strict=True):
+        _by_setting(axes, rows, name, label_of(name).removeprefix("the "))
+    style.remark(all_axes[0], about_errors(data.tables))
+    return figure
+
+
+def _by_setting(axes: Axes, rows: pd.DataFrame, quantity: str, label: str) -> None:
+    """Draw one quantity on a numeric axis. The test error comes with the training error."""
+    shown = rows[rows["quantity"].isin(ERRORS if quantity == "test_error" else [quantity])]
+    if shown.empty:
+        style.nothing_to_draw(axes)
+        return
+    lines = list(rows["line"].unique()[:MAX_LINES])
+    for (name, line), own in shown[shown["line"].isin(lines)].groupby(["quantity", "line"]):
+        look, split = style.look(lines.index(line)), ""
+        if quantity == "test_error":
+            split = "test" if name == quantity else "training"
+            look |= {} if name == quantity else {"linestyle": "--", "markerfacecolor": "white"}
+        named = ", ".join(filter(None, (line, split)))
+        style.with_spread(
+            axes, own, "at", "value", label=named, markeredgecolor=look["color"], **look
+        )
+    style.numeric_axis(axes, list(shown["at"]), shown["setting"].iloc[0])
+    if (shown["value"] > 0).all() and not quantity.endswith("_error"):
+        style.log_values(axes)
+    axes.set_ylabel(label.removeprefix("test ") if quantity == "test_error" else label)
+    style.legend(axes)
+
+
+def _numeric_setting(tables: Tables) -> str | None:
+    runs = tables["runs"]
+    varied = (key for key in tables.sweep if runs[key].nunique() >= MIN_SIZES)
+    return next((key for key in varied if positions(runs[key]) is not None), None)
 
 
 def norms(data: FigureData) -> Figure:
@@ -57,6 +99,10 @@ def _panels(tables: Tables, labels: Mapping[str, str]) -> Figure:
         rows = values[values["quantity"] == quantity]
         if rows.empty:
             style.nothing_to_draw(axes, f"No converged run gave a\n{label}.")
+        elif rows["m"].nunique() == 1 and (setting := _numeric_setting(tables)):
+            _by_setting(
+                axes, along(tables, setting, [*dict.fromkeys([*ERRORS, quantity])]), quantity, label
+            )
         elif rows["m"].nunique() == 1 and tables.sweep:
             _by_variant(axes, rows, label, list(tables.variants[:MAX_LINES]))
         elif rows["m"].nunique() == 1 and "published" not in tables:
@@ -86,6 +132,9 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
         look, fit = style.look(tables.variants.index(variant)), fits.loc[variant]
         is_trend = line["m"].nunique() >= MIN_SIZES
         slope = f"slope {fit.slope:+.2f}" if is_trend and pd.notna(fit.slope) else ""
+        if turns(fit):
+            places = {"peak": fit.turns_at, "dip": fit.dips_at}
+            slope = ", ".join(f"{k} at {m:,.0f}" for k, m in places.items() if pd.notna(m))
         label = ": ".join(filter(None, (variant, slope)))
         # So many variants share one legend, which cannot show each panel's slopes.
         label = variant if len(tables.variants) > style.MAX_IN_LEGEND else label
@@ -94,7 +143,7 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
         else:
             axes.plot(line["m"], line["value"], linestyle="", label=label, **look)
             style.remark(axes, "Each point is one run; the sizes are too few for a trend.")
-        if slope:
+        if slope and not turns(fit):
             style.remark(axes, "Dotted lines are fitted power laws.")
             ends = np.array([line["m"].min(), line["m"].max()], float)
             axes.plot(ends, np.exp(fit.intercept) * ends**fit.slope, ":", color=look["color"])

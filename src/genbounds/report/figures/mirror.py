@@ -20,14 +20,13 @@ CLASSES = ("inner", "outer")
 ERRORS = {"s_prime_error": "error on S′", "test_error": "test error"}
 
 
-def _both_networks() -> dict[str, tuple[str, dict[str, Any]]]:
+def _both_networks(other: str) -> dict[str, tuple[str, dict[str, Any]]]:
     on_test = {"linestyle": "--", "marker": "^"}
     return {
         "s_prime_error": ("trained, S′", style.look(1)),
         "test_error": ("trained, test", style.look(1) | on_test | {"marker": "v"}),
-        "stochastic_s_prime_error": ("stochastic, S′", style.look(0)),
-        "stochastic_test_error": ("stochastic, test", style.look(0) | on_test),
-        "certificate": ("certificate", {"color": "0.2", "linestyle": ":", "marker": "D"}),
+        f"{other}_s_prime_error": (f"{other}, S′", style.look(0)),
+        f"{other}_test_error": (f"{other}, test", style.look(0) | on_test),
     }
 
 
@@ -47,10 +46,19 @@ def s_prime(data: FigureData) -> Figure:
 
 
 def stochastic_s_prime(data: FigureData) -> Figure:
-    rows = data.tables.converged("s_prime").dropna(subset="certificate")
+    certificate = ("certificate", {"color": "0.2", "linestyle": ":", "marker": "D"})
+    return _beside(data, _both_networks("stochastic") | {"certificate": certificate})
+
+
+def surrogate(data: FigureData) -> Figure:
+    return _beside(data, _both_networks("surrogate"))
+
+
+def _beside(data: FigureData, lines: dict[str, tuple[str, dict[str, Any]]]) -> Figure:
+    rows = data.tables.converged("s_prime").dropna(subset=list(lines))
     figure, panels = style.variant_panels(data, rows, only_filled=True)
     for _, rows, axes in panels:
-        for column, (label, line) in _both_networks().items():
+        for column, (label, line) in lines.items():
             style.with_spread(axes, rows, "m", column, label=label, **line)
         style.size_axis(axes, list(rows["m"]))
         axes.set(ylim=(-0.04, 1.04), ylabel="error")

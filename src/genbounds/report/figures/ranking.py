@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
+from genbounds.report.ranking import BASELINE
 from genbounds.report.wording import MIN_GRADED
 
 INCHES_A_LINE = 0.2
@@ -25,7 +26,7 @@ def ranking(data: FigureData) -> Figure:
     rows = rows[rows["variant"] == variant].reset_index(drop=True)
     figure = Figure(figsize=(9, 1.6 + INCHES_A_LINE * len(rows)), layout="constrained")
     figure.suptitle(variant)
-    if rows["sign_error_mean"].isna().all():
+    if rows["sign_error_balanced"].isna().all():
         axes = correlations = figure.subplots()
         style.remark(axes, "No environment passes the cut, so only τ is drawn.")
     else:
@@ -39,6 +40,9 @@ def ranking(data: FigureData) -> Figure:
     correlations.set(xlim=(-1.05, 1.05), xlabel="Kendall's τ with the gap")
     correlations.axvline(0, color="0.2", linewidth=0.8)
     correlations.set_yticks(rows.index, list(rows["measure"]))
+    for line in rows.index[rows["measure"] == BASELINE]:
+        for shaded in figure.axes:
+            shaded.axhspan(line - 0.5, line + 0.5, color="0.88", zorder=0)
     correlations.set_ylim(len(rows) - 0.5, -0.5)
     return figure
 
@@ -66,7 +70,7 @@ def _environments(axes: Axes, found: pd.DataFrame, order: "pd.Series[str]") -> N
 
 
 def _summary(axes: Axes, rows: pd.DataFrame) -> None:
-    _with_intervals(axes, rows, "sign_error_mean", "D", "mean, with its 95% interval")
+    _with_intervals(axes, rows, "sign_error_balanced", "D", "mean over settings, 95% interval")
     axes.set(xlim=(-0.03, 1.03), xlabel="sign-error in each environment")
     axes.axvline(0.5, color="0.2", linewidth=0.8)
     names = axes.secondary_yaxis("right")

@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from genbounds.report.figures import style
 from genbounds.report.figures.style import FigureData
-from genbounds.report.scorecard import blocks, entry_names, listed_axes
+from genbounds.report.scorecard import blocks, entry_names, listed_axes, marked
 from genbounds.report.wording import MIN_GRADED
 
 MAX_SETTINGS, MAX_LISTED = 6, 4
@@ -41,7 +41,8 @@ def scorecard(data: FigureData) -> Figure:
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     for part, (label, rows) in zip(parts, settings, strict=False):
         part.suptitle(label, x=0.01, ha="left", fontweight="bold")
-        _draw_block(list(part.subplots(1, 2 + len(titles), sharey=True)), rows, titles)
+        _draw_block(all_axes := list(part.subplots(1, 2 + len(titles), sharey=True)), rows, titles)
+        all_axes[0].set_yticks(rows.index, list(marked(entry_names(rows), data.tables)))
     if len(settings) > MAX_SETTINGS:
         figure.suptitle(f"The first {MAX_SETTINGS} of {len(settings)} settings")
     keys = [Line2D([], [], linestyle="", **look) for look in _kinds().values()]
@@ -64,7 +65,6 @@ def _draw_block(all_axes: list[Axes], rows: pd.DataFrame, titles: dict[str, str]
     _points(ranks, rows[rows["runs"] >= MIN_GRADED], "gap_correlation")
     ranks.set(xlim=(-1.08, 1.08), title="rank corr. with gap")
     ranks.axvline(0, color="0.2", linewidth=0.8)
-    size.set_yticks(rows.index, list(entry_names(rows)))
     size.set_ylim(len(rows) - 0.5, -0.5)
 
 

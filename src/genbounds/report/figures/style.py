@@ -129,6 +129,17 @@ def size_axis(axes: Axes, sizes: Sequence[int]) -> None:
     axes.set_xlabel("training-set size m")
 
 
+def numeric_axis(axes: Axes, places: Sequence[float], label: str) -> None:
+    """Use a logarithmic axis where the values are positive and spread over a wide range."""
+    ticks = sorted(set(places))
+    if ticks[0] > 0 and ticks[-1] >= 8 * ticks[0]:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=[1] if ticks[-1] > 50 * ticks[0] else [1, 3]))
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.7g}"))
+    axes.set_xlabel(label)
+
+
 def log_values(axes: Axes) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError, suggestion
-from genbounds.report.ranking import MAX_RUNS, RANKING
+from genbounds.report.ranking import BASELINE, ERROR_ALONG, MAX_RUNS, RANKING, TAU_ALONG
 from genbounds.report.ranking.scores import Design, Scores
 
 MAX_FOLDS = 10
@@ -31,8 +31,12 @@ class Ranker:
         # Rounding makes equal gaps ties.
         self._design = Design(self._codes, np.where(self._has_gap, gaps, 0).round(12), test_sizes)
         self._folds = self._folds_of(seeds)
-        sides = self._codes[self._design.examples]
-        self._varied = np.nonzero(sides[:, 0] != sides[:, 1])[1]
+        self._varied = self._design.varied
+        self._baseline = {}
+        if "m" in settings and (sizes := pd.to_numeric(settings["m"], "coerce")).gt(0).all():
+            self._baseline = (
+                {BASELINE: sizes.to_numpy(float) ** -0.5} if sizes.nunique() > 1 else {}
+            )
 
     def _folds_of(self, seeds: Array | None) -> Array:
         """Runs with one seed share data and initial weights, so they are left out together."""
@@ -63,25 +67,31 @@ class Ranker:
         scores = self._design.scores(values, kept, environments)
         row = scores._asdict() | self._intervals(scores, values, kept)
         row |= {"environments": int(environments.sum()), "runs": int(kept.sum())}
+        taus = self._design.taus_by_setting(values, kept)
+        errors = self._design.errors_by_setting(values, kept, environments)
+        for name, tau, error in zip(self._settings.columns, taus, errors, strict=True):
+            row |= {f"{TAU_ALONG}{name}": float(tau), f"{ERROR_ALONG}{name}": float(error)}
         if not environments.any():
             return row | {"note": NO_ENVIRONMENT if kept.any() else "no run gave it a value"}
-        errors = pd.Series(self._design.sign_errors(values, kept)[environments])
-        means = errors.groupby(self._varied[environments]).mean()
-        worst = self._settings.columns[means.idxmax()] if means.max() > 0 else ""
+        worst = self._settings.columns[np.nanargmax(errors)] if np.nanmax(errors) > 0 else ""
         return row | {"worst_setting": worst}
 
     def ranking(self, measures: Mapping[str, Array]) -> list[dict[str, Any]]:
-        """Sort the measures, the best first, by mean sign-error and then by Kendall's τ."""
-        rows = [{"measure": name, **self._row(values)} for name, values in measures.items()]
-        return sorted(
-            rows,
-            key=lambda k: np.nan_to_num([k["sign_error_mean"], -k["kendall_tau"]], nan=2).tolist(),
-        )
+        """Sort the measures and the baseline, the best first, by the sign-error that weighs the
+        settings alike, and then by granulated τ and by Kendall's."""
+        every = {**self._baseline, **measures}
+        rows = [{"measure": name, **self._row(values)} for name, values in every.items()]
+
+        def rank(row: dict[str, Any]) -> list[float]:
+            scores = [row["sign_error_balanced"], -row["granulated_tau"], -row["kendall_tau"]]
+            return list(np.nan_to_num(scores, nan=2))
+
+        return sorted(rows, key=rank)
 
     def environments(self, measures: Mapping[str, Array]) -> Iterator[dict[str, Any]]:
         """Yield a row for each measure and each environment that has enough effective pairs."""
         runs = self._settings.to_dict("records")
-        for name, values in measures.items():
+        for name, values in {**self._baseline, **measures}.items():
             kept = self._has_gap & ~np.isnan(values)
             errors = self._design.sign_errors(values, kept)
             pairs = self._design.effective_pairs(kept)
@@ -134,7 +144,8 @@ def scorecard(
         seed: The column of seeds, if there is one. It serves only for the intervals.
 
     Returns:
-        A row for each measure, the best first, with the columns of ``ranking.csv``.
+        A row for each measure, the best first, with the columns of ``ranking.csv``. If a setting
+        is called ``m``, the baseline 1/√m gets a row too.
 
     Raises:
         GenboundsError: If a column is missing or holds no numbers, or an argument is wrong.
@@ -159,4 +170,5 @@ def scorecard(
     )
     ranker = Ranker(varied, gaps, sizes, _column(frame, seed).to_numpy() if seed in frame else None)
     rows = ranker.ranking({name: _numbers(frame, name) for name in names})
-    return pd.DataFrame([{"worst_setting": "", "note": ""} | row for row in rows], columns=RANKING)
+    columns = list(dict.fromkeys([*RANKING, *(column for row in rows for column in row)]))
+    return pd.DataFrame([{"worst_setting": "", "note": ""} | row for row in rows], columns=columns)

@@ -25,10 +25,19 @@ class Scores(NamedTuple):
     sign_error_mean: float
     sign_error_p90: float
     sign_error_max: float
+    sign_error_balanced: float
 
 
 def _signs(first: Array, second: Array) -> Array:
     return np.asarray((first > second).astype(np.int8) - (first < second))
+
+
+def kendall_tau(values: Array, gaps: Array) -> float:
+    """Return τ-a, in which a tie counts 0. The whole report uses this one form."""
+    if (count := len(values)) < 2:
+        return math.nan
+    agreements = _signs(values[:, None], values) * _signs(gaps[:, None], gaps)
+    return float(agreements.sum(dtype=np.int64) / (count * (count - 1)))
 
 
 def _labels(columns: Array) -> Array:
@@ -83,6 +92,9 @@ class Design:
         _, shown, self._environment = np.unique(names, return_index=True, return_inverse=True)
         self.examples = ends[:, shown].T
         """Each environment has a row here, with a run from each of its two sides."""
+        sides = settings[self.examples]
+        self.varied = np.nonzero(sides[:, 0] != sides[:, 1])[1]
+        """Each environment varies the setting with this number."""
         differences = gaps[self._first] - gaps[self._second]
         self._weights = pair_weights(differences, test_sizes[ends].min(axis=0))
 
@@ -91,22 +103,16 @@ class Design:
         gaps = self._gaps
         return np.asarray(_signs(values[first], values[second]) * _signs(gaps[first], gaps[second]))
 
-    def kendall_tau(self, values: Array, kept: Array) -> float:
-        runs = np.flatnonzero(kept)
-        total = self._agreements(values, runs[:, None], runs).sum(dtype=np.int64)
-        return float(total / (len(runs) * (len(runs) - 1))) if len(runs) > 1 else math.nan
-
-    def granulated_tau(self, values: Array, kept: Array) -> float:
+    def taus_by_setting(self, values: Array, kept: Array) -> Array:
+        """Average τ over the groups in which only that setting varies. A pair that differs only in
+        its seed says nothing about the setting, so it does not count."""
         by_setting = []
         for along in self._along:
-            counted = kept[along.first] & kept[along.second]
+            counted = kept[along.first] & kept[along.second] & along.differ
             agreements = self._agreements(values, along.first, along.second)
-            total, pairs, varying = (
-                np.bincount(along.group, counted * weights)
-                for weights in (agreements, 1, along.differ)
-            )
-            by_setting.append(_mean(_ratios(total, pairs)[varying > 0]))
-        return _mean(np.array(by_setting))
+            total, pairs = (np.bincount(along.group, counted * k) for k in (agreements, 1))
+            by_setting.append(_mean(_ratios(total, pairs)))
+        return np.array(by_setting)
 
     def mutual_information(self, values: Array, kept: Array) -> float:
         if not (count := int(kept.sum())):
@@ -148,15 +154,22 @@ class Design:
         losses = (1 - self._agreements(values, self._first, self._second)) / 2
         return _ratios(self._by_environment(losses, kept), self._by_environment(1.0, kept))
 
+    def errors_by_setting(self, values: Array, kept: Array, environments: Array) -> Array:
+        """Average the sign-error over each setting's environments."""
+        errors = self.sign_errors(values, kept)
+        chosen = (environments & (self.varied == k) for k in range(len(self._along)))
+        return np.array([_mean(errors[own]) for own in chosen])
+
     def scores(self, values: Array, kept: Array, environments: Array) -> Scores:
         errors = self.sign_errors(values, kept)[environments]
         errors = errors[~np.isnan(errors)]
         p90, worst = np.quantile(errors, [0.9, 1]) if len(errors) else (math.nan, math.nan)
         return Scores(
-            self.kendall_tau(values, kept),
-            self.granulated_tau(values, kept),
+            kendall_tau(values[kept], self._gaps[kept]),
+            _mean(self.taus_by_setting(values, kept)),
             self.mutual_information(values, kept),
             _mean(errors),
             float(p90),
             float(worst),
+            _mean(self.errors_by_setting(values, kept, environments)),
         )
