@@ -32,4 +32,5 @@ dependencies:
   - pip:
       - snakemake[reports]>=9.27,<9.28
       - snakemake-executor-plugin-slurm>=2.8,<3
+      - snakemake-executor-plugin-slurm-jobstep==0.6.0 # 0.6.1 deletes SLURM_CONF, which some sites need
       - -e .

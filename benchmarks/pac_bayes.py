@@ -17,11 +17,14 @@ from genbounds.core.runtime import Runtime
 from genbounds.methods.pac_bayes.chain_fitter import ChainFitter
 from genbounds.methods.pac_bayes.method import MC_BATCH, PacBayes
 from genbounds.methods.pac_bayes.module_fitter import ModuleFitter
+from genbounds.methods.pac_bayes.module_sampler import prior_forward
 from genbounds.methods.pac_bayes.monte_carlo import estimate_error
 from genbounds.methods.pac_bayes.posterior import StochasticModule, StochasticNetwork
 from genbounds.networks.image_models import LeNet
 from genbounds.networks.mlp import Mlp
 from genbounds.networks.network import Network
+from genbounds.task.risks import ERROR
+from genbounds.task.units import Units
 from genbounds.training.losses import loss_function
 
 N, STEPS = 5000, 20
@@ -91,7 +94,8 @@ def main():
     skipping = ChainFitter(*ends, digits, SCHEDULE, device)
     rotated = ChainFitter(*ends, examples, PacBayes(lr=1e-3, axes="every_layer"), device)
     prior = Network(LENET, LENET.initial_weights(0))
-    module = ModuleFitter(LENET.initial_weights(1), prior, examples, SCHEDULE, device)
+    forward, units = prior_forward(prior, examples.x, device, 0), Units.of(ERROR, examples)
+    module = ModuleFitter(LENET.initial_weights(1), prior.weights, forward, units, SCHEDULE, device)
     usual_dense, usual_lenet = (WeightSampling(model, examples, device) for model in (DENSE, LENET))
 
     print("| Step | Batch | Plain, ms | genbounds, ms | Ratio |\n|---|---|---|---|---|")

@@ -4,18 +4,15 @@ Both use all cores, so run nothing else meanwhile. `column` needs MNIST.
 """
 
 import argparse
+import compileall
 import csv
-import os
-import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+import earlier
 import yaml
+from earlier import ROOT
 
-ROOT, RELEASE = Path(__file__).parents[1], "6de2454"
 MODEL = """
 from torch import nn
 
@@ -37,33 +34,21 @@ def shipped(name):
     return yaml.safe_load((ROOT / "config" / f"{name}.yaml").read_text())["studies"]
 
 
-def workloads(commit=RELEASE):
+def workloads():
     """Give each workload's studies for the earlier commit, and for the present code."""
     quick = shipped("nonvacuous")["quick"]
-    column = quick | {
-        "analyses": {"pac_bayes": shipped("nonvacuous")["nonvacuous"]["analyses"]["pac_bayes"]}
-    }
-    drawn = {"pac_bayes": {"axes": "every_layer", "epochs": 4, "mc_draws": 55000}}
+    stochastic = {"pac_bayes": {"axes": "every_layer", "epochs": 4, "mc_draws": 55000}}
     return {
         "small": ({"small": SMALL},) * 2,
         "default": (shipped("config"),) * 2,
-        "column": (
-            {"column": column if commit == RELEASE else quick | {"analyses": drawn}},
-            {"column": quick},
-        ),
+        "column": ({"column": quick | {"analyses": stochastic}}, {"column": quick}),
     }
 
 
 def run(checkout, studies, folder):
     folder.mkdir()
     (folder / "net.py").write_text(MODEL)
-    (folder / "config.yaml").write_text(yaml.safe_dump({"studies": studies}, sort_keys=False))
-    command = [sys.executable, "-c", "from genbounds.cli import main; main()", "run", "config.yaml"]
-    environment, started = os.environ | {"PYTHONPATH": str(checkout / "src")}, time.monotonic()
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr[-3000:])
-    seconds = time.monotonic() - started
+    seconds = earlier.run_studies(checkout, studies, folder)
     return seconds, sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
@@ -78,17 +63,16 @@ def smallest_certificate(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(workloads())}; by default all")
-    parser.add_argument("--against", default=RELEASE, help="by default the release 0.1.0")
+    parser.add_argument("--against", default=earlier.RELEASE)
     arguments = parser.parse_args()
     names, commit = arguments.names or workloads(), arguments.against
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        subprocess.run(["git", "-C", ROOT, "archive", "-o", scratch / "r.tar", commit], check=True)
-        shutil.unpack_archive(scratch / "r.tar", release := scratch / "release")
+        release = earlier.checkout(commit, scratch)
         # So that neither is timed while Python and numba compile it.
         tiny = SMALL | {"model": {"name": "mlp", "hidden": [8]}, "sizes": [32], "seeds": [0]}
         for number, checkout in enumerate((release, ROOT)):
-            subprocess.run([sys.executable, "-m", "compileall", "-q", checkout / "src"], check=True)
+            compileall.compile_dir(checkout / "src", quiet=1)
             sweep = {"sweep": {"train.batch_size": [1, 2]}, "analyses": {}}
             studies = {"tiny": tiny | sweep}
             if "column" in names:
@@ -100,7 +84,7 @@ def main():
         print("| Work | Seconds | Ratio | MB | Smallest certificate |\n|---|---|---|---|---|")
         for work in names:
             folders = [scratch / f"{work}-{side}" for side in ("before", "now")]
-            before, now = map(run, (release, ROOT), workloads(commit)[work], folders)
+            before, now = map(run, (release, ROOT), workloads()[work], folders)
             found = " → ".join(f"{smallest_certificate(folder):.4f}" for folder in folders)
             print(
                 f"| {work} | {before[0]:.0f} → {now[0]:.0f} | {before[0] / now[0]:.2f}× "

@@ -6,10 +6,10 @@ studies:
     data: {name: mnist, label_noise: 0.2, clean_test: true}
     model: {name: mlp}
     train: {loss: softmax_ce, lr: 0.005, batch_size: 1, shuffle: true, stop: {epochs: 300}}
-    sizes: [4000]
+    sizes: [8000]
     seeds: [0, 1, 2]
     sweep:
-      model.hidden: [[2], [3], [4], [6], [8], [12], [16], [20], [24], [32], [64], [128], [512]]
+      model.hidden: [[3], [4], [6], [8], [12], [16], [24], [32], [48], [64], [128], [256]]
     analyses:
       margin_bounds:
         bounds: [bartlett17, neyshabur18, neyshabur19, path_norm, parameter_count]

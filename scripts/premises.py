@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from genbounds.certificates.premises import check_premises
+from genbounds.core.lazy import one_pass
 from genbounds.methods.table import METHODS
 from genbounds.pipeline.running import NoSettings, running
 from genbounds.pipeline.steps import store, task_of
@@ -12,7 +13,7 @@ from genbounds.task.task import Provenance, RawInputs, Task, TrainedOn
 with running(NoSettings) as job:
     settings, inputs = job.planned.settings, None
     if job.reads("source"):
-        source = DatasetFile(job.file("source")).load()
+        source = DatasetFile(job.file("source")).load(most=one_pass())
         assert source.train is not None
         pool, test = source.train.flat, source.test.flat
         if job.reads("sample"):
@@ -30,7 +31,9 @@ with running(NoSettings) as job:
         if_trained="set model.pretrained to true" if job.reads("initial") else "",
     )
     # The examples themselves are loaded only where a model is run on them.
-    task = replace(task_of(job) if job.has("model") else Task(), provenance=provenance)
+    task = replace(
+        task_of(job, most=one_pass()) if job.has("model") else Task(), provenance=provenance
+    )
     kind, examples = (
         METHODS.get(settings["kind"]),
         task.unseen if job.reads("sample") else task.test,

@@ -1,4 +1,4 @@
-"""A real Slurm on loopback, with two partitions of one node each. One declares two stand-in GPUs.
+"""A real Slurm on loopback, with two nodes in three partitions. One declares two stand-in GPUs.
 
 All its files are in one folder. Clients find it through SLURM_CONF, so nothing in /etc is written.
 """
@@ -34,11 +34,13 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 SlurmdParameters=config_overrides
 ReturnToService=2
+KillWait=2
 GresTypes=gpu
 NodeName=plain NodeHostname={host} NodeAddr=127.0.0.1 Port={plain_port} CPUs=4 RealMemory=16000
 NodeName=fast NodeHostname={host} NodeAddr=127.0.0.1 Port={fast_port} CPUs=4 RealMemory=16000 \
 Gres=gpu:fake:2
 PartitionName=main Nodes=plain Default=YES MaxTime=INFINITE State=UP
+PartitionName=short Nodes=plain MaxTime=1 State=UP
 PartitionName=accelerated Nodes=fast MaxTime=INFINITE State=UP
 """
 
@@ -85,10 +87,6 @@ def cluster(folder):
         os.mknod(folder / f"gpu{number}", stat.S_IFCHR | 0o600, os.makedev(1, 3))
     (folder / "munge.key").touch(0o600)
     (folder / "munge.key").write_bytes(os.urandom(128))
-    # Snakemake's plugin drops SLURM_CONF from a job's environment.
-    srun = f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n'
-    (folder / "srun").write_text(srun)
-    (folder / "srun").chmod(0o755)
     for name in ("state", *(f"spool-{node}" for node in NODES)):
         (folder / name).mkdir()
     munge = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed", "log")]
@@ -97,8 +95,7 @@ def cluster(folder):
         def start(*command):
             started.callback(stop, subprocess.Popen(command, stdout=log, stderr=log))
 
-        path = f"{folder}{os.pathsep}{os.environ['PATH']}"
-        started.enter_context(patch.dict(os.environ, SLURM_CONF=f"{folder}/slurm.conf", PATH=path))
+        started.enter_context(patch.dict(os.environ, SLURM_CONF=f"{folder}/slurm.conf"))
         start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *munge)
         wait_until((folder / "munge.socket").exists, 30)
         start("slurmctld", "-D", "-c")

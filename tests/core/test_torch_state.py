@@ -28,6 +28,8 @@ WITHOUT_UNIX = """
 import sys, torch, torch._dynamo
 sys.modules.update(fcntl=None, resource=None)
 import genbounds
+from genbounds.core.torch_state import exact_arithmetic
+from genbounds.networks.calling import returned_by
 model, x = torch.nn.Linear(2, 2), torch.randn(40, 2)
 initial = torch.nn.Linear(2, 2)
 genbounds.certify(model, initial, x, x[:, 0] > 0, epochs=1, mc_draws=40).save("c.h5")
@@ -76,3 +78,24 @@ def test_a_certificate_needs_no_module_that_windows_lacks(tmp_path):
 
 def test_kernels_compile_where_no_cache_can_be_written():
     run(WITHOUT_A_CACHE)
+
+
+def test_a_callers_global_tf32_stays_out_of_convolutions(monkeypatch):
+    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
+    with exact_arithmetic():
+        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+        assert torch.backends.cuda.matmul.fp32_precision == "ieee"
+
+
+def test_a_recurrent_layer_in_evaluation_mode_is_differentiated_without_cudnn(monkeypatch):
+    class Noting(torch.nn.GRU):
+        def forward(self, x):
+            seen.append(torch.backends.cudnn.enabled)
+            return super().forward(x)
+
+    seen, module = [], Noting(2, 3)
+    monkeypatch.setattr(torch.backends.cudnn, "is_available", lambda: True)
+    for is_training, has_gradients in ((False, True), (False, False), (True, True)):
+        with torch.set_grad_enabled(has_gradients):
+            returned_by(module.train(is_training), torch.ones(4, 2))
+    assert seen == [False, True, True]

@@ -122,3 +122,11 @@ def test_files_are_found_under_their_other_names(tmp_path, folder):
     )
     path.touch()
     assert candidates(MNIST, tmp_path, FILES["train/x"]) == [path]
+
+
+def test_a_mirrors_url_is_asked_for_as_it_is_given(server, tmp_path, caplog):
+    mirrors, requests = server
+    with caplog.at_level("DEBUG", "genbounds"):
+        assert_toy(fetch(TOY, tmp_path, mirrors("a%23b")))
+    assert {path.split("/")[1] for path in requests} == {"a%23b"}
+    assert "downloading" in caplog.text

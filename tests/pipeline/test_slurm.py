@@ -4,11 +4,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import torch
 from slurm_cluster import ForeignCluster, cluster, slurm
 from support import ROOT, Project, kill_group, tiny, wait_until
 
 QUICK = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
-# Large enough to gain from a GPU. The job finds the stand-in unusable, and takes the CPU.
+# It is large enough to gain from a GPU, which a CPU build of torch must not book.
 STUDY = tiny(
     data__dim=500,
     model__hidden=[2000],
@@ -16,6 +17,7 @@ STUDY = tiny(
     sizes=[2048],
 )
 DOCUMENTED = ["--default-resources", "slurm_partition=main"]
+DEVICE = "auto" if torch.version.cuda is None else "cpu"
 TRAINED = "cache/train/*.h5"
 ONE_THREAD = ["--set-threads", "train=1"]
 
@@ -37,7 +39,7 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
     local, remote = Project(tmp_path / "local"), Project(tmp_path / "remote")
     local.configure(studies={"s": STUDY})
     local.run(*ONE_THREAD)
-    remote.configure(studies={"s": STUDY}, checkpoint_seconds=1)
+    remote.configure(studies={"s": STUDY}, checkpoint_seconds=1, device=DEVICE)
     genbounds = str(Path(sys.executable).with_name("genbounds"))
     command = [
         genbounds,
@@ -53,9 +55,7 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
     log = remote.folder / "run.log"
     # A short path, as the length of a socket's is limited.
     with tempfile.TemporaryDirectory() as folder, cluster(Path(folder)):
-        slurm(
-            "scontrol", "update", "PartitionName=accelerated", "State=DOWN"
-        )  # jobs queue, and wait
+        slurm("scontrol", "update", "PartitionName=main", "State=DOWN")  # Jobs queue, and wait.
         process = remote.start_command(command)
 
         def soon(condition):
@@ -66,10 +66,10 @@ def test_a_study_on_slurm_survives_an_edit_and_a_cancellation(tmp_path):
         try:
             (first,) = soon(queued)
             request = slurm("scontrol", "show", "job", first)
-            assert re.search(r"gres[:/]gpu[:=]1", request)
-            assert "Partition=accelerated" in request
+            assert "gpu" not in request
+            assert "Partition=main" in request
             remote.configure(studies={"s": STUDY | {"train": STUDY["train"] | {"lr": 0.5}}})
-            slurm("scontrol", "update", "PartitionName=accelerated", "State=UP")
+            slurm("scontrol", "update", "PartitionName=main", "State=UP")
             soon(lambda: list(remote.results.glob("cache/resume/*.h5")))
             slurm("scancel", first)
             (second,) = soon(lambda: set(queued()) - {first})
@@ -128,3 +128,44 @@ def test_short_jobs_share_a_cpu_submission_and_outlive_a_failure(project):
     assert len(second) == 6, (project.folder / "again.log").read_text()[-4000:]
     assert first.items() <= second.items()
     assert len(project.table("runs")) == 6
+
+
+SLEEPS = """
+import time
+
+
+def make(parameters):
+    time.sleep(900)
+"""
+
+
+@pytest.mark.slurm
+def test_each_failure_ends_with_slurms_own_reason(tmp_path):
+    """They run side by side, under the ordinary display. The two seeds make a bundle."""
+    study = tiny(train={"optimizer": "own.py:make", "stop": {"epochs": 1}})
+    too_long = ["slurm_partition=short", "--set-resources", "train:runtime=600"]
+    cases = {
+        "Invalid partition": (["slurm_partition=wrong"], [0, 1]),
+        "TIMEOUT": (["slurm_partition=short"], [0, 1]),
+        "PartitionTimeLimit": (too_long, [0, 1]),
+        "CANCELLED": (["slurm_partition=accelerated"], [0]),
+    }
+    genbounds, processes = str(Path(sys.executable).with_name("genbounds")), {}
+    command = [genbounds, "run", "config.yaml", "--profile", "slurm", "--retries", "0", *QUICK]
+    with tempfile.TemporaryDirectory() as folder, cluster(Path(folder)):
+        try:
+            for reason, (flags, seeds) in cases.items():
+                project = Project(tmp_path / reason)
+                (project.folder / "own.py").write_text(SLEEPS)
+                project.configure(studies={"s": study | {"seeds": seeds}}, device="cpu")
+                processes[reason] = project.start_command([*command, "--default-resources", *flags])
+            running = ["squeue", "-h", "-o", "%i", "-t", "RUNNING", "-p", "accelerated"]
+            slurm("scancel", wait_until(lambda: slurm(*running), 240))
+            assert all(process.wait(420) for process in processes.values())
+        finally:
+            for process in processes.values():
+                kill_group(process)
+    for reason in cases:
+        log = (tmp_path / reason / "run.log").read_text()
+        assert reason in "".join(log.splitlines()[-5:]), log[-3000:]
+        assert "as when memory runs out" not in log

@@ -134,7 +134,10 @@ def test_the_surrogate_and_the_output_bias_follow_their_closed_forms(project):
     [
         ({"data": "mine.py:images", "analyses": {"s_prime": {}}}, "Give your own as mirror"),
         ({"analyses": {"s_prime": {"mirror": "flipped"}}}, "names no function"),
-        ({"data__label_noise": 0.1, "data__clean_test": True, "analyses": {"s_prime": {}}}, "noisy"),
+        (
+            {"data__label_noise": 0.1, "data__clean_test": True, "analyses": {"s_prime": {}}},
+            "noisy",
+        ),
         ({"analyses": {"against": {"setting": "train.lr"}}}, "is not swept"),
         ({"model__bias": False, "train__output_bias_lr": 1}, "needs an mlp with biases"),
     ],

@@ -76,7 +76,7 @@ def test_double_descent_is_named_and_drawn_on_a_numeric_axis(tmp_path):
     summary = summary_of(tables, CONFIG, [])
     assert summary.answers["Along model.hidden"] == (
         "The test error falls until model.hidden = 8, rises until model.hidden = 16 and then "
-        "falls. The training error shows no clear trend. mine rises."
+        "falls. The training error stays at 0.01. mine rises."
     )
     assert "mien along model.hidden. Did you mean 'mine'" in summary.warnings[0]
     for name in ("against", "bounds"):

@@ -86,7 +86,11 @@ def complexity_measures(
             f"The loss {loss!r} does not fit. Use logistic for a model with one output, and "
             "softmax_ce, sigmoid_ce, squared or bounded_ce for any other."
         )
-    subject = subject_of(checkpoint, sample, settings, str(next(model.parameters()).device))
+    # The measures sum in float64, which Apple's GPUs lack.
+    device = next(model.parameters()).device
+    subject = subject_of(
+        checkpoint, sample, settings, "cpu" if device.type == "mps" else str(device)
+    )
     measured = cache(partial(measure, checkpoint, sample))
     rows: list[MeasureRow] = []
     for name, given in zip(names, chosen, strict=True):

@@ -1,7 +1,7 @@
 """Examples from arrays, tensors, a Dataset or a DataLoader."""
 
 import math
-from collections.abc import Mapping, Sized
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from torch.utils import data
 
 from genbounds.api.labels import as_labels, check_aligned
 from genbounds.api.padding import joined
+from genbounds.api.streaming import AUGMENTED, Read, streamed
 from genbounds.api.tokens import token_examples
 from genbounds.core.arrays import Array, Examples, Predictor, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
+from genbounds.core.lazy import is_lazy
 from genbounds.networks.modules import as_array
 from genbounds.task.risks import ERROR, Risk
 
@@ -47,7 +49,7 @@ def _positions(loader: data.DataLoader[Any]) -> list[int]:
 def _as_array(x: Any) -> Array:
     """Named parts become the fields of one record for each example, sorted by name."""
     if not isinstance(x, Mapping):
-        return as_array(x)
+        return x if is_lazy(x) else as_array(x)
     parts = {str(name): np.atleast_1d(as_array(part)) for name, part in sorted(x.items())}
     if len(counts := {len(part) for part in parts.values()}) != 1:
         raise GenboundsError("Each part of x needs one row for each example.")
@@ -96,14 +98,30 @@ def _same_rows(first: list[Array], second: list[Array]) -> bool:
     return True
 
 
-def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
-    """Read the inputs and any labels twice, in different batches, to see that they are fixed."""
+def _reader(loader: data.DataLoader[Any], positions: list[int]) -> Read:
+    collate = data.default_collate if loader.batch_sampler is None else loader.collate_fn
+
+    def batches(rows: Array) -> Iterator[Any]:
+        yield collate([loader.dataset[positions[row]] for row in rows])
+
+    return lambda rows: _joined(batches(rows))
+
+
+def _read(source: data.Dataset[Any] | data.DataLoader[Any], most: int | None = None) -> list[Array]:
+    """Read the inputs and any labels twice, in different batches, to see that they are fixed.
+
+    Inputs with more than ``most`` numbers stay in their Dataset, if it can give single rows.
+    """
     loader = source if isinstance(source, data.DataLoader) else data.DataLoader(source, BATCH)
     positions, is_stream = None, isinstance(loader.dataset, data.IterableDataset)
     if not is_stream:
         if isinstance(loader.dataset, Sized) and not len(loader.dataset):
             return []
         positions = _positions(loader)
+        if most is not None and (
+            parts := streamed(_reader(loader, positions), len(positions), most)
+        ):
+            return parts
 
     def rows(size: int) -> list[Array]:
         if is_stream and loader.batch_sampler is None:  # It makes its own batches.
@@ -119,16 +137,13 @@ def _read(source: data.Dataset[Any] | data.DataLoader[Any]) -> list[Array]:
             "The DataLoader gives other inputs in other batches, so its collate_fn mixes the "
             "examples. Let it treat each one alone, or pass the dataset."
         )
-    raise NotCovered(
-        "The dataset gives other inputs each time, so a bound would be about augmented ones. "
-        "Pass it with the transform that you test with or, if they are fresh draws, as tensors."
-    )
+    raise NotCovered(AUGMENTED)
 
 
-def as_inputs(x: Any) -> Array:
+def as_inputs(x: Any, most: int | None = None) -> Array:
     """Read inputs, and drop any labels that come with them."""
     if isinstance(x, SOURCES):
-        return next(iter(_read(x)), np.empty(0))
+        return next(iter(_read(x, most)), np.empty(0))
     return _parts(x)[0] if isinstance(x, Mapping) and LABEL_KEYS & {*x} else _as_array(x)
 
 
@@ -160,10 +175,10 @@ def check_groups(x: Any, y: Any, groups: Any) -> None:
         )
 
 
-def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
+def as_pair(x: Any, y: Any, most: int | None = None) -> tuple[Any, Any]:
     """Return the inputs and the labels, which may both have come as ``x``."""
     if isinstance(x, SOURCES):
-        if y is not None or len(parts := _read(x)) != 2:
+        if y is not None or len(parts := _read(x, most)) != 2:
             raise GenboundsError("A Dataset or DataLoader must give inputs and labels, and no y.")
         x, y = parts
     elif y is None and isinstance(x, Mapping) and LABEL_KEYS & {*x}:
@@ -178,8 +193,11 @@ def as_pair(x: Any, y: Any) -> tuple[Any, Any]:
     return x, y
 
 
-def as_examples(x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None) -> Examples:
-    """``groups`` are only held to the order of the rows."""
+def as_examples(
+    x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None, most: int | None = None
+) -> Examples:
+    """``groups`` are only held to the order of the rows. A Dataset with more than ``most`` numbers
+    gives lazy inputs."""
     check_risk(risk)
     check_groups(x, y, groups)
     if risk.answers == "tokens":
@@ -188,14 +206,14 @@ def as_examples(x: Any, y: Any = None, risk: Risk = ERROR, groups: Any = None) -
         elif y is None:
             x, y, *_ = *_parts(x if isinstance(x, Mapping | tuple) else [x]), None
         return token_examples(_as_array(x), None if y is None else as_array(y))
-    x, y = as_pair(x, y)
+    x, y = as_pair(x, y, most)
     x, y = _as_array(x), as_array(y)
     if not has_rows(x) or y.size != len(x):
         raise GenboundsError(
             f"x needs one row and y one label for each example; their shapes are {x.shape} and "
             f"{y.shape}."
         )
-    if x.dtype.kind not in "biufV" or not np.isfinite(as_numbers(x)).all():
+    if x.dtype.kind not in "biufV" or not (is_lazy(x) or np.isfinite(as_numbers(x)).all()):
         raise GenboundsError("x must hold finite numbers only.")
     return Examples(x, as_labels(y, risk))
 

@@ -1,8 +1,10 @@
 """Build a task from the arguments of a Python call."""
 
+import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -24,6 +26,7 @@ from genbounds.certificates.rescoring import draws_noise
 from genbounds.core.arrays import NO_EXAMPLES, Array, Examples, as_numbers
 from genbounds.core.errors import GenboundsError, NotCovered
 from genbounds.core.groups import numbered
+from genbounds.core.lazy import is_lazy, one_pass
 from genbounds.core.repeats import COPIES_IN_GROUPS, Repeats
 from genbounds.networks.calling import call
 from genbounds.networks.facts import ModelFacts, chain_facts
@@ -53,14 +56,15 @@ def apart_from_groups(given: Any) -> tuple[Any, Any]:
 
 
 def trained_on(
-    given: Any, argument: str, who: str, like: Examples, read: Callable[[Any], Array] = as_inputs
+    given: Any, argument: str, who: str, like: Examples, read: Callable[[Any], Array] | None = None
 ) -> list[TrainedOn]:
     """Read the argument, if it was given, that holds what a prior or a model was trained on."""
     if given is None:
         return []
     inputs, groups = apart_from_groups(given)
-    x = read(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
     are_tokens = like.y.ndim > 1
+    read = read or partial(as_inputs, most=None if are_tokens else one_pass())
+    x = read(inputs[0] if isinstance(inputs, tuple) and len(inputs) == 2 else inputs)
     x = padding.like(as_token_rows(x) if are_tokens else x, like.x, are_tokens)
     _require_alike(x, like.x, argument)
     ids = frozenset(() if groups is None else as_column(groups, len(x), f"{argument}'s groups"))
@@ -76,6 +80,9 @@ def _require_alike(x: Array, like: Array, argument: str) -> None:
 
 def _without_copies(examples: Examples) -> Array:
     """Only exact copies go, as dropping a row that merely rounds alike would bias the sample."""
+    if is_lazy(examples.x):
+        digests = [hashlib.sha1((row + 0).tobytes()).hexdigest() for row in examples.flat]
+        return np.sort(np.unique(digests, return_index=True)[1])
     return np.sort(np.unique(examples.flat + 0, axis=0, return_index=True)[1])
 
 
@@ -92,7 +99,8 @@ def _test_set(test: Any, scored: Examples, ids: frozenset[Hashable], risk: Risk)
     test, groups = apart_from_groups(test)
     if (groups is None) != (scored.groups is None):
         raise GenboundsError("With groups, and only then, give test as (x, y, groups).")
-    tested, test_ids = _grouped(as_examples(test, None, risk), groups, "test's groups")
+    most = one_pass() if is_lazy(scored.x) else None
+    tested, test_ids = _grouped(as_examples(test, None, risk, most=most), groups, "test's groups")
     if scored.x.dtype.names or tested.x.dtype.names:
         _require_alike(padding.like(tested.x, scored.x), scored.x, "test")
     _require_apart(ids, test_ids, "test set")
@@ -197,6 +205,8 @@ def with_checkpoint(task: Task, model: nn.Module, initial: InitialWeights) -> tu
     network, start = checkpoint.network, checkpoint.initial
     task = with_networks(task, network, network.with_weights(start) if start else None)
     with suppress(NotCovered):
+        if is_lazy(_inputs(task)):  # The fast routes for chains hold all their inputs.
+            return task, undeclared
         if (x := _inputs(task)).dtype.kind != "f":
             # Trial inputs are floats near 0, which would hide a cast that changes whole numbers.
             numbers, architecture = as_numbers(x), network.architecture

@@ -2,9 +2,11 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from genbounds.certificates.premises import Checked, check_premises
 from genbounds.certificates.row import About, Bound
@@ -44,6 +46,14 @@ class Fit(Result):
 
     def outputs(self, x: Array) -> Array:
         raise NotImplementedError
+
+    def blocks_alone(self, x: Array, seed: int) -> Iterable[tuple[Array, Array]]:
+        """Give blocks of rows with their outputs, each of which depends on its own input alone."""
+        return [(np.arange(len(x)), self.outputs(x))]
+
+    def outputs_alone(self, x: Array, seed: int) -> Array:
+        rows, outputs = map(np.concatenate, zip(*self.blocks_alone(x, seed), strict=True))
+        return np.asarray(outputs[np.argsort(rows)])
 
     def certified_outputs(self, x: Array) -> Array:
         """Return the outputs whose errors were counted. They may have more ties than the others."""
@@ -136,6 +146,8 @@ class Method(Settings):
     """If so, with groups it can bound the risk on a new row, and not only on a new group."""
     takes_tokens: ClassVar[bool] = False
     """If so, it covers language models."""
+    streams: ClassVar[bool] = False
+    """If so, it takes inputs that are too many for memory."""
     columns: ClassVar[Sequence[str]] = ()
     """It adds these to the table."""
     stored_as: ClassVar[Mapping[str, str]] = {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from genbounds.certificates.binary_kl import LUCK_NATS
 from genbounds.core.arrays import Array
-from genbounds.core.repeats import Repeats, count_shared, first_occurrences, is_new
+from genbounds.core.repeats import Compact, Repeats, count_shared, first_occurrences, is_new
 from genbounds.task.task import TrainedOn
 
 PROBES, PAIRS, CLIP = 256, 8, 4
@@ -58,11 +58,11 @@ def shares_rows_in_other_units(scored: Array, seen: Array) -> bool:
 
 
 def signs_of_overlap(
-    scored: Array, trained_on: TrainedOn, repeats: Repeats | None
+    own: Compact, other: Compact, trained_on: TrainedOn, repeats: Repeats | None
 ) -> Iterator[str]:
     """Object if the scored inputs were taken from those that something was trained on."""
-    seen, who, remedy, is_same_file, _ = trained_on
-    if shares_rows_in_other_units(scored, seen):
+    (_, who, remedy, is_same_file, _), scored, seen = trained_on, own.exact, other.exact
+    if shares_rows_in_other_units(own.features, other.features):
         yield (
             f"The {who} has seen scored examples, up to a shift and a scale of each feature. "
             f"{remedy} If they are chance repeats, give both in the same units."

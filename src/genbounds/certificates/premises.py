@@ -16,7 +16,7 @@ from genbounds.certificates.row import Bound
 from genbounds.core.arrays import Array, Examples, Row
 from genbounds.core.errors import NotCovered
 from genbounds.core.margins import error_rate
-from genbounds.core.repeats import Repeats, is_repeated
+from genbounds.core.repeats import Repeats, compact, is_repeated
 from genbounds.store.hdf5 import Entries, Stored, json_array
 from genbounds.task.risks import ERROR
 from genbounds.task.task import RawInputs, Task
@@ -71,14 +71,17 @@ def check_premises(task: Task, scored: Examples) -> Checked:
 
 
 def _check_inputs(inputs: RawInputs, repeats: Repeats | None) -> Checked:
-    own, seen = inputs.own, inputs.trained_on
-    others = [*(source.inputs for source in seen), *inputs.others]
-    objections = [text for source in seen for text in signs_of_overlap(own, source, repeats)]
+    seen = inputs.trained_on
+    own, *others = compact(inputs.own, *(source.inputs for source in seen), *inputs.others)
+    pairs = zip(others, seen, strict=False)
+    objections = [text for pair in pairs for text in signs_of_overlap(own, *pair, repeats)]
     wholes = ([own], *([own, other] for other in others), *([[own, *others]] if others[1:] else []))
-    objections += [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
+    features = ([part.features for part in parts] for parts in wholes)
+    objections += [text for parts in features for text in signs_of_standardising(*parts)][:1]
     if repeats == "draws":
         return Checked([], objections)
-    is_counted = is_repeated(own, *others, groups=inputs.groups)[: len(own)][inputs.scored]
+    repeated = is_repeated(*(part.exact for part in (own, *others)), groups=inputs.groups)
+    is_counted = repeated[: len(own.exact)][inputs.scored]
     return Checked(np.flatnonzero(is_counted).tolist(), objections)
 
 

@@ -1,11 +1,14 @@
 """Every theorem here needs a prediction to depend on one input alone. So real inputs are scored
 again: one by one, in another order and in other batches."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 
 from genbounds.core.arrays import NO_TOKEN, Array, Predictor, chunks
 from genbounds.core.errors import NotCovered
+from genbounds.core.lazy import rows_in_block
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_all
 from genbounds.networks.causality import check_causal
@@ -20,16 +23,18 @@ CALLED_ALONE = 1000  # A function may show only its class, so its state takes mo
 
 def _one_by_one(predict: Predictor, x: Array, order: Array, seed: int) -> Array:
     """Score in this order, and return in the rows' own. A row's noise ignores the order."""
-    first, logits = torch_seed(seed, "noise"), {}
-    for row in order.tolist():
+    first, logits, inputs = torch_seed(seed, "noise"), {}, x[order]
+    for place, row in enumerate(order.tolist()):
         seed_all(first + row)
-        logits[row] = predict(x[row : row + 1])
+        logits[row] = predict(inputs[place : place + 1])
     return np.vstack([logits[row] for row in sorted(logits)])
 
 
-def scored_alone(predict: Predictor, x: Array, seed: int = 0) -> Array:
-    """Return logits that cannot owe anything to a batch or to the order of the rows."""
-    return _one_by_one(predict, x, stream(seed, "scoring order").permutation(len(x)), seed)
+def scored_alone(predict: Predictor, x: Array, seed: int) -> Iterator[tuple[Array, Array]]:
+    """Yield blocks of rows with logits that owe nothing to a batch or to the rows' order."""
+    order = stream(seed, "scoring order").permutation(len(x))
+    for part in chunks(len(x), min(CALLED_ALONE, rows_in_block(x.shape[1:]))):
+        yield np.sort(order[part]), _one_by_one(predict, x, order[part], seed)
 
 
 def in_pairs(network: Network, device: str = "cpu") -> Predictor:
@@ -69,10 +74,11 @@ def check_one_input(predict: Predictor, x: Array, in_batches: bool, count: int =
 
 def _some(network: Network, x: Array) -> Array:
     count = FEW_ALONE if is_costly(module := network.module()) else ALONE
+    count = min(count, max(FEW_ALONE, rows_in_block(x.shape[1:])))
     rows = np.arange(0, len(x), -(-len(x) // count))
     if usage_of(module).answers == "tokens":
         rows[0] = (x != NO_TOKEN).sum(axis=1).argmax()  # The longest has every position.
-    return x[rows].reshape(-1, *network.architecture.input_shape)
+    return np.asarray(x[rows]).reshape(-1, *network.architecture.input_shape)
 
 
 def draws_noise(network: Network, x: Array) -> bool:

@@ -15,6 +15,7 @@ from torch import nn
 
 from genbounds.certificates.binary_kl import LUCK_NATS, upper_mean
 from genbounds.core.arrays import NO_TOKEN, Array, Examples, Weights, chunks
+from genbounds.core.lazy import is_lazy, rows_in_block
 from genbounds.core.streams import stream
 from genbounds.networks.calling import call
 from genbounds.networks.inputs import as_input, is_costly, usage_of
@@ -22,7 +23,7 @@ from genbounds.networks.modules import as_array, load, predict
 from genbounds.networks.network import Network
 from genbounds.task.ties import UNDECIDED, decisions
 
-MOST_ROWS, FIRST_ROWS = 20_000, 250
+MOST_ROWS, FIRST_ROWS, HELD_BLOCKS = 20_000, 250, 16
 SHUFFLES, FEWEST_SHUFFLES, MOST_SHUFFLED = 999, 199, 10**8  # The last one counts weights.
 SIGN_FLIPS = 20
 TOKEN_ROWS = 32
@@ -92,7 +93,11 @@ def _needs_no_weights(decide: Decide, prior: Network, y: Array) -> bool:
 
 
 def _some(scored: Examples, most: int) -> Examples:
-    return scored.take(stream(0, "tried").permutation(len(scored.y))[:most])
+    """Lazy examples are read once, and so only as many as a few blocks hold."""
+    if is_lazy(scored.x):
+        most = min(most, max(FIRST_ROWS, HELD_BLOCKS * rows_in_block(scored.shape)))
+    taken = scored.take(stream(0, "tried").permutation(len(scored.y))[:most])
+    return Examples(np.asarray(taken.x), taken.y, taken.groups)
 
 
 def fit_to_labels(prior: Network, scored: Examples) -> str:

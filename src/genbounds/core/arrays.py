@@ -87,6 +87,8 @@ class Examples:
         return self.take(slice(draws) if self.groups is None else self.groups < draws)
 
     def after(self, draws: int) -> "Examples":
+        if not draws:
+            return self
         return self.take(slice(draws, None) if self.groups is None else self.groups >= draws)
 
     def batches(self, size: int) -> Iterator["Examples"]:

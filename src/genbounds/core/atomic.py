@@ -3,19 +3,22 @@
 import errno
 import os
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from genbounds.core.errors import GenboundsError
 
 
-def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    """Leave ``path`` with all of the content or as it was, even after a kill."""
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """Leave ``path`` with all that is written to the file or as it was, even after a kill."""
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as file:
-            file.write(content)
+        with temporary.open("w+b") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
@@ -30,6 +33,11 @@ def write_bytes(path: Path, content: bytes | memoryview) -> None:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def write_bytes(path: Path, content: bytes | memoryview) -> None:
+    with writing(path) as file:
+        file.write(content)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -15,6 +15,7 @@ from genbounds.core.errors import GenboundsError
 
 log = logging.getLogger(__name__)
 
+REMEDY = "Install a build for this GPU, or set `device: cpu`."
 NO_GPU = (
     "device is cuda, but torch sees no GPU here. Set `device: auto` or `device: cpu`, "
     "or run where there is an NVIDIA driver and a CUDA build of torch."
@@ -53,6 +54,18 @@ def free_gpu(gpus: Sequence[str], folder: Path) -> Iterator[int]:
         time.sleep(0.5)
 
 
+def _fault_of_gpu(index: int) -> str:
+    """Torch lists a GPU even if its build has no kernels for it, as with a V100 under CUDA 13."""
+    import torch
+
+    try:
+        float(torch.ones(1, device=f"cuda:{index}").add(1))
+    except RuntimeError as error:
+        name, reason = torch.cuda.get_device_name(index), str(error).partition("\n")[0]
+        return f"This build of torch cannot use the {name} ({reason}). {REMEDY}"
+    return ""
+
+
 @contextmanager
 def use_device(requested: str) -> Iterator[str]:
     """Turn ``auto``, ``cpu`` or ``cuda`` into a torch device name, and hold that device."""
@@ -75,5 +88,11 @@ def use_device(requested: str) -> Iterator[str]:
         own_random_state(),
         exact_arithmetic(),
     ):
+        if fault := _fault_of_gpu(index):
+            if requested == "cuda":
+                raise GenboundsError(fault)
+            log.warning(f"device auto: using the CPU. {fault}")
+            yield "cpu"
+            return
         log.info(f"device {requested}: using cuda:{index}, {torch.cuda.get_device_name(index)}")
         yield f"cuda:{index}"

@@ -38,7 +38,7 @@ class Progress:
     def finished(self, number: int, state: str) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str(state, refresh=False)
-            self._bar.update()
+            self._bar.update(number - self._bar.n)
         now = time.monotonic()
         show = self._bar is None and now - self._last_line >= LINE_SECONDS
         if show:

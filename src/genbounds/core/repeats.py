@@ -1,12 +1,16 @@
 """Inputs that occur more than once. They may be separate draws of discrete data, or copies."""
 
 import hashlib
-from typing import Literal
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Array, chunks
+from genbounds.core.lazy import is_lazy, rows_in_block
+from genbounds.core.streams import stream
 
+KEPT_FEATURES = 128
 Repeats = Literal["draws", "copies"]
 """The user says that equal inputs are one or the other."""
 COPIES_IN_GROUPS = (
@@ -15,18 +19,42 @@ COPIES_IN_GROUPS = (
 )
 
 
+def row_digests(*parts: Array) -> Iterator[bytes]:
+    """Floats are compared as a network gets them, and adding zero turns −0 into 0."""
+    are_wide = all(part.dtype.kind in "iu" and part.dtype.itemsize > 2 for part in parts)
+    rows = (row.astype(np.int64 if are_wide else np.float32) + 0 for part in parts for row in part)
+    return (hashlib.sha1(row.tobytes()).digest() for row in rows)
+
+
 def first_occurrences(*parts: Array) -> Array:
     """Return for each row of the parts in turn the position of the first row that equals it."""
     first: dict[bytes, int] = {}
-    # Floats are compared as a network gets them, and adding zero turns −0 into 0.
-    dtype = (
-        np.int64
-        if all(part.dtype.kind in "iu" and part.itemsize > 2 for part in parts)
-        else np.float32
-    )
-    rows = (row.astype(dtype) + 0 for part in parts for row in part)
-    digests = (hashlib.sha1(row.tobytes()).digest() for row in rows)
-    return np.array([first.setdefault(key, place) for place, key in enumerate(digests)], int)
+    return np.array([first.setdefault(key, k) for k, key in enumerate(row_digests(*parts))], int)
+
+
+class Compact(NamedTuple):
+    """This is what the checks of premises need of some inputs, each with one row for an input."""
+
+    exact: Array
+    """Two of these rows are equal only if the inputs are."""
+    features: Array
+    """These are the inputs, or some of their features."""
+
+
+def compact(*parts: Array) -> list[Compact]:
+    """Keep arrays as they are. If any is lazy, read each once, for hashes and a few features."""
+    if not any(map(is_lazy, parts)):
+        return [Compact(part, part) for part in parts]
+    found, likes = [], [part[:0] for part in parts]
+    for part in parts:
+        width = part.shape[1]
+        columns = np.sort(stream(0, "features").permutation(width)[:KEPT_FEATURES])
+        hashes, features = bytearray(), np.empty((len(part), len(columns)), part.dtype)
+        for rows in chunks(len(part), rows_in_block((width,))):
+            hashes += b"".join(row_digests(block := part[rows], *likes))
+            features[rows] = block[:, columns]
+        found.append(Compact(np.frombuffer(hashes, np.int32).reshape(len(part), -1), features))
+    return found
 
 
 def is_repeated(*parts: Array, groups: Array | None = None) -> Array:

@@ -75,7 +75,7 @@ def own_random_state() -> Iterator[None]:
 def exact_arithmetic() -> Iterator[None]:
     """Full float32, and kernels that give the same bits again. Afterwards all is as it was."""
     with ExitStack() as restore:
-        for part in (cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul):  # type: ignore[attr-defined]
+        for part in (cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn):  # type: ignore[attr-defined]
             restore.callback(setattr, part, "fp32_precision", part.fp32_precision)
         # Torch refuses to read its older flags once the caller has set those newer ones.
         with suppress(RuntimeError):
@@ -87,6 +87,9 @@ def exact_arithmetic() -> Iterator[None]:
             with suppress(RuntimeError):
                 restore.callback(setattr, cudnn, flag, getattr(cudnn, flag))
             setattr(cudnn, flag, value)
+        # Those flags leave convolutions to follow a caller's `torch.backends.fp32_precision`.
+        for part in (cudnn.conv, cudnn.rnn, mkldnn.conv, mkldnn.rnn):  # type: ignore[attr-defined]
+            setattr(part, "fp32_precision", "ieee")  # noqa: B010 (Its stubs lack this.)
         yield
 
 

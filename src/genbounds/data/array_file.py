@@ -11,6 +11,17 @@ import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import (
+    MAX_STREAMED,
+    blocks,
+    fits,
+    is_lazy,
+    lazy,
+    mapped,
+    one_pass,
+    rows_in_block,
+    sorted_reading,
+)
 from genbounds.data.formats import check_count, reading
 from genbounds.data.names import position
 from genbounds.data.precision import is_too_fine
@@ -30,6 +41,8 @@ class Arrays(NamedTuple):
 
 class ArrayFile:
     kind: str
+    streams = False
+    """If so, its inputs can be read a block at a time."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -40,6 +53,10 @@ class ArrayFile:
 
     def array(self, name: str) -> Array:
         raise NotImplementedError
+
+    def inputs(self, name: str) -> Array:
+        """Read an array of inputs, which is lazy where it is large and the format allows."""
+        return self.array(name)
 
     def by_row(self, values: Array, count: int) -> Array:
         """Put the examples along the first axis."""
@@ -76,7 +93,7 @@ class Npz(ArrayFile):
 class Npy(ArrayFile):
     """Each array has a file of its own, and goes by the name that the config gives that."""
 
-    kind = "npy"
+    kind, streams = "npy", True
 
     def __init__(self, path: Path, others: Mapping[str, str]) -> None:
         self.path, self._files = path, {"its array": str(path), **others}
@@ -94,9 +111,15 @@ class Npy(ArrayFile):
     def array(self, name: str) -> Array:
         return np.array(self._mapped(name))
 
+    def inputs(self, name: str) -> Array:
+        if fits((values := self._mapped(name)).shape, one_pass()):
+            return self.array(name)
+        # Each block maps the file anew, so that the pages that it read are let go.
+        return lazy(lambda rows: self._mapped(name)[rows], values.shape, values.dtype)
+
 
 class Hdf5(ArrayFile):
-    kind = "HDF5"
+    kind, streams = "HDF5", True
 
     def sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
@@ -121,11 +144,23 @@ class Hdf5(ArrayFile):
             is_text = h5py.check_string_dtype(file[name].dtype)
             return np.array(file[name].asstr("utf-8")[()], str) if is_text else file[name][...]
 
+    def inputs(self, name: str) -> Array:
+        def read(rows: Array) -> Array:
+            with reading([self.path], self.kind), h5py.File(self.path, "r", locking=False) as file:
+                return sorted_reading(file[name], rows)
+
+        with h5py.File(self.path, "r", locking=False) as file:
+            shape, dtype = file[name].shape or (), file[name].dtype
+            # Each shuffled row would unpack its chunk, so such a file is held if it fits.
+            is_packed = bool(file[name].compression)
+        is_held = not self.streams or fits(shape, None if is_packed else one_pass())
+        return self.array(name) if is_held else lazy(read, shape, dtype)
+
 
 class Mat(Hdf5):
     """From version 7.3 on, a MATLAB file is HDF5 with its axes reversed."""
 
-    kind = "a MATLAB file"
+    kind, streams = "a MATLAB file", False
 
     def sizes(self) -> dict[str, int]:
         from scipy.io import whosmat
@@ -176,21 +211,29 @@ def read_arrays(
                 f"{path}: say which arrays are the inputs, as in `features: [x]`. They must not "
                 f"include the labels. The file has {', '.join(names)}."
             )
-        check_count(path, sum(sizes[name] for name in {label, *chosen, groups or label}))
+        streamed = chosen[0] if file.streams and len(chosen) == 1 else None
+        check_count(path, sum(sizes[k] for k in {label, *chosen, groups or label} - {streamed}))
+        check_count(path, sizes[chosen[0]], MAX_STREAMED)
         labels = _labels(path, label, file.array(label))
         ids = _labels(path, groups, file.array(groups)) if groups else None
         if ids is not None and len(ids) != len(labels):
             raise GenboundsError(f"{path}: {groups} must hold an id for each label in {label}.")
-        stored = [file.by_row(file.array(name), len(labels)) for name in chosen]
+        read = file.inputs if streamed else file.array
+        stored = [file.by_row(read(name), len(labels)) for name in chosen]
     parts = [_inputs(path, *pair, len(labels)) for pair in zip(chosen, stored, strict=True)]
     too_fine = [
         name
         for name, values in zip(chosen, stored, strict=True)
-        if any(map(is_too_fine, values.reshape(len(labels), -1)[:FIRST_ROWS].T))
+        if any(map(is_too_fine, _first_rows(values).T))
     ]
     x = np.hstack([part.reshape(len(labels), -1) for part in parts]) if parts[1:] else parts[0]
-    dtype = np.result_type(*stored)
+    dtype = np.result_type(*(values.dtype for values in stored))
     return Arrays(x, labels, ids, "" if dtype.kind == "f" else dtype.name, too_fine)
+
+
+def _first_rows(values: Array) -> Array:
+    count = min(FIRST_ROWS, 4 * rows_in_block(values.shape[1:])) if is_lazy(values) else FIRST_ROWS
+    return np.asarray(values.reshape(len(values), -1)[:count])
 
 
 def _labels(path: Path, name: str, labels: Array) -> Array:
@@ -214,12 +257,20 @@ def _inputs(path: Path, name: str, values: Array, count: int) -> Array:
             f"{path}: {name} must hold real numbers, one row for each of the {count} labels, and "
             f"it has the shape {values.shape} and the type {values.dtype}."
         )
-    with np.errstate(over="ignore"):
-        x = values.reshape(count, -1).astype(np.float32, copy=False)
-    if not np.isfinite(x).all():
-        row, column = np.argwhere(~np.isfinite(x))[0]
-        raise GenboundsError(
-            f"{path}: {name}, row {row}, column {column} (counting from 0) is missing or not a "
-            "finite float32 number. Correct it or remove that row."
-        )
-    return x.reshape(values.shape)
+    if values.dtype == np.uint8 and not fits(values.shape):
+        return values  # As floats, they would take four times the disk.
+
+    def as_floats(rows: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return rows.astype(np.float32, copy=False)
+
+    x, start = mapped(values, as_floats), 0
+    for block in blocks(x.reshape(count, -1)):
+        if not np.isfinite(block).all():
+            row, column = np.argwhere(~np.isfinite(block))[0]
+            raise GenboundsError(
+                f"{path}: {name}, row {start + row}, column {column} (counting from 0) is missing "
+                "or not a finite float32 number. Correct it or remove that row."
+            )
+        start += len(block)
+    return x

@@ -8,12 +8,11 @@ from typing import Any, cast
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples, Shape
+from genbounds.core.lazy import MAX_NUMBERS, held, mapped
 from genbounds.core.parts import Named
 from genbounds.core.settings import Share
 from genbounds.core.streams import stream
 
-MAX_NUMBERS = 500_000_000
-"""A training set has to fit in memory several times over."""
 MAX_BYTES = 20 * MAX_NUMBERS
 """For deformed images, which are held once and as bytes."""
 MAX_AS_FLOATS = 50_000_000
@@ -71,7 +70,8 @@ class Dataset:
         """Return these draws of the pool, as a network gets them."""
         assert self.train is not None
         if self.deformation_seed is None:
-            return self.scaled(self.train.drawn(positions))
+            drawn = self.scaled(self.train.drawn(positions))
+            return replace(drawn, x=held(drawn.x))
         from genbounds.data.deformation import deform  # it loads numba
 
         key = int(stream(self.deformation_seed, "deformation").integers(2**63))
@@ -82,9 +82,10 @@ class Dataset:
 
     def scaled(self, stored: Examples) -> Examples:
         """Scale stored examples of this data set, as a network gets them."""
-        if self.divisor == 1:
+        if self.divisor == 1 and stored.x.dtype != np.uint8:
             return stored
-        return replace(stored, x=np.divide(stored.x, self.divisor, dtype=np.float32))
+        x = mapped(stored.x, lambda rows: np.divide(rows, self.divisor, dtype=np.float32))
+        return replace(stored, x=x)
 
 
 @dataclass(frozen=True)

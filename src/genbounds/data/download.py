@@ -6,16 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import unquote
+from urllib.parse import unquote, urlparse
 
 from genbounds.core.atomic import write_bytes
 from genbounds.core.errors import GenboundsError
+from genbounds.core.progress import Progress
 
 log = logging.getLogger(__name__)
 
 ROUNDS = 3
 TIMEOUT_SECONDS = 30
-MAX_BYTES = 2**28
+MAX_BYTES, MEGABYTE = 2**28, 10**6
 
 Content = TypeVar("Content")
 
@@ -41,16 +42,10 @@ class Search:
         self, urls: Sequence[str], check: Callable[[bytes], Content], keep_as: Path
     ) -> Content | None:
         """Go round the mirrors, so that one which is down does not hold up the others."""
-        import smart_open  # planning reads this module and downloads nothing
-
         for url in [*urls] * ROUNDS:
             time.sleep(self.pause if url in self.problems else 0)
-            options = {"timeout": TIMEOUT_SECONDS} if url.startswith("http") else {}
             try:
-                with smart_open.open(
-                    unquote(url), "rb", compression="disable", transport_params=options
-                ) as file:
-                    content = check(received := file.read(MAX_BYTES))
+                content = check(received := _received(url, keep_as.name))
             except Exception as error:  # each protocol raises its own
                 self.problems[url] = str(error)
             else:
@@ -62,6 +57,23 @@ class Search:
     def failure(self, what: str, remedy: str) -> GenboundsError:
         tried = "".join(f"\n  {place}: {problem}" for place, problem in self.problems.items())
         return GenboundsError(f"Cannot get {what}.{tried}\n{remedy}")
+
+
+def _received(url: str, name: str) -> bytes:
+    """The bar shows on a terminal. The lines in the log reach the workflow's own display."""
+    import smart_open  # Planning reads this module, and downloads nothing.
+
+    place = unquote(urlparse(url).path) if url.startswith("file:") else url
+    options = {"timeout": TIMEOUT_SECONDS} if url.startswith("http") else {}
+    received = bytearray()
+    with (
+        smart_open.open(place, "rb", compression="disable", transport_params=options) as file,
+        Progress(name, 0, None, "MB") as progress,
+    ):
+        while len(received) < MAX_BYTES and (part := file.read(MEGABYTE)):
+            received += part
+            progress.finished(len(received) // MEGABYTE, "downloading")
+    return bytes(received)
 
 
 def _keep(path: Path, content: bytes) -> None:

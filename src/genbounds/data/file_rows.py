@@ -10,6 +10,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import joined
 from genbounds.core.repeats import is_new
 from genbounds.core.windows import BYTES_SHARED, are_windows
 from genbounds.data import array_file
@@ -95,7 +96,7 @@ def read_rows(source: "UserFile") -> Rows:
     read = (_read_tables if all(k.is_table for k in parts) else _read_arrays)(source, parts)
     if source.drops_copies:
         # Dropping the copies of another part's rows would favour the rows that have none.
-        kept = np.concatenate([is_new(part) for part in np.split(read.x, [read.pool])])
+        kept = np.concatenate([is_new(part) for part in (read.x[: read.pool], read.x[read.pool :])])
         read = replace(read.take(np.flatnonzero(kept)), copies=int((~kept).sum()))
     return _as_tokens(read, source) if source.tokens else read
 
@@ -150,7 +151,7 @@ def _read_arrays(source: "UserFile", parts: list[_Part]) -> Rows:
         )
     return replace(
         read,
-        x=np.concatenate([x, test.x.reshape(-1, *x.shape[1:])]),
+        x=joined([x, test.x.reshape(-1, *x.shape[1:])]),
         labels=np.concatenate([labels.astype(str), test.labels.astype(str)]),
         ids=None if ids is None or test.ids is None else np.concatenate([ids, test.ids]),
     )

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.core.lazy import MAX_NUMBERS
 
 Format = Literal[
     "csv", "jsonl", "xlsx", "arff", "parquet", "libsvm", "npy", "npz", "hdf5", "mat", "images"
 ]
 
-MAX_FILE_BYTES = 2**30
+MAX_FILE_BYTES, MAX_STREAMED_BYTES = 2**30, 2**40
+STREAMING = " or, for one large array of inputs, npy or HDF5"
 SUFFIXES: dict[Format, tuple[str, ...]] = {
     "csv": (".csv", ".tsv", ".txt", ".data", ".dat", ".tab"),
     "jsonl": (".jsonl", ".ndjson"),
@@ -77,9 +78,9 @@ def reading(paths: Sequence[Path], kind: str) -> Iterator[None]:
         ) from error
 
 
-def check_count(path: Path, numbers: int) -> None:
-    if numbers > MAX_NUMBERS:
-        raise GenboundsError(f"{path} holds over {MAX_NUMBERS:,} numbers. Use fewer rows.")
+def check_count(path: Path, numbers: int, most: int | None = None) -> None:
+    if numbers > (most := most or MAX_NUMBERS):
+        raise GenboundsError(f"{path} holds over {most:,} numbers. Use fewer rows{STREAMING}.")
 
 
 def content_of(path: Path) -> bytes:

@@ -1,19 +1,19 @@
 """A folder of images, with one subfolder for each class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from genbounds.core.arrays import Array
+from genbounds.core.arrays import Array, Shape
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.core.lazy import MAX_STREAMED, fits, lazy, one_pass
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MAX_IMAGES = 500_000
+MAX_IMAGES = 2_000_000
 SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"),
     *(".ppm", ".pgm", ".pbm", ".heic", ".heif"),
@@ -65,29 +65,45 @@ def _opened(path: Path, is_grey: bool | None, size: Sequence[int] | None) -> "Im
     return image.resize((size[1], size[0]), Image.Resampling.BICUBIC) if size else image
 
 
+def _common_shape(paths: Sequence[Path], pixels: Callable[[Path], Array]) -> Shape:
+    """All images must have one size. Grey ones get three channels if any other has."""
+    channels, *size = pixels(paths[0]).shape
+    for path in paths[1:]:
+        own_channels, *own_size = pixels(path).shape
+        if own_size != size:
+            raise GenboundsError(
+                f"{path} has another size than {paths[0]}. Set `shape` under data, as in "
+                "[3, 64, 64], and all are resized to it."
+            )
+        channels = max(channels, own_channels)
+    return channels, *size
+
+
 def read_images(folders: Sequence[Path], shape: Sequence[int] | None) -> list[tuple[Array, Array]]:
     """Return each folder's images as bytes, with their channels first, and its labels."""
     if shape and (len(shape) != 3 or shape[0] not in (1, 3)):
         raise GenboundsError("For images, `shape` has 1 or 3 channels, a height and a width.")
     files = [image_files(folder) for folder in folders]
-    paths, images, channels = [path for listed in files for path in listed], list[Array](), 1
-    for path in paths:
+    paths = [path for listed in files for path in listed]
+
+    def pixels(path: Path) -> Array:
         image = _opened(path, shape[0] == 1 if shape else None, shape[1:] if shape else None)
-        images.append(np.atleast_3d(np.asarray(image)).transpose(2, 0, 1))
-        channels = max(channels, len(images[-1]))
-        if len(paths) * channels * images[0][0].size > MAX_NUMBERS:
-            raise GenboundsError(
-                f"{len(paths):,} images like {path} are over the limit of {MAX_NUMBERS:,} numbers. "
-                "Set a smaller `shape` under data, as in [3, 64, 64]."
-            )
-        if images[-1].shape[1:] != images[0].shape[1:]:
-            raise GenboundsError(
-                f"{path} has another size than {paths[0]}. Set `shape` under data, as in "
-                "[3, 64, 64], and all are resized to it."
-            )
-    x = np.array([np.broadcast_to(k, (channels, *k.shape[1:])) for k in images])
+        return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+
+    one = tuple(shape or _common_shape(paths, pixels))
+    if not fits((len(paths), *one), MAX_STREAMED):
+        raise GenboundsError(
+            f"{len(paths):,} images like {paths[0]} are over the limit of {MAX_STREAMED:,} "
+            "numbers. Set a smaller `shape` under data, as in [3, 64, 64]."
+        )
+
+    def read(rows: Array) -> Array:
+        return np.array([np.broadcast_to(pixels(paths[row]), one) for row in rows])
+
+    size, count = (len(paths), *one), len(files[0])
+    x = read(np.arange(len(paths))) if fits(size, one_pass()) else lazy(read, size, np.uint8)
     labels = (
         np.array([path.relative_to(folder).parts[0] for path in listed])
         for folder, listed in zip(folders, files, strict=True)
     )
-    return list(zip(np.split(x, [len(files[0])]), labels, strict=False))
+    return list(zip((x[:count], x[count:]), labels, strict=False))

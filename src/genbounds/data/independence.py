@@ -11,7 +11,7 @@ from genbounds.data.own_distribution import OwnDistribution
 
 CALLS, ROWS, MAX_FEATURES = 40, 60, 50
 MAX_TIED = 0.9  # With more ties than this, the chi-squared law is too rough.
-UNLIKELY = 1e-10
+UNLIKELY, FIXED = 1e-10, 1e-3
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def _check_alike(name: str, what: str, calls: Array) -> None:
             "data would differ. Fix what defines the task, such as class centres, by a constant "
             "seed, and draw only the examples from rng."
         )
-    # Ranks blur an exactly fixed mean, which the analysis of variance shows.
-    if max(p_value, stats.f_oneway(*calls.astype(float)).pvalue) > 1 - UNLIKELY:
+    # Ranks blur a mean that is exactly fixed, so that is looked for too.
+    if p_value > 1 - UNLIKELY or calls.mean(axis=1).std() < FIXED * calls.std():
         raise GenboundsError(
             f"each call of {name} gives nearly the same mean of {what}, so its rows are not "
             "independent. Draw every example by itself from rng: use no fixed seed, no equal class "

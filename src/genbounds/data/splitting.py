@@ -9,6 +9,7 @@ import numpy as np
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
 from genbounds.core.groups import numbered
+from genbounds.core.lazy import blocks, mapped
 from genbounds.core.streams import stream
 from genbounds.data.classes import Classes, classes_of
 from genbounds.data.dataset import Dataset
@@ -33,15 +34,15 @@ def labels_of(source: "UserFile", read: Rows) -> Classes:
 def dataset_of(source: "UserFile", read: Rows) -> Dataset:
     """Without a fixed test set, the split is random, and the same for every seed."""
     (names, y, *_), x, pool = labels_of(source, read), read.x, read.pool
-    if np.array_equal(x[:pool], x[pool:]):
+    if 2 * pool == len(x) and all(map(np.array_equal, blocks(x[:pool]), blocks(x[pool:]))):
         raise GenboundsError(
             f"The test set in {source.file_of(pool, pool)} is the training set. Name another."
         )
     divisor = 255.0 if read.are_images and source.divisor == 1 else _checked_divisor(source, x)
-    if source.channels_last:
-        x = x.reshape(len(x), -1, source.channels_last).transpose(0, 2, 1).reshape(len(x), -1)
+    if channels := source.channels_last:
+        x = mapped(x, lambda k: k.reshape(len(k), -1, channels).swapaxes(1, 2).reshape(len(k), -1))
     groups = None if read.ids is None else numbered(read.ids.tolist())
-    examples = Examples(x if x.ndim > 1 else x[:, None], y, groups)
+    examples = Examples(x if x.ndim > 1 else x.reshape(len(x), 1), y, groups)
     if pool < len(y):
         train, test = _fixed_split(source, examples, read, names)
     else:
@@ -49,8 +50,11 @@ def dataset_of(source: "UserFile", read: Rows) -> Dataset:
     encoding: dict[str, Any] = {"columns": read.table.encodings() if read.table else []}
     if source.standardise:
         aside, train = _set_aside(source, train)
-        found = statistics(examples.drawn(aside).x)
-        examples, divisor = replace(examples, x=standardised(examples.x, found)), 1.0
+        found = statistics(np.asarray(examples.drawn(aside).x))
+        examples, divisor = (
+            replace(examples, x=mapped(examples.x, partial(standardised, by=found))),
+            1.0,
+        )
         encoding["standardise"] = {name: array.tolist() for name, array in found.items()}
     dataset = Dataset(
         examples.drawn(train), examples.drawn(test), names, divisor, encoding=encoding
@@ -107,7 +111,8 @@ def _set_aside(source: "UserFile", train: Array) -> list[Array]:
 def _checked_divisor(source: "UserFile", x: Array) -> float:
     """Give the divisor of all inputs. Those of single columns are applied already."""
     divisor = 1.0 if isinstance(source.divisor, dict) else source.divisor
-    overflows = max(float(x.max()), -float(x.min())) > LARGEST * min(1, divisor)
+    sizes = (max(float(block.max()), -float(block.min())) for block in blocks(x))
+    overflows = divisor < 1 and max(sizes) > LARGEST * divisor
     if overflows or not SMALLEST <= divisor <= LARGEST:
         raise GenboundsError(
             f"{source.path}: the divisor {source.divisor} takes its inputs out of float32's "

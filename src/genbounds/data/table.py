@@ -10,6 +10,7 @@ import pandas as pd
 
 from genbounds.core.arrays import Array
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import MAX_NUMBERS
 from genbounds.core.repeats import is_repeated
 from genbounds.data.classes import target_fault
 from genbounds.data.columns import (
@@ -20,7 +21,6 @@ from genbounds.data.columns import (
     missing_value,
     plain_number,
 )
-from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.names import folded
 from genbounds.data.sheet import Sheet
 

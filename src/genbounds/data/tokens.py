@@ -7,7 +7,7 @@ import numpy as np
 
 from genbounds.core.arrays import NO_TOKEN, Array
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import MAX_NUMBERS
+from genbounds.core.lazy import MAX_NUMBERS
 
 BYTES = "bytes"
 START = b"\xff"  # No UTF-8 text has this byte, so it can stand before the first.

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from genbounds.core.arrays import Examples, Weights, chunks
+from genbounds.core.arrays import Examples, Weights, as_numbers
 from genbounds.core.errors import NotCovered
+from genbounds.core.lazy import blocks
 from genbounds.measures.layer_norms import LayerNorms, applied, step_norms
 from genbounds.measures.levels import Levels, as_chain
 from genbounds.networks.layers import Dense
@@ -15,7 +16,6 @@ from genbounds.networks.module_architecture import ModuleArchitecture
 from genbounds.networks.network import Checkpoint
 from genbounds.networks.steps import Fixed, Learned, Merge, Step
 
-ROWS_AT_ONCE = 4096
 NO_INITIAL = "it needs the initial weights, which were not given"
 
 
@@ -88,7 +88,7 @@ def measure_norms(checkpoint: Checkpoint, sample: Examples) -> Norms:
     architecture = checkpoint.network.architecture
     final, initial = checkpoint.network.weights, checkpoint.initial
     names = architecture.parameter_names()
-    parts = (sample.flat[rows] for rows in chunks(len(sample.y), ROWS_AT_ONCE))
+    parts = map(as_numbers, blocks(sample.x))
     squares = np.concatenate([np.einsum("ij,ij->i", x, x, dtype=np.float64) for x in parts])
     of_any_model = Norms(
         m=len(sample.y),

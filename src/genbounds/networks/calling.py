@@ -1,11 +1,13 @@
 """Call any module for its logits, whatever it wraps them in or passes them through."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.backends import cudnn
 from torch.func import functional_call
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
@@ -109,12 +111,29 @@ def _unwrapped(returned: Any) -> Tensor:
     return found
 
 
+@contextmanager
+def _differentiable_recurrence(module: nn.Module) -> Iterator[None]:
+    """cuDNN has no backward pass for an LSTM or a GRU in evaluation mode, and torch's own has."""
+    is_needed = torch.is_grad_enabled() and cudnn.is_available() and cudnn.enabled
+    if not (
+        is_needed and any(isinstance(k, nn.RNNBase) and not k.training for k in module.modules())
+    ):
+        yield
+        return
+    cudnn.enabled = False
+    try:
+        yield
+    finally:
+        cudnn.enabled = True
+
+
 def returned_by(module: Any, x: Inputs, weights: dict[str, Tensor] | None = None) -> Tensor:
     """``weights`` stand in for the module's own during the call."""
     args, kwargs = arguments_for(module, x)
-    if weights is None:
-        return _unwrapped(module(*args, **kwargs))
-    return _unwrapped(functional_call(module, weights, args, kwargs))
+    with _differentiable_recurrence(module):
+        if weights is None:
+            return _unwrapped(module(*args, **kwargs))
+        return _unwrapped(functional_call(module, weights, args, kwargs))
 
 
 def _logarithm(probabilities: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from genbounds.core.arrays import Array, Weights, chunks
+from genbounds.core.lazy import is_lazy, rows_in_block
 from genbounds.networks.layers import Layer
 
 ACTIVATIONS_AT_ONCE = 2**22
@@ -38,9 +39,11 @@ def rows_at_once(width: int) -> int:
 def forward(maps: Sequence[Affine], x: Array) -> Array:
     """The logits, computed a few rows at a time so that memory does not grow with ``x``."""
     widest = max(len(weight) for weight, _ in maps)
-    logits = np.empty((len(x), len(maps[-1].weight)), np.result_type(x, maps[0].weight))
+    logits = np.empty((len(x), len(maps[-1].weight)), np.result_type(x.dtype, maps[0].weight))
     with np.errstate(all="ignore"):  # a diverged network is reported by the caller
-        for rows in chunks(len(x), rows_at_once(widest)):
+        for rows in chunks(
+            len(x), rows_in_block(x.shape[1:]) if is_lazy(x) else rows_at_once(widest)
+        ):
             signal = x[rows]
             for depth, (weight, bias) in enumerate(maps):
                 if depth:

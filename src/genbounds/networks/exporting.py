@@ -32,7 +32,9 @@ def _logits(module: nn.Module, x: Any, weights: dict[str, Tensor]) -> Tensor:
     return call(module, x, weights).logits
 
 
-class _OfWeights(nn.Module):
+class OfWeights(nn.Module):
+    """It takes a module's arrays as arguments, so that they are inputs of the recorded graph."""
+
     def __init__(self, module: nn.Module, names: list[str]) -> None:
         super().__init__()
         # The module hides in these functions, so that export does not take it for a submodule.
@@ -69,7 +71,7 @@ def _program(network: Network) -> Program:
     zeros = np.zeros((rows, *one), usage_of(module).dtype)
     shape = as_numbers(zeros).shape if zeros.dtype.names else zeros.shape
     x = torch.zeros(shape).to(next(module.parameters()))
-    exported = torch.export.export(_OfWeights(module, list(state)), (x, list(state.values())))
+    exported = torch.export.export(OfWeights(module, list(state)), (x, list(state.values())))
     signature, operations = exported.graph_signature, []
     for node in exported.graph.nodes:
         if node.op != "call_function" or "assert" in str(node.target):

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from genbounds.core.arrays import Array, Predictor, Shape, Weights
 from genbounds.core.streams import torch_seed
 from genbounds.networks.layers import Layer
@@ -52,7 +54,7 @@ class ModuleArchitecture(ABC):
         from genbounds.networks.modules import load
         from genbounds.networks.tracing import check_described
 
-        x = x[:REAL_ROWS].reshape(-1, *self.input_shape)
+        x = np.asarray(x[:REAL_ROWS]).reshape(-1, *self.input_shape)
         logits = self.predictor(weights, "cpu")(x)
         check_described(load(self.module(), weights, "cpu"), x, logits, steps)
 

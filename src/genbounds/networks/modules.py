@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from genbounds.core.arrays import Array, Weights, chunks
+from genbounds.core.lazy import rows_in_block
 from genbounds.networks.calling import call
 from genbounds.networks.dense import rows_at_once
 from genbounds.networks.inputs import as_input, is_costly, usage_of
@@ -70,7 +71,8 @@ def rows_for(module: nn.Module, numbers: int) -> int:
     if vocabulary := usage_of(module).vocabulary:
         return max(1, min(MAX_ROWS, LOGITS_AT_ONCE // (vocabulary * numbers)))
     widest = max((len(p) for p in module.parameters() if p.ndim), default=1)
-    return COSTLY_ROWS if is_costly(module) else min(MAX_ROWS, rows_at_once(widest))
+    fitting = min(MAX_ROWS, rows_at_once(widest), rows_in_block((numbers,)))
+    return COSTLY_ROWS if is_costly(module) else fitting
 
 
 def as_evaluated(module: nn.Module, weights: Weights) -> Weights:

@@ -80,6 +80,9 @@ class _Gathered:
             labels = "real targets" if run.risk.target_range else "tokens"
             message = f"it is defined only for classes, and the risk is about {labels}."
             raise run.refusal(f"analyses.{analysis.key}", f"{message} Remove it.")
+        if run.is_streamed and not analysis.streams:
+            message = "it holds all examples in memory, and these are too many."
+            raise run.refusal(f"analyses.{analysis.key}", f"{message} Use fewer, or a front end.")
         uses = [k if isinstance(k, Routed) else (k, None) for k in analysis.jobs(run)]
         jobs, figure_jobs = [job for job, _ in uses], analysis.figure_jobs(run)
         if finished_only and not all(map(run.planner.plan.finished, [*jobs, *figure_jobs])):

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from genbounds.core.lazy import MAX_NUMBERS
 from genbounds.pipeline.jobs import Cost
 
 CPU_RATE = 5e10  # float32 operations a second on one core
@@ -29,16 +30,16 @@ def _threads(seconds: float) -> int:
 
 
 def sampling(numbers: float) -> Cost:
-    return Cost(1 + numbers / 3e7, _megabytes(4 * numbers))
+    return Cost(1 + numbers / 3e7, _megabytes(4 * min(numbers, MAX_NUMBERS)))
 
 
-def features(images: int, map_numbers: int, size: int) -> Cost:
-    return Cost(2 + images * map_numbers / 5e7, _megabytes(4 * images * size))
+def features(images: int, map_numbers: int) -> Cost:
+    return Cost(2 + images * map_numbers / 5e7, _megabytes(2e8))
 
 
-def backbone(images: int, inputs: int, parameters: int, tokens: float) -> Cost:
+def backbone(images: int, parameters: int, tokens: float) -> Cost:
     work = 2 * parameters * images * tokens
-    seconds, memory = 10 + work / CPU_RATE, _megabytes(images * inputs + 4 * parameters + 2e8)
+    seconds, memory = 10 + work / CPU_RATE, _megabytes(4000 * images + 4 * parameters + 2e8)
     return Cost(seconds, memory, _threads(seconds), GPU_START_SECONDS + work / GPU_RATE)
 
 

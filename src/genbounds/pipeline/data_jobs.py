@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 
 from genbounds.core.arrays import image_shape
+from genbounds.core.lazy import MAX_NUMBERS, MAX_STREAMED
 from genbounds.data import public
-from genbounds.data.dataset import MAX_NUMBERS
 from genbounds.data.front_ends.features import FilterBank
 from genbounds.data.front_ends.pretrained import FOR_IMAGES, FOR_TEXTS, Pretrained
 from genbounds.data.front_ends.table import FrontEnd
@@ -58,11 +58,13 @@ def _with_features(
         part, width, cost = _backbone(maker, front_end, data.size, key)
     else:
         part, width, cost = _filters(maker, front_end, data.size, key)
-    if _count(data.size) * width > MAX_NUMBERS:
+    if _count(data.size) * width > (
+        most := MAX_NUMBERS if isinstance(front_end, Pretrained) else MAX_STREAMED
+    ):
         raise maker.refusal(
             key,
             f"{width:,} features for each of {_count(data.size):,} inputs are over the limit "
-            f"of {MAX_NUMBERS:,} numbers. Use fewer cells or orientations.",
+            f"of {most:,} numbers. Use fewer inputs or features.",
         )
     job = maker.add("features", None, {"dataset": data.job}, cost, [part])
     return PlannedData(data.part, job, data.size._replace(shape=(width,), text_length=0, dtype=""))
@@ -144,7 +146,7 @@ def _filters(
         message = f"the images have {width} pixels a side. Use at most as many cells."
         raise maker.refusal(f"{key}.cells", message)
     filters = settings.planned(colours=colours)
-    cost = costs.features(_count(size), filters.maps * size.inputs, filters.size)
+    cost = costs.features(_count(size), filters.maps * size.inputs)
     return Part("front_end", hashed_form(filters)), filters.size, cost
 
 
@@ -165,6 +167,6 @@ def _backbone(
     assert facts is not None
     parameters = sum(Path(file).stat().st_size for file in files) // 4
     tokens = (settings.size / PATCH_SIDE) ** 2 if shape else size.text_length / LETTERS_IN_A_TOKEN
-    cost = costs.backbone(_count(size), size.inputs, parameters, tokens)
+    cost = costs.backbone(_count(size), parameters, tokens)
     part = Part("front_end", hashed_form(backbone.planned(token=facts.token)), files)
     return part, facts.width, cost

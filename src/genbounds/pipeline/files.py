@@ -11,7 +11,7 @@ from typing import Any
 
 from genbounds.core.errors import GenboundsError
 from genbounds.core.user_imports import VARIABLE
-from genbounds.data.formats import MAX_FILE_BYTES
+from genbounds.data.formats import MAX_FILE_BYTES, MAX_STREAMED_BYTES, STREAMING, SUFFIXES
 from genbounds.data.image_folder import image_files
 from genbounds.pipeline.logic import imported_names, source_files
 
@@ -28,11 +28,12 @@ An environment variable that it reads stands there as ``$NAME``."""
 
 
 def check_file_size(path: Path) -> None:
-    size = path.stat().st_size
-    if size > MAX_FILE_BYTES:
+    streams = path.suffix.lower() in (*SUFFIXES["npy"], *SUFFIXES["hdf5"])
+    size, most = path.stat().st_size, MAX_STREAMED_BYTES if streams else MAX_FILE_BYTES
+    if size > most:
         raise GenboundsError(
             f"{path} has {size / 2**30:.1f} GiB, and the limit for a data file is "
-            f"{MAX_FILE_BYTES / 2**30:.0f} GiB. Use a subset of its rows."
+            f"{most / 2**30:,.0f} GiB. Use a subset of its rows{STREAMING * (not streams)}."
         )
 
 

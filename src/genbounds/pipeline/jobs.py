@@ -78,6 +78,7 @@ class JobOptions:
     mirrors: dict[str, list[str]]
     auto_gpus: bool = False
     """Whether jobs under ``device: auto`` ask the scheduler for a GPU."""
+    on_cluster: bool = False
 
 
 @dataclass

@@ -14,12 +14,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from snakemake.logging import logger
 from snakemake.utils import update_config
 
 from genbounds.core.atomic import write_text
 from genbounds.core.devices import NO_GPU, visible_gpus
 from genbounds.core.errors import GenboundsError
-from genbounds.pipeline import cluster, history, outdated
+from genbounds.pipeline import cluster, history, outdated, slurm
 from genbounds.pipeline.build import build_plan
 from genbounds.pipeline.claims import claim
 from genbounds.pipeline.config.changes import Changes
@@ -70,6 +71,7 @@ class Launch:
         os.environ.setdefault(PLAN_VARIABLE, "")
         self._workflow, self._placed = workflow, cluster.Placement()
         self._pending: list[Job] = []
+        self._watcher = slurm.Watcher(_warn)
         self._ran = self._failed = self._interrupted = False
         with _without_traceback():
             self._asked = invocation(workflow)
@@ -116,7 +118,11 @@ class Launch:
         asked = self._asked
         if asked.on_cluster:
             named, has_lanes = self._config.options.gpu_partition, cluster.LANE in asked.limited
-            self._placed = cluster.placement(self._plan, named, asked.partition, has_lanes)
+            by_rule = (own.get("slurm_partition") for own in asked.by_rule.values())
+            if self._plan.pending():
+                slurm.check_accepted([asked.partition, named, *by_rule], asked.account)
+            requests = cluster.Requests(asked.partition, asked.by_rule, has_lanes)
+            self._placed = cluster.placement(self._plan, named, requests)
         else:
             self._plan.options.auto_gpus = "gpu" in asked.limited
 
@@ -131,6 +137,8 @@ class Launch:
                         warm_process(modules_for(jobs), [k.key for k in jobs])
                     )
         _until_exit.callback(self._last_words)
+        if self._asked.on_cluster:
+            _until_exit.enter_context(self._watcher.watching(logger))
         self._display = Display(self._plan) if DISPLAY_VARIABLE in os.environ else None
         if self._display:
             _until_exit.enter_context(self._display.showing())
@@ -197,14 +205,18 @@ class Launch:
         # Snakemake calls no hook if it refuses a target or a flag.
         failed = self._failed or (display and display.errors and not self._ran)
         is_whole = plan.finished(plan.jobs[plan.report]) and not failed
+        if self._asked.on_cluster and not is_whole and not self._interrupted:
+            self._watcher.poll()
         if is_whole and display:
             show_answers(plan)
         elif is_whole:
             print(f"Results: {plan.page()}", file=sys.stderr)
         elif display and (failures or display.errors) and not self._interrupted:
-            display.explain(failures)
+            display.explain(failures, by_slurm=bool(self._watcher.reasons))
         elif self._interrupted or (self._failed and not failures):
             _warn(STOPPED)
+        for reason in [] if is_whole else [*self._watcher.reasons.values()][-2:]:
+            say(reason, "red")
 
 
 def _flags() -> set[str]:

@@ -86,7 +86,8 @@ class RulePlan:
 
     def _minutes(self, job: Job, attempt: int) -> int:
         spare = 1 if job.key in self._placed.bundles else 5  # A bundle asks for the sum.
-        return costs.runtime_minutes(job.cost, self._plan.asks_for_gpu(job), attempt, spare)
+        wanted = costs.runtime_minutes(job.cost, self._plan.asks_for_gpu(job), attempt, spare)
+        return max(1, int(min(wanted, self._placed.minutes.get(job.key, wanted))))
 
     def _partition(self, job: Job) -> str | None:
         on_gpu = self._plan.asks_for_gpu(job)

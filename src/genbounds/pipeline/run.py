@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from genbounds.core.arrays import Shape
+from genbounds.core.lazy import MAX_NUMBERS, MAX_STREAMED, fits
 from genbounds.core.settings import Settings
-from genbounds.data.dataset import MAX_BYTES, MAX_NUMBERS, Pooled
+from genbounds.data.dataset import MAX_BYTES, Pooled
 from genbounds.data.own_distribution import OwnDistribution
 from genbounds.data.public import DeformedMnist
 from genbounds.data.sampling import GivenRows, SampleSettings
@@ -64,6 +65,8 @@ class Run(JobMaker):
         self.data, self.dataset, self.size, _ = plan_data(self, self.study, m)
         planned = plan_model(self, self.study, self.size, self._input_shape())
         self.model, self.architecture, self.facts = planned
+        if self.is_streamed:  # The fast routes for chains hold all their inputs.
+            self.facts = replace(self.facts, is_chain=False)
         self.risk, self.risk_parts = plan_risk(self, self.study, self.size, self.facts.outputs)
         self._multiplications = self.facts.multiplications or GUESSED_MULTIPLICATIONS
         self._check_size()
@@ -188,6 +191,12 @@ class Run(JobMaker):
         return not (self._replacement or self._is_deformed)
 
     @property
+    def is_streamed(self) -> bool:
+        """Whether the training set or the test set is too large to be held in memory."""
+        rows = self.rows(max(self.m, self.size.test_size))
+        return not (self._is_deformed or fits((rows, self.size.inputs)))
+
+    @property
     def is_grouped(self) -> bool:
         return getattr(self.study.data, "groups", None) is not None or self.study.tokens == "next"
 
@@ -254,9 +263,9 @@ class Run(JobMaker):
     def _data_numbers(self) -> int:
         if self._is_deformed:
             return (self.m // 4 + 4 * self.size.test_size) * self.size.inputs  # They stay bytes.
-        return (
-            self.rows((self.size.pool_size or 0) + self.m + self.size.test_size) * self.size.inputs
-        )
+        parts = (self.size.pool_size or 0, self.m, self.size.test_size)
+        numbers = [self.rows(draws) * self.size.inputs for draws in parts]
+        return sum(count if count <= MAX_NUMBERS else MAX_NUMBERS // 4 for count in numbers)
 
     def _input_shape(self) -> Shape | None:
         model, data = self.study.model, self.study.data
@@ -302,8 +311,9 @@ class Run(JobMaker):
                 f"{self.m:,} is more than the {pool:,} training {draws} that there are. Use a "
                 "smaller size, or set data.replacement.",
             )
+        most = MAX_BYTES if self._is_deformed else MAX_NUMBERS if pool is None else MAX_STREAMED
         for key, rows in (("sizes", self.m), ("data.test_size", self.size.test_size)):
-            if rows * self.size.inputs > (most := MAX_BYTES if self._is_deformed else MAX_NUMBERS):
+            if rows * self.size.inputs > most:
                 raise self.refusal(
                     key,
                     f"{rows:,} examples of {self.size.inputs:,} numbers are over the limit of "

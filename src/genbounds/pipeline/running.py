@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from genbounds.core.atomic import write_text
-from genbounds.core.devices import use_device
+from genbounds.core.devices import use_device, visible_gpus
 from genbounds.core.errors import GenboundsError
 from genbounds.core.locks import lock
 from genbounds.core.runtime import Runtime
@@ -158,7 +158,7 @@ def running(settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
         resume = ResumeFile(plan.resolve(resume_path(job.key)), plan.options.checkpoint_seconds)
         if plan.options.device == "auto" and job.device == "cpu" and job.cost.gpu_seconds:
             log.debug("device auto: using the CPU, as this job would not gain from a GPU")
-        with use_device(job.device) as device:
+        with use_device(_device_of(plan, job)) as device:
             runtime = Runtime(device, resume, job.label)
             try:
                 yield RunningJob(plan, job, _converted(job.settings, settings), runtime)
@@ -167,6 +167,21 @@ def running(settings: type[Settings]) -> Iterator[RunningJob[Settings]]:
         if not job.outputs:
             resume.discard()
             lock_file.unlink(missing_ok=True)
+
+
+def _device_of(plan: Plan, job: Job) -> str:
+    if job.device == "cpu":
+        # Otherwise Adam's step would start CUDA, and take memory on a GPU that others need.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif plan.asks_for_gpu(job) and plan.options.on_cluster:
+        # On the CPU it would run into a time limit that was meant for the GPU.
+        if not visible_gpus():
+            raise GenboundsError(
+                "The job was given a GPU, and torch sees none there. Install a CUDA build of torch "
+                "that suits that node's driver, or set `device: cpu`."
+            )
+        return "cuda"
+    return job.device
 
 
 def _named_job() -> tuple[Plan, Job]:

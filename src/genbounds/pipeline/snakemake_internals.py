@@ -25,6 +25,9 @@ class Invocation(NamedTuple):
     """The names under ``--resources``."""
     partition: str | None
     """The ``slurm_partition`` under ``--default-resources``."""
+    account: str | None
+    by_rule: dict[str, dict[str, str]]
+    """The resources under ``--set-resources``."""
 
 
 @contextmanager
@@ -38,6 +41,10 @@ def _failing_loudly() -> Iterator[None]:
         ) from error
 
 
+def _written(resource: Any) -> str:
+    return "" if resource is None else str(getattr(resource, "raw", resource)).strip("'\"")
+
+
 def invocation(workflow: Any) -> Invocation:
     """Read the settings that Snakemake was started with, and change none.
 
@@ -46,8 +53,7 @@ def invocation(workflow: Any) -> Invocation:
     """
     with _failing_loudly():
         config, resources = workflow.config_settings, workflow.resource_settings
-        partition = (resources.default_resources or {}).get("slurm_partition")
-        partition = getattr(partition, "raw", partition)
+        defaults = resources.default_resources or {}
         return Invocation(
             is_spawned=not workflow.is_main_process,
             dry_run=workflow.output_settings.dryrun,
@@ -56,7 +62,12 @@ def invocation(workflow: Any) -> Invocation:
             config_flags=dict(config.config),
             config=dict(config.overwrite_config),
             limited=set(resources.resources.keys()),
-            partition=None if partition is None else str(partition).strip("'\""),
+            partition=_written(defaults.get("slurm_partition")) or None,
+            account=_written(defaults.get("slurm_account")) or None,
+            by_rule={
+                rule: {name: _written(value) for name, value in own.items()}
+                for rule, own in resources.overwrite_resources.items()
+            },
         )
 
 

@@ -9,6 +9,7 @@ from genbounds.certificates.claims import ClaimRow, certificate_claims
 from genbounds.certificates.method import Method, Result
 from genbounds.certificates.premises import WITHHELD, Checked, concluded
 from genbounds.core.arrays import NO_EXAMPLES, Row
+from genbounds.core.lazy import one_pass
 from genbounds.networks.architectures import ARCHITECTURES
 from genbounds.networks.network import Architecture
 from genbounds.networks.own import OwnModel
@@ -33,12 +34,13 @@ def risk_of(job: Job) -> Risk:
     return job.part("risk", STORED_RISKS) if job.has("risk") else ERROR
 
 
-def task_of(job: Job, trained: str = "checkpoint", **parts: Any) -> Task:
-    """``trained`` is the role of the trained network among the inputs."""
+def task_of(job: Job, trained: str = "checkpoint", most: int | None = None, **parts: Any) -> Task:
+    """``trained`` is the role of the trained network among the inputs. A test set with more than
+    ``most`` numbers stays in its file."""
     settings, dataset, model = job.planned.settings, job.file_if_any("dataset"), _architecture(job)
     task = Task(
         train=SampleFile(job.file("sample")).load(dataset) if job.reads("sample") else NO_EXAMPLES,
-        test=DatasetFile(dataset).test_set() if dataset else NO_EXAMPLES,
+        test=DatasetFile(dataset).test_set(most) if dataset else NO_EXAMPLES,
         risk=risk_of(job),
         seen=settings.get("seen") or 0,
         is_chain=not settings.get("general"),
@@ -88,7 +90,7 @@ def conclude(job: Job, method: Method, **parts: Any) -> None:
     if "score" in inputs:
         fit, score = stored_fit(job, method, "fit"), method.read_score(Stored(job.file("score")))
     else:
-        task = task_of(job, **parts)
+        task = task_of(job, most=one_pass() if method.streams else None, **parts)
         if "fit" in inputs:
             fit = stored_fit(job, method, "fit")
         else:

@@ -61,6 +61,7 @@ class Display:
         self._running: dict[int, Job] = {}
         self._done: list[Job] = []
         self.errors: list[str] = []
+        self._warned: set[str] = set()
         self._wait, self._last_line = float(LINE_SECONDS), self._started
 
     def receive(self, record: logging.LogRecord) -> None:
@@ -73,6 +74,10 @@ class Display:
             self._line_if_due()
         elif event == LogEvent.JOB_ERROR:
             self._running.pop(fields["jobid"], None)
+        elif record.levelno == logging.WARNING and self._plan.options.on_cluster:
+            if (text := record.getMessage()) not in self._warned:  # It comes from the executor.
+                self._warned.add(text)
+                say(text, "yellow")
         elif record.levelno >= logging.ERROR:
             self.errors.append(record.getMessage())
 
@@ -107,7 +112,8 @@ class Display:
         with suppress(OSError), self._plan.log(job).open("rb") as file:
             file.seek(max(0, self._plan.log(job).stat().st_size - 500))
             last = file.read().decode(errors="replace").rstrip().rpartition("\n")[2]
-            return last.rpartition(": ")[2] if last.startswith(job.label) else ""
+            is_progress = last.startswith(job.label) or job.stage == "fetch"
+            return last.rpartition(": ")[2] if is_progress and last != f"fetch: {job.label}" else ""
         return ""
 
     def __rich__(self) -> RenderableType:
@@ -129,21 +135,23 @@ class Display:
         with Live(self, console=console, refresh_per_second=4, transient=True):
             yield
 
-    def explain(self, failed: Sequence[Job]) -> None:
+    def explain(self, failed: Sequence[Job], by_slurm: bool = False) -> None:
         """End the run with each failure's cause and log, or else with Snakemake's own errors."""
         if len(failed) > 1:
             say(f"{len(failed)} jobs failed. What finished is kept.", "red")
         elif not failed:
             say("\n".join(self.errors[-3:]), "red")
-        causes = {_cause(self._plan, job): job for job in failed}
+        causes = {_cause(self._plan, job, by_slurm): job for job in failed}
         for cause, job in list(causes.items())[-MAX_FAILURES:]:
             say(f"Failed: {job.stage}, {job.label}\n  {cause}\n  Log: {self._plan.log(job)}", "red")
 
 
-def _cause(plan: Plan, job: Job) -> str:
+def _cause(plan: Plan, job: Job, by_slurm: bool) -> str:
+    file = plan.cause_of_failure(job)
+    if by_slurm and not (file.exists() and plan.was_started(job)):
+        return "It left no message. Slurm's reason follows."
     if not plan.was_started(job):
         return "It did not start. Run again with --verbose to see why."
-    file = plan.cause_of_failure(job)
     return " ".join(json.loads(file.read_bytes()).split()) if file.exists() else SILENT_END
 
 

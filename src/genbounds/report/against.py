@@ -101,6 +101,8 @@ def _course(rows: "DataFrame", setting: str, is_plural: bool) -> str:
     if turned := turning(next(places), next(places), setting, is_plural):
         return turned
     fit, s = common_slope(x, y, np.zeros(len(x))), "" if is_plural else "s"
+    if not np.ptp(y):
+        return f"stay{s} at {values[0]:.3g}"
     if fit["ci_low"] is None or fit["ci_low"] <= 0 <= fit["ci_high"]:
         return f"show{s} no clear trend"
     return f"rise{s}" if fit["slope"] > 0 else f"fall{s}"

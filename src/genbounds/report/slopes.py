@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.signal import find_peaks
-from scipy.special import stdtrit
+from scipy.special import chdtri, stdtrit
 
 from genbounds.core.arrays import Array, Row
 from genbounds.report.tables import Tables
@@ -63,17 +63,23 @@ def clustered_slope(x: Array, y: Array, groups: Array, clusters: Array) -> Fit:
     return fit | {"ci_low": slope - half, "ci_high": slope + half}
 
 
-def _noise(places: Array, member: Array, means: Array, y: Array) -> tuple[float, int]:
-    """Return the standard deviation of one point, with its degrees of freedom.
+def _noise(places: Array, member: Array, means: Array, y: Array) -> tuple[Array, float]:
+    """Return the variance of each place's mean, and the multiple of its root that is beyond chance.
 
-    Seeds show it directly. With too few of them, it is the scatter around a low polynomial.
+    Any place could be the turn, so they share the level.
     """
-    if (freedom := len(y) - len(places)) >= MIN_FREEDOM:
-        residuals = y - means[member]
-    else:
+    counts = np.bincount(member)
+    if (freedom := len(y) - len(places)) < MIN_FREEDOM:
+        # With too few seeds, the noise is the scatter around a low polynomial. With few places that
+        # grows with a chance peak, and so has paid for most of the sharing already.
         x, degree = places[member], 2 if len(places) < CUBIC_PLACES else 3
         residuals, freedom = y - Polynomial.fit(x, y, degree)(x), len(y) - degree - 1
-    return float(np.sqrt(residuals @ residuals / max(freedom, 1))), freedom
+        level = TURN_LEVEL / max(2, len(places) - 5)
+        return residuals @ residuals / freedom / counts, float(stdtrit(freedom, 1 - level))
+    own = np.bincount(member, (y - means[member]) ** 2) / np.maximum(counts - 1, 1)
+    # A median keeps one place with erratic runs from hiding a turn elsewhere.
+    usual = np.median((own * (counts - 1) / chdtri(np.maximum(counts - 1, 1), 0.5))[counts > 1])
+    return np.maximum(own, usual) / counts, float(stdtrit(freedom, 1 - TURN_LEVEL / len(places)))
 
 
 def turns(x: Array, y: Array) -> Turns:
@@ -82,17 +88,19 @@ def turns(x: Array, y: Array) -> Turns:
     if len(places) < 3 or len(y) < 4:
         return Turns(None, None)
     means = np.bincount(member, y) / counts
-    deviation, freedom = _noise(places, member, means, y)
-    # Any inner place could be the turn, so the level is shared among them.
-    quantile = stdtrit(freedom, 1 - TURN_LEVEL / (len(places) - 2))
-    least = max(quantile * deviation * np.sqrt(2 / counts.min()), 1e-9 * np.abs(means).max())
+    variances, multiple = _noise(places, member, means, y)
+    room = multiple * np.sqrt(variances[:, None] + variances) + 1e-9 * np.abs(means).max()
 
-    def clearest(heights: Array) -> int | None:
-        found, shape = find_peaks(heights, prominence=max(least, 1e-300))
-        return int(found[shape["prominences"].argmax()]) if len(found) else None
+    def clearest(heights: Array) -> float | None:
+        found, shape = find_peaks(heights, prominence=0)
+        is_above, best = heights[:, None] - heights > room, None
+        for k in np.argsort(shape["prominences"]):
+            left, peak, right = shape["left_bases"][k], found[k], shape["right_bases"][k]
+            if is_above[peak, left:peak].any() and is_above[peak, peak : right + 1].any():
+                best = float(places[peak])
+        return best
 
-    peak, dip = clearest(means), clearest(-means)
-    return Turns(*(None if k is None else float(places[k]) for k in (peak, dip)))
+    return Turns(clearest(means), clearest(-means))
 
 
 def _turns_in_m(x: Array, y: Array) -> Fit:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from genbounds.core.arrays import Array, Examples, Row, chunks
+from genbounds.core.arrays import Array, Examples, Row
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import blocks
 from genbounds.store.graph import WithGraph
 from genbounds.store.hdf5 import Entries
 from genbounds.store.origin import Origin, versions
@@ -27,8 +28,8 @@ def fingerprint(x: Array, y: Array) -> str:
     """Hash the values alone, so that the types in which a file holds them do not matter."""
     digest = hashlib.sha256(f"{len(y)} {x.size} {y.size}".encode())
     for array in (x, y):
-        for rows in chunks(len(array), 4096):
-            digest.update(np.ascontiguousarray(array[rows] + 0.0, "<f8").data)
+        for block in blocks(array):
+            digest.update(np.ascontiguousarray(block + 0.0, "<f8").data)
     return digest.hexdigest()
 
 
@@ -81,5 +82,5 @@ class CertificateFile(WithGraph):
     def row(self) -> Row:
         return self.rows()[0]
 
-    def scored(self) -> Examples:
-        return Examples(self.array("x"), self.array("y"), self.array_if_any("groups"))
+    def scored(self, most: int | None = None) -> Examples:
+        return Examples(self.inputs_at("x", most), self.array("y"), self.array_if_any("groups"))

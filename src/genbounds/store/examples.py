@@ -8,7 +8,8 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples
 from genbounds.core.errors import GenboundsError
-from genbounds.data.dataset import MAX_NUMBERS, Dataset
+from genbounds.core.lazy import MAX_NUMBERS
+from genbounds.data.dataset import Dataset
 from genbounds.store.hdf5 import Stored, json_array
 from genbounds.store.origin import Origin
 
@@ -47,12 +48,13 @@ class DatasetFile(Stored):
             origin,
         )
 
-    def load(self, with_pool: bool = True) -> Dataset:
+    def load(self, with_pool: bool = True, most: int | None = None) -> Dataset:
+        """A part with more than ``most`` numbers, or too many for memory, stays in the file."""
         attributes = self.attributes()
         shape = json.loads(attributes.get("shape", "[-1]"))  # Older files have only flat rows.
 
         def part(name: str) -> Examples:
-            x = self.array(f"{name}/x")
+            x = self.inputs_at(f"{name}/x", most)
             return replace(self.labels(name), x=x.reshape(len(x), *shape))
 
         return Dataset(
@@ -72,9 +74,9 @@ class DatasetFile(Stored):
     def test_labels(self) -> Array:
         return self.array("test/y")
 
-    def test_set(self) -> Examples:
+    def test_set(self, most: int | None = None) -> Examples:
         """Load the test set as a network gets it."""
-        dataset = self.load(with_pool=False)
+        dataset = self.load(with_pool=False, most=most)
         return dataset.scaled(dataset.test)
 
 

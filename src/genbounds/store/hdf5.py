@@ -1,8 +1,10 @@
 """The HDF5 format: arrays with checksums, JSON for the rest, and no pickles."""
 
+import errno
 import io
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,16 +14,19 @@ from typing import Any, TypeVar
 import h5py
 import numpy as np
 
-from genbounds.core.arrays import Array, Weights
-from genbounds.core.atomic import write_bytes
+from genbounds.core.arrays import Array, Weights, chunks
+from genbounds.core.atomic import write_bytes, writing
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import fits, is_lazy, lazy, rows_in_block, sorted_reading
 from genbounds.store import frozen
 from genbounds.store.containment import first_fault, in_cache
 from genbounds.store.origin import Origin
 
 FORMAT_VERSION = 2
 """Version 2 adds frozen weights by their hash. A file that has none is still of version 1."""
-CHUNK_BYTES = 2**20
+CHUNK_BYTES, LAZY_CHUNK_BYTES, SPARE_BYTES = 2**20, 2**16, 2**26
+SLASH = "\N{DIVISION SLASH}"
+"""It stands for a slash in a weight's name, which HDF5 would take for a group."""
 
 
 class DamagedFile(GenboundsError):
@@ -63,11 +68,36 @@ class Entries:
 
 
 def write(path: Path, arrays: Mapping[str, Any], attributes: Mapping[str, Any]) -> None:
-    # The file is built in memory, as HDF5 handles locks and a full disk badly.
+    entries = Entries(arrays, {"format_version": 1, **attributes})
+    if streamed := _lazy_bytes(entries):
+        with writing(path) as target:
+            if shutil.disk_usage(path.parent).free < streamed + SPARE_BYTES:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            with h5py.File(target, "w") as file:
+                _write_group(file, entries)
+        return
+    # Any other file is built in memory, as HDF5 handles a full disk badly.
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
-        _write_group(file, Entries(arrays, {"format_version": 1, **attributes}))
+        _write_group(file, entries)
     write_bytes(path, image.getbuffer())
+
+
+def _lazy_bytes(value: Any) -> int:
+    if isinstance(value, Mapping | Entries):
+        arrays = value.arrays if isinstance(value, Entries) else value
+        return sum(map(_lazy_bytes, arrays.values()))
+    return value.size * value.dtype.itemsize if is_lazy(value) else 0
+
+
+def _write_lazy(group: h5py.Group, name: str, x: Array) -> None:
+    """Small chunks make single rows quick to read."""
+    rows = min(len(x), max(1, LAZY_CHUNK_BYTES * len(x) // _lazy_bytes(x)))
+    stored = group.create_dataset(
+        name, x.shape, x.dtype, chunks=(rows, *x.shape[1:]), fletcher32=True
+    )
+    for part in chunks(len(x), rows_in_block(x.shape[1:])):
+        stored[part] = x[part]
 
 
 def _write_group(group: h5py.Group, entries: Entries) -> None:
@@ -78,7 +108,10 @@ def _write_group(group: h5py.Group, entries: Entries) -> None:
             inner = value if isinstance(value, Entries) else Entries(value)
             _write_group(group.create_group(name, track_order=True), inner)
             continue
-        array = np.asarray(value)
+        if is_lazy(value):
+            _write_lazy(group, name, value)
+            continue
+        array, name = np.asarray(value), name if group.name == "/" else name.replace("/", SLASH)
         if group.name != "/" and (reference := frozen.reference_to(array)):
             group.create_dataset(name, data=reference[1]).attrs[frozen.SOURCE] = reference[0]
             group.file.attrs["format_version"] = FORMAT_VERSION
@@ -116,7 +149,8 @@ class Stored:
         if not self.path.exists():
             raise GenboundsError(f"{self.path} is missing. Run the workflow again to remake it.")
         try:
-            with h5py.File(self.path, "r", locking=False) as file:
+            # Through a file object, HDF5 takes no lock, and minds no other handle on the file.
+            with self.path.open("rb") as opened, h5py.File(opened, "r") as file:
                 self._check(file.attrs)
                 if not self._is_contained and (fault := first_fault(file)):
                     raise ForeignFile(self.path, fault)
@@ -170,6 +204,17 @@ class Stored:
         with self._entry(name) as entry:
             return np.asarray(entry[()])
 
+    def inputs_at(self, name: str, most: int | None = None) -> Array:
+        """Read an array of inputs, which stays in the file if it has more than ``most`` numbers."""
+
+        def read(rows: Array) -> Array:
+            with self._entry(name) as entry:
+                return sorted_reading(entry, rows)
+
+        with self._entry(name) as entry:
+            shape, dtype = entry.shape, entry.dtype
+        return self.array(name) if fits(shape, most) else lazy(read, shape, dtype)
+
     def array_if_any(self, name: str) -> Array | None:
         return self.array(name) if name in self else None
 
@@ -179,11 +224,12 @@ class Stored:
             arrays = {inner: np.asarray(array[()]) for inner, array in stored}
             has_any = entry.file.attrs["format_version"] > 1
             sources = {k: entry[k].attrs.get(frozen.SOURCE) for k in arrays if has_any}
-        return arrays | {
+        arrays |= {
             inner: frozen.referred_to(str(source), arrays[inner], self.path)
             for inner, source in sources.items()
             if source
         }
+        return {inner.replace(SLASH, "/"): array for inner, array in arrays.items()}
 
     def entries(self, group: str = ".") -> Entries:
         """Read all that a group holds. An inner group with nothing but arrays becomes a dict."""

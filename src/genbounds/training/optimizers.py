@@ -66,9 +66,23 @@ def flatten_state(optimizer: torch.optim.Optimizer) -> Weights:
     }
 
 
+def _without_numpy(value: Any) -> Any:
+    """Torch's safe loader refuses NumPy's numbers, such as a learning rate from ``np.sqrt``."""
+    match value:
+        case np.generic():
+            return value.item()
+        case np.ndarray() if not value.ndim:
+            return value.item()
+        case dict():
+            return {key: _without_numpy(item) for key, item in value.items()}
+        case list() | tuple() if type(value) in (list, tuple):
+            return type(value)(map(_without_numpy, value))
+    return value
+
+
 def whole_state(optimizer: torch.optim.Optimizer) -> Weights:
     """Serialise a user's optimiser whole, as its state may be nested or lie in its groups."""
-    torch.save(optimizer.state_dict(), buffer := io.BytesIO())
+    torch.save(_without_numpy(optimizer.state_dict()), buffer := io.BytesIO())
     return {WHOLE_STATE: np.frombuffer(buffer.getvalue(), np.uint8)}
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples
+from genbounds.core.lazy import is_lazy
 from genbounds.core.runtime import ON_CPU, Runtime
 from genbounds.networks.closed_form import Exponential, Linear
 from genbounds.networks.mlp import Mlp
@@ -31,7 +32,9 @@ def train(
     if isinstance(architecture, Linear | Exponential):
         trained = network.with_weights(architecture.one_step(sample))
         return Checkpoint(trained, network.weights, epochs=1, trainer="one_step")
-    trainer = make_trainer(network, sample, settings.recipe, runtime.device)
+    trainer = make_trainer(
+        network, sample, settings.recipe, runtime.device, settings.stop.max_epochs
+    )
     path = training_path(architecture, settings.recipe, runtime.device, sample.x)
     return replace(fit(trainer, network, sample.y, settings, runtime), trainer=path)
 
@@ -50,7 +53,7 @@ def training_path(
         return "reference"  # A user's forward may sync with the host, which no graph can replay.
     if architecture.dropout or recipe.augment or recipe.precision == "bfloat16":
         return "reference"
-    if architecture.bias == "output" or recipe.output_bias_lr:
+    if architecture.bias == "output" or recipe.output_bias_lr or is_lazy(x):
         return "reference"
     if device != "cpu":  # Schedules and the Langevin optimisers change their rates on the host.
         is_steady = recipe.optimizer in ("sgd", "adam", "adamw") and recipe.schedule == "constant"
@@ -75,7 +78,9 @@ def _fits_cache(network: Network) -> bool:
     return sum(array.size for array in network.weights.values()) <= MAX_CACHED_WEIGHTS
 
 
-def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str) -> Trainer:
+def make_trainer(
+    network: Network, sample: Examples, recipe: Recipe, device: str, epochs: int = 1
+) -> Trainer:
     """Import only the chosen trainer, as numba and torch are both slow to load."""
     match training_path(network.architecture, recipe, device, sample.x):
         case "delayed" if recipe.batch_size == 1 and _fits_cache(network):
@@ -101,4 +106,4 @@ def make_trainer(network: Network, sample: Examples, recipe: Recipe, device: str
         case "reference":
             from genbounds.training.reference import ReferenceTrainer
 
-            return ReferenceTrainer(network, sample, recipe, device)
+            return ReferenceTrainer(network, sample, recipe, device, epochs)

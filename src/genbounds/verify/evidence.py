@@ -12,6 +12,7 @@ import numpy as np
 
 from genbounds.core.arrays import Array, Examples, Predictor, Weights
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import one_pass
 from genbounds.core.usercode import UserObject
 from genbounds.store.certificate import CertificateFile, fingerprint
 from genbounds.store.checkpoint import CheckpointFile
@@ -284,7 +285,7 @@ def on_test_set(results_dir: Path, row: Mapping[str, str]) -> Evidence:
     """Gather the evidence for a trained network that is scored on the test set."""
     file = WithGraph(in_cache(results_dir, row["claim"]))
     dataset = file.input("dataset", DatasetFile)
-    scored, premises = dataset.test_set(), of_cached(row, file, dataset, None)
+    scored, premises = dataset.test_set(one_pass()), of_cached(row, file, dataset, None)
     state = file.input("checkpoint", CheckpointFile).final_weights()
     evidence = Evidence(row, file.settings(), scored, state, file, file, premises, dataset)
     if file.inputs()["checkpoint"] != row["estimate"]:
@@ -337,7 +338,8 @@ def saved_evidence(
     file: CertificateFile, row: Mapping[str, str], given: Examples | None = None
 ) -> Evidence:
     """That its prior and its scaling never saw the examples is the word of whoever saved it."""
-    scored = file.scored() if "x" in file else _fingerprinted(file, given)
+    most = one_pass() if row["theorem"] == "hold_out" and "scaling" not in file else None
+    scored = file.scored(most) if "x" in file else _fingerprinted(file, given)
     if scored.y.shape[:1] != scored.x.shape[:1] or scored.y.dtype.kind not in "if":
         raise GenboundsError("its examples do not have one class number each")
     ids = np.zeros(1) if scored.groups is None else scored.groups.reshape(len(scored.y))

@@ -25,7 +25,7 @@ def feature_faults(file: DatasetFile, backbones: Mapping[str, str]) -> Iterator[
             raise NotAtHand("the backbone's features were not made again: give verify the config")
         settings |= {"path": backbones[file.path.stem]}
     front_end = FRONT_ENDS[settings["name"]].model_validate(settings)
-    original, features = file.input("dataset", DatasetFile).load(), file.load()
+    original, features = file.input("dataset", DatasetFile).load(most=0), file.load(most=0)
     if not original.train or not features.train:
         yield "the features have no training inputs"
         return

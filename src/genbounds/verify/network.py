@@ -44,7 +44,7 @@ class Network:
         """Run a network whose variances are all zero."""
         rng, parts = np.random.default_rng(0), []
         for rows in chunks(len(x), ROWS_AT_ONCE):
-            signal = self._drawn(self.layers[0], x[rows].astype(np.float64), rng)
+            signal = self._drawn(self.layers[0], np.asarray(x[rows], np.float64), rng)
             for layer in self.layers[1:]:
                 signal = self._drawn(layer, np.maximum(signal, 0), rng)
             parts.append(signal)

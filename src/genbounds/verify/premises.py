@@ -1,5 +1,6 @@
 """What the files show of a row's premises, found a second time."""
 
+import hashlib
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from genbounds.core.arrays import Array, Examples
+from genbounds.core.lazy import blocks
 from genbounds.store.certificate import CertificateFile
 from genbounds.store.examples import DatasetFile, SampleFile
 from genbounds.store.hdf5 import Stored
@@ -27,12 +29,13 @@ def repeated_rows(*parts: Array, groups: Array | None = None) -> Array:
 
     ``groups`` are those of the first part.
     """
-    rows = np.concatenate([part.reshape(len(part), -1) for part in parts])
-    rows = np.ascontiguousarray(rows if rows.dtype.kind in "biu" else rows.astype(np.float32) + 0)
-    whole = rows.view(f"V{rows[0].nbytes}").ravel()
+    dtype = np.result_type(*(part.dtype for part in parts))
+    dtype = dtype if dtype.kind in "biu" else np.dtype(np.float32)
+    rows = (row for part in parts for block in blocks(part) for row in block.astype(dtype) + 0)
+    whole = np.array([hashlib.sha256(row.tobytes()).digest() for row in rows], "V32")
     _, kinds, counts = np.unique(whole, return_inverse=True, return_counts=True)
     if groups is not None:
-        owners = np.concatenate([groups, groups.max() + 1 + np.arange(len(rows) - len(groups))])
+        owners = np.concatenate([groups, groups.max() + 1 + np.arange(len(whole) - len(groups))])
         counts = np.bincount(np.unique(np.column_stack([kinds, owners]), axis=0)[:, 0])
     return np.asarray(counts[kinds] > 1)
 
@@ -86,7 +89,7 @@ def of_cached(
     repeated, test = np.empty(0, int), dataset.labels("test")
     if source.settings()["data"]["name"] == "file" and repeats != "draws":
         own, other = ("train", "test") if drawn else ("test", "train")
-        labels, inputs = source.labels(own), (source.array(f"{k}/x") for k in (own, other))
+        labels, inputs = source.labels(own), (source.inputs_at(f"{k}/x", 0) for k in (own, other))
         rows = labels.rows_of(drawn.array("indices")[seen:]) if drawn else labels.x
         repeated = np.flatnonzero(repeated_rows(*inputs, groups=labels.groups)[rows])
     tested = units_of(risk_of(claimed.settings()), test).fewest()

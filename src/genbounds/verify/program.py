@@ -101,7 +101,7 @@ class Machine:
         if not self._has_rehearsed:
             self.rehearse(weights)
         tensors = {name: self._tensor(weights[name]) for name in program.inputs.values()}
-        filled = torch.tensor(np.resize(x.astype(float), program.batch_shape))
+        filled = torch.tensor(np.resize(np.asarray(x, float), program.batch_shape))
         return self.run(tensors, filled)[: len(x)].double()
 
     def logits(self, weights: Weights, x: Array) -> Array:

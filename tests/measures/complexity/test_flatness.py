@@ -112,3 +112,35 @@ def test_a_network_at_chance_is_not_called_flat():
     row = measured((model, None, x, y), ["pacbayes_flatness"]).iloc[0]
     assert np.isnan(row["value"])
     assert "search" in row["note"]
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh])
+def test_the_trace_is_unbiased_by_either_kind_of_probe(activation):
+    """The Gauss-Newton matrix has the Hessian's trace only for the ReLU."""
+    model = nn.Sequential(nn.Linear(3, 4), activation(), nn.Linear(4, 3)).double()
+    x, y = 3 * torch.randn(1500, 3).double(), torch.randint(3, (1500,))
+    names, arrays = zip(*model.named_parameters(), strict=True)
+
+    def loss(*weights):
+        logits = torch.func.functional_call(model, dict(zip(names, weights, strict=True)), x)
+        return nn.functional.cross_entropy(logits, y)
+
+    blocks = torch.autograd.functional.hessian(loss, arrays)
+    exact = sum(blocks[k][k].reshape(w.numel(), -1).trace() for k, w in enumerate(arrays))
+    (row,) = genbounds.complexity_measures(model, None, x, y, measures="hessian_trace").itertuples()
+    error = float(row.note.rpartition(" ")[2])
+    assert abs(row.value - exact) < 4 * error < 0.3 * exact
+
+
+def test_per_example_gradients_of_a_module_that_cannot_be_vectorised():
+    class Branching(nn.Linear):
+        def forward(self, x):
+            return super().forward(x if x.isfinite().all() else 0 * x)
+
+    (branching := Branching(3, 2)).load_state_dict((plain := nn.Linear(3, 2)).state_dict())
+    data = torch.randn(50, 3), torch.randint(2, (50,))
+    first, second = (
+        genbounds.complexity_measures(k, None, *data, measures="gradient_noise")["value"][0]
+        for k in (plain, branching)
+    )
+    assert first == pytest.approx(second)

@@ -10,7 +10,7 @@ from library_support import Tied, audited, chain, needs_gpu, trained
 from torch import nn
 
 import genbounds
-from genbounds.methods.pac_bayes import fitting, module_fitter
+from genbounds.methods.pac_bayes import fitting, module_fitter, module_sampler
 from genbounds.methods.pac_bayes.gaussian import Gaussian
 from genbounds.methods.pac_bayes.module_fitter import with_prior_statistics
 from genbounds.methods.pac_bayes.module_sampler import ModuleSampler
@@ -182,6 +182,6 @@ def test_certificates_hold_at_their_rate_where_the_true_error_is_known(monkeypat
 
 def test_pooling_first_changes_no_output():
     module, x = LeNet(inputs=784, outputs=10).module(), torch.randn(3, 1, 28, 28)
-    swapped = module_fitter.pooling_first(copy.deepcopy(module))
+    swapped = module_sampler.pooling_first(copy.deepcopy(module))
     assert isinstance(swapped[1], nn.MaxPool2d)
     assert torch.equal(swapped(x), module(x))

@@ -8,7 +8,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from genbounds.core.arrays import Array, Examples, chunks, image_shape
+from genbounds.core.arrays import Array, Examples, image_shape
+from genbounds.core.lazy import is_lazy, lazy
 from genbounds.core.parts import Named, Planned
 from genbounds.core.runtime import ON_CPU, Runtime
 from genbounds.core.settings import Count, Positive, Share
@@ -82,9 +83,8 @@ class FilterBank(Named):
     def features(self, examples: Examples) -> Examples:
         """Each row of the result has the length 1, or is 0."""
         _, height, width = image_shape((examples.flat.shape[1] // self.colours,))
-        images = np.asarray(examples.x, np.float32).reshape(-1, height, width)
-        planes = chunks(len(images), IMAGES_AT_ONCE * self.colours)
-        parts = [self._described(images[rows]) for rows in planes]
+        batches = (np.asarray(x, np.float32) for x, _ in examples.batches(IMAGES_AT_ONCE))
+        parts = [self._described(images.reshape(-1, height, width)) for images in batches]
         if self.colours > 1:
             parts = [_unit(part.reshape(len(part) // self.colours, -1)) for part in parts]
         if count := self.kernel_features:
@@ -97,9 +97,16 @@ class FilterBank(Named):
     def apply(self, dataset: Dataset, runtime: Runtime = ON_CPU) -> Dataset:
         """Return the features as a data set like any other, so that later stages need not know."""
         assert dataset.train is not None
-        parts = dataset.train, dataset.test
-        train, test = (replace(k, x=self.features(dataset.scaled(k)).x) for k in parts)
+        train, test = (self._on_demand(dataset.scaled(k)) for k in (dataset.train, dataset.test))
         return Dataset(train, test, dataset.class_names)
+
+    def _on_demand(self, images: Examples) -> Examples:
+        """Lazy images get lazy features, which are computed as they are written to their file."""
+        if not is_lazy(images.x):
+            return replace(images, x=self.features(images).x)
+        shape = len(images.y), self.size
+        x = lazy(lambda rows: self.features(images.take(rows)).x, shape, np.float32)
+        return replace(images, x=x)
 
     def _described(self, images: Array) -> Array:
         if self.deskew or self.equal_width:

@@ -71,7 +71,7 @@ class Pretrained(Named):
 
         backbone, (train, test) = backbone_of(self, runtime.device), dataset.for_front_end()
         size = IMAGES_AT_ONCE if self.shape else TEXTS_AT_ONCE
-        batches = [part.take(rows) for part in (train, test) for rows in chunks(len(part.y), size)]
+        batches = [(part, rows) for part in (train, test) for rows in chunks(len(part.y), size)]
         saved = runtime.resume.load()
         done = int(saved["state"]["batches"]) if saved else 0
         parts: list[Array] = [saved["state"]["features"]] if saved else []
@@ -83,7 +83,8 @@ class Pretrained(Named):
 
         with Progress(f"{runtime.label}, features", done, len(batches), "batch") as progress:
             while done < len(batches):
-                parts.append(backbone.features(dataset.scaled(batches[done]).x))
+                part, rows = batches[done]
+                parts.append(backbone.features(np.asarray(dataset.scaled(part.take(rows)).x)))
                 done += 1
                 progress.finished(done, f"of {len(batches)}")
                 runtime.resume.save_if_due(state)

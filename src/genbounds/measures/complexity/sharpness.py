@@ -28,26 +28,41 @@ NOTE = "ascent may miss the worst change, so the true value may be larger"
 Sides = dict[str, Tensor | float]
 
 
+def _uphill(subject: Subject, weights: dict[str, Tensor], step: int) -> list[Tensor]:
+    """Return the signs of the gradient on that step's examples, in parts that fit the cache."""
+    rows = subject.some_rows
+    size, leaves = min(BATCH, len(rows)), [weight.requires_grad_() for weight in weights.values()]
+    batch = rows.take(range(step * size, (step + 1) * size), mode="wrap")
+    totals = [torch.zeros_like(leaf, dtype=torch.float64) for leaf in leaves]
+    for part in subject.batches(batch):
+        with differentiating():
+            loss = subject.loss(subject.for_loss(part, weights).double(), subject.labels(part))
+            # The logarithm keeps a tiny loss's gradient within float32, and is undone below.
+            gradients = torch.autograd.grad((loss + 1e-300).log(), leaves, materialize_grads=True)
+        for total, gradient in zip(totals, gradients, strict=True):
+            total += gradient.nan_to_num().double() * (loss.detach() * len(part))
+    return [total.nan_to_num().sign().to(k) for total, k in zip(totals, leaves, strict=True)]
+
+
+@once
+def _first_uphill(subject: Subject) -> list[Tensor]:
+    """Every ascent starts at the trained weights, so all share their first step."""
+    return _uphill(subject, {name: weight.clone() for name, weight in subject.tensors.items()}, 0)
+
+
 def worst_weights(subject: Subject, sides: Sides, radius: float) -> dict[str, Tensor]:
     """Maximise the training loss in the box by projected ascent along the gradient's signs."""
     require_derivatives(subject, 1)
-    centre, rows = subject.tensors, subject.some_rows
+    centre = subject.tensors
     shares = {name: torch.zeros_like(weight) for name, weight in centre.items()}
 
     def moved() -> dict[str, Tensor]:
         return {name: centre[name] + radius * sides[name] * shares[name] for name in centre}
 
-    size = min(BATCH, len(rows))
     for step, step_size in enumerate(STEP_SIZES):
-        batch = rows.take(range(step * size, (step + 1) * size), mode="wrap")
-        weights = {name: weight.requires_grad_() for name, weight in moved().items()}
-        with differentiating():
-            logits = subject.for_loss(batch, weights).double()
-            # The logarithm leaves the signs, and keeps a tiny loss's gradient within float32.
-            loss = (subject.loss(logits, subject.labels(batch)) + 1e-300).log()
-            gradients = torch.autograd.grad(loss, [*weights.values()], materialize_grads=True)
-        for share, gradient in zip(shares.values(), gradients, strict=True):
-            share.add_(gradient.nan_to_num().sign(), alpha=step_size).clamp_(-1, 1)
+        signs = _uphill(subject, moved(), step) if step else _first_uphill(subject)
+        for share, sign in zip(shares.values(), signs, strict=True):
+            share.add_(sign, alpha=step_size).clamp_(-1, 1)
     return moved()
 
 

@@ -13,6 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from genbounds.core.arrays import Array, Examples, Weights, chunks
 from genbounds.core.errors import NotCovered
+from genbounds.core.lazy import rows_in_block
 from genbounds.core.margins import margins
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_torch
@@ -56,7 +57,8 @@ class Subject:
         self.loss = loss_function(settings.loss, settings.loss_bound)
         self.loss_takes_logits = settings.loss != "squared"  # Training does the same.
         fitting = INPUTS_AT_ONCE // math.prod(self.shape) if device == "cpu" else MAX_ROWS
-        self._rows_at_once = min(max(fitting, MIN_ROWS), MAX_ROWS)
+        fewest = min(MIN_ROWS, rows_in_block(self.shape))
+        self._rows_at_once = min(max(fitting, fewest), MAX_ROWS)
         if is_costly(self.as_trained):
             self._rows_at_once = COSTLY_ROWS
         self.found: dict[Callable[..., Any], Any] = {}

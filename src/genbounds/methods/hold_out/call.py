@@ -30,6 +30,7 @@ from genbounds.api.tasks import (
 )
 from genbounds.core.arrays import Examples
 from genbounds.core.errors import GenboundsError
+from genbounds.core.lazy import one_pass
 from genbounds.core.repeats import Repeats
 from genbounds.core.torch_state import draws_numbers
 from genbounds.methods.hold_out.function import Function, Numbers, Rows
@@ -56,7 +57,7 @@ def _as_function(
     """Try the model on an input, to see whether it names a class or gives scores."""
     if not callable(function := method_for(risk, model)):
         raise GenboundsError("The model must be a module or a function, or have predict.")
-    takes_tensors, (x, y) = is_from_torch(x), as_pair(x, y)
+    takes_tensors, (x, y) = is_from_torch(x), as_pair(x, y, one_pass())
     inputs = Rows(x) if Rows.suit(x) else Numbers(takes_tensors)
     x = inputs.read(x) if Rows.suit(x) else as_examples(x, np.zeros(as_array(y).size, int)).x
     if not len(x):
@@ -119,12 +120,12 @@ def hold_out_bound(
             raise GenboundsError(
                 "A module's classes are the numbers of its outputs. Remove classes."
             )
-        test = as_examples(x, y, risk)
+        test = as_examples(x, y, risk, most=one_pass())
     elif risk.answers == "tokens":
         raise GenboundsError("A language model must be a module, to be shown not to look ahead.")
     else:
         function, test = _as_function(model, x, y, risk, classes)
-    read = function.read if function else Numbers(False).read
+    read = function.read if function and isinstance(function.inputs, Rows) else None
     task = task_of(
         test,
         is_held_out=True,

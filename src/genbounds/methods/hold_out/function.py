@@ -113,7 +113,7 @@ class Function(Fit):
     def outputs(self, x: Array) -> Array:
         return as_outputs(self.answers(x), self.risk, self.names)
 
-    def outputs_alone(self, x: Array, seed: int) -> Array:
+    def blocks_alone(self, x: Array, seed: int) -> Iterator[tuple[Array, Array]]:
         return scored_alone(self.outputs, x, seed)
 
     def predictions(self, x: Array, risk: Risk) -> Array:

@@ -1,5 +1,6 @@
 """The hold-out bound, by the exact tail of the binomial distribution where losses are 0 or 1."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from genbounds.certificates.row import About, Bound
 from genbounds.certificates.statements import stated
 from genbounds.certificates.tails import bounds_on
 from genbounds.core.arrays import Array, Weights
+from genbounds.core.progress import Progress
 from genbounds.core.runtime import Runtime
 from genbounds.networks.network import Network
 from genbounds.store.graph import graph_entries, graph_of
@@ -57,10 +59,10 @@ class Unchanged(Fit):
     def outputs(self, x: Array) -> Array:
         return self.network.predictor(self.device)(x)
 
-    def outputs_alone(self, x: Array, seed: int) -> Array:
+    def blocks_alone(self, x: Array, seed: int) -> Iterable[tuple[Array, Array]]:
         """A user's module gets one input at a time, so that no batch can help it."""
         if not self.is_own:
-            return self.outputs(x)
+            return super().blocks_alone(x, seed)
         from genbounds.certificates.rescoring import in_pairs, scored_alone
 
         return scored_alone(in_pairs(self.network, self.device), x, seed)
@@ -89,7 +91,7 @@ class HoldOut(Rigorous):
 
     key = "hold_out"
     about = (HOLD_OUT, NOISY, GIVEN)
-    scores_test_set = is_hold_out = for_new_rows = takes_tokens = True
+    scores_test_set = is_hold_out = for_new_rows = takes_tokens = streams = True
 
     def check(self, task: Task) -> Checked:
         """A predictor that is no module is the task's auxiliary, and checks itself."""
@@ -106,8 +108,12 @@ class HoldOut(Rigorous):
     def score(self, fit: Unchanged, task: Task, runtime: Runtime) -> Losses:
         if task.diverged:
             return Losses(None, task.is_random)
-        outputs, y, risk = fit.outputs_alone(task.test.x, task.seed), task.test.y, task.risk
-        losses = np.where(risk.counted(outputs, y), risk.losses(outputs, y), np.nan)
+        losses, risk, done = np.empty(task.test.y.shape), task.risk, 0
+        with Progress(runtime.label, 0, None, "example") as progress:
+            for rows, outputs in fit.blocks_alone(task.test.x, task.seed):
+                y, done = task.test.y[rows], done + len(rows)
+                losses[rows] = np.where(risk.counted(outputs, y), risk.losses(outputs, y), np.nan)
+                progress.finished(done, f"of {len(losses):,}")
         return Losses(losses, task.is_random)
 
     def bound(self, fit: Fit, score: Losses, units: Units) -> list[Bound]:

@@ -35,8 +35,8 @@ class Given(Fit):
     about: ClassVar[About] = GIVEN
     given: Array
 
-    def outputs_alone(self, x: Array, seed: int) -> Array:
-        return self.given
+    def blocks_alone(self, x: Array, seed: int) -> list[tuple[Array, Array]]:
+        return [(np.arange(len(self.given)), self.given)]
 
     def check(self, task: Task) -> Iterator[str]:
         return iter(())

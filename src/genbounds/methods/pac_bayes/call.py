@@ -11,6 +11,7 @@ from genbounds.api.examples import as_examples
 from genbounds.api.isolation import isolated
 from genbounds.api.procedure import certificate_of, takes
 from genbounds.api.tasks import task_of, trained_on, with_checkpoint
+from genbounds.core import lazy
 from genbounds.core.errors import NotCovered
 from genbounds.core.repeats import Repeats
 from genbounds.methods.pac_bayes.method import PacBayes
@@ -99,7 +100,7 @@ def certify(
             "A prior needs weights that have not seen x. Give the initial ones, or those of a "
             "newly made model; or bound the model itself with hold_out_bound."
         )
-    train = as_examples(x, y, risk, groups)
+    train = as_examples(x, y, risk, groups, lazy.MAX_NUMBERS)
     task = task_of(
         train,
         test,

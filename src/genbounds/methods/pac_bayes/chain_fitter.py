@@ -82,7 +82,8 @@ class ChainFitter(PosteriorFitter):
         if self._is_projected:
             project = self._bases[first.weight_name].projected
             x = torch.cat([torch.cat([*project(x[k])], dim=1) for k in chunks(len(x), AXES_ROWS)])
-        super().__init__(posterior, x, units, schedule)
+        super().__init__(posterior, units, schedule)
+        self._x = x
 
     def _dense(
         self, layer: Layer, x: Tensor, mean: Tensors, variance: Tensors
@@ -124,8 +125,8 @@ class ChainFitter(PosteriorFitter):
         for name in self._bases:
             self.posterior.parameters[f"log_ratio {name}"][:, 0] = 0
 
-    def _logit_moments(self, x: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
-        (centre, deviation), _ = self._forward(x)
+    def _logit_moments(self, rows: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
+        (centre, deviation), _ = self._forward(self._x[rows])
         if not self._bases or self._risk.is_smooth(centre.shape[1]):
             return centre, deviation
         spread = centre - centre.mean(dim=1, keepdim=True) if centre.shape[1] > 1 else centre

@@ -14,7 +14,6 @@ from genbounds.core.torch_state import seed_torch
 from genbounds.methods.pac_bayes.gaussian import Gaussian
 from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.whitened import WhitenedPosterior
-from genbounds.networks.inputs import Inputs, rows_of
 from genbounds.task.surrogates import log_loss, row_weights
 from genbounds.task.units import Units
 
@@ -30,12 +29,10 @@ class PosteriorFitter(ABC):
     basis: Weights
     """These axes belong to the state that is saved for resuming."""
 
-    def __init__(
-        self, posterior: WhitenedPosterior, x: Inputs, units: Units, schedule: PacBayes
-    ) -> None:
+    def __init__(self, posterior: WhitenedPosterior, units: Units, schedule: PacBayes) -> None:
         y, risk = units.y, units.risk
         self.posterior, self._schedule, self._risk, self._n = posterior, schedule, risk, len(y)
-        self._x, self._y = x, torch.tensor(y, device=posterior.optimised()[0].device)
+        self._y = torch.tensor(y, device=posterior.optimised()[0].device)
         self._weights, self._effective_n = row_weights(units, self._y.device), units.effective_n()
         most = 16 if risk.answers == "tokens" else 250
         self.batch_size = schedule.batch_size or min(most, math.ceil(self._n / MIN_STEPS))
@@ -49,7 +46,7 @@ class PosteriorFitter(ABC):
         self._surrogate = schedule.surrogate or default
 
     @abstractmethod
-    def _logit_moments(self, x: Inputs, elapsed: float) -> tuple[Tensor, Tensor]:
+    def _logit_moments(self, rows: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
         """Return the mean and standard deviation of the logits, given a draw of all before them."""
 
     def gaussian(self) -> Gaussian:
@@ -65,7 +62,7 @@ class PosteriorFitter(ABC):
     def step(self, rows: Tensor, weight: float, elapsed: float = 0.0) -> Tensor:
         """Descend loss + ``weight`` × KL on these examples, and return their expected error."""
         y, weights = self._y[rows], None if self._weights is None else self._weights[rows]
-        moments = self._logit_moments(rows_of(self._x, rows), elapsed)
+        moments = self._logit_moments(rows, elapsed)
         loss = error = self._risk.surrogate(*moments, y, weights)
         if self._surrogate == "log":
             # In bits it is an upper bound on the error; in nats, the ELBO's likelihood term.

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import torch
 
 from genbounds.certificates.binary_kl import kl_inverse
 from genbounds.certificates.objectives import NOMINAL_NATS
@@ -17,8 +18,10 @@ from genbounds.methods.pac_bayes.fitter import PosteriorFitter
 from genbounds.methods.pac_bayes.gaussian import best_prior, grid_indices, grid_nats
 from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.module_fitter import ModuleFitter
+from genbounds.methods.pac_bayes.module_sampler import prior_forward
 from genbounds.methods.pac_bayes.posterior import Posterior, StochasticModule, StochasticNetwork
 from genbounds.networks.exporting import program_of
+from genbounds.networks.forward import Forward
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.layers import parameter_names
 from genbounds.networks.network import Network
@@ -31,6 +34,7 @@ log = logging.getLogger(__name__)
 FIRST_ERROR = 0.1  # The KL's weight depends on the error, for which this is a first guess.
 NATS_A_VARIANCE = 12  # A point of the grid costs about this much.
 NEGLIGIBLE = 0.002  # A price of fewer nats for each example hardly moves a certificate.
+PASSES = 2  # With its trials and its Monte Carlo, a fit takes over this many passes an epoch.
 TRIAL_SHARE = 1 / 8  # A trial takes this share of the epochs.
 
 
@@ -58,15 +62,19 @@ def fit_posterior(method: PacBayes, task: Task, runtime: Runtime) -> Posterior:
         names = parameter_names(layers := trained.architecture.layers())
     else:
         _check_frozen(trained, prior)
-        names = stochastic_names(prior.module())
+        names, uses = stochastic_names(prior.module()), PASSES * method.epochs * len(task.unseen.y)
+        forward = prior_forward(prior, task.unseen.x, device, uses)
+        if next(forward.module.parameters()).dtype != torch.float32:  # A fit needs no more.
+            forward = Forward(forward.module.float(), forward.x)
+    units = Units.of(task.risk, task.unseen)
 
     def fitter_for(schedule: PacBayes, basis: Weights | None = None) -> PosteriorFitter:
         if not task.is_chain:
-            return ModuleFitter(trained.weights, prior, task.unseen, schedule, device, task.risk)
+            return ModuleFitter(trained.weights, centre, forward, units, schedule, device)
         start = {name: trained.weights[name] for name in names}
         return ChainFitter(start, centre, layers, task.unseen, schedule, device, basis, task.risk)
 
-    n = Units.of(task.risk, task.unseen).effective_n()
+    n = units.effective_n()
     # Whether there is a choice must not depend on the data, or it would need paying for too.
     is_dear = is_split or NATS_A_VARIANCE * (len(names) - 1) > NEGLIGIBLE * task.unseen.draws
     has_choice = not method.shared_variance and len(names) > 1 and is_dear
@@ -81,7 +89,13 @@ def fit_posterior(method: PacBayes, task: Task, runtime: Runtime) -> Posterior:
     return Posterior(
         StochasticNetwork(layers, gaussian)
         if task.is_chain
-        else StochasticModule(prior.architecture, centre, gaussian, program_of(prior)),
+        else StochasticModule(
+            prior.architecture,
+            centre,
+            gaussian,
+            program_of(prior),
+            {device: forward} if forward.body else {},
+        ),
         prior=best_prior(gaussian, centre, method.shared_variance),
         shared_variance=method.shared_variance,
         seen=task.seen,

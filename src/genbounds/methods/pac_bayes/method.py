@@ -45,7 +45,7 @@ class PacBayes(Rigorous):
 
     key = "pac_bayes"
     about = descriptions.ALL
-    takes_tokens = True
+    takes_tokens = streams = True
     stored_as: ClassVar = {
         "theorem": "theorems",
         "monte_carlo": "method",

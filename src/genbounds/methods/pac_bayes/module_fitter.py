@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from genbounds.core.arrays import Examples, Weights
+from genbounds.core.arrays import Array, Weights, chunks
 from genbounds.core.torch_state import seed_torch
 from genbounds.methods.pac_bayes.fitter import VARIANCE_FLOOR, PosteriorFitter
 from genbounds.methods.pac_bayes.method import PacBayes
 from genbounds.methods.pac_bayes.stochastic import Tensors
 from genbounds.methods.pac_bayes.whitened import WhitenedPosterior
-from genbounds.networks.calling import ChannelsLast, call
-from genbounds.networks.inputs import Inputs, as_input, is_costly
+from genbounds.networks.calling import ChannelsLast
+from genbounds.networks.forward import Forward
+from genbounds.networks.inputs import is_costly
 from genbounds.networks.inspection import stochastic_names
 from genbounds.networks.modules import BATCH_NORMS
-from genbounds.networks.network import Network
-from genbounds.task.risks import ERROR, Risk
 from genbounds.task.surrogates import sampled
 from genbounds.task.units import TextUnits, Units, row_means
 
@@ -65,15 +63,6 @@ class _LocalNoise(TorchFunctionMode):
         return self.last[0]
 
 
-def pooling_first(module: nn.Module) -> nn.Module:
-    """Move each ReLU behind its max-pooling, where it gives the same from far fewer numbers."""
-    if type(module) is nn.Sequential:  # Any other might call the parts one by one.
-        for first, second in pairwise(range(len(module))):
-            if (type(module[first]), type(module[second])) == (nn.ReLU, nn.MaxPool2d):
-                module[first], module[second] = module[second], module[first]
-    return module
-
-
 def with_prior_statistics(module: nn.Module, trained: Weights, prior: Weights) -> Weights:
     """Move what batch norm's running statistics learned into its scales and shifts.
 
@@ -97,51 +86,53 @@ class ModuleFitter(PosteriorFitter):
     def __init__(
         self,
         trained: Weights,
-        prior: Network,
-        examples: Examples,
+        prior: Weights,
+        forward: Forward,
+        units: Units,
         schedule: PacBayes,
         device: str,
-        risk: Risk = ERROR,
     ) -> None:
-        self._module = pooling_first(prior.module(device).float().eval())
-        units = Units.of(risk, examples)
-        examples = Examples(examples.x.reshape(-1, *prior.architecture.input_shape), examples.y)
+        """``forward`` runs the prior's module on the examples of ``units``."""
+        self._forward, self._module = forward, forward.module
         self.basis = {}
-        folded = with_prior_statistics(self._module, trained, prior.weights)
+        folded = with_prior_statistics(self._module, trained, prior)
         start = {name: folded[name] for name in stochastic_names(self._module)}
-        self._module.requires_grad_(False)
 
         def with_noise(level: float) -> WhitenedPosterior:
-            return WhitenedPosterior(start, prior.weights, schedule.shared_variance, device, level)
+            return WhitenedPosterior(start, prior, schedule.shared_variance, device, level)
 
         def rough_bound(level: float) -> float:
-            return self._rough_bound(with_noise(level), examples, units)
+            return self._rough_bound(with_noise(level), units)
 
         level = min(NOISE_LEVELS, key=rough_bound)
-        super().__init__(with_noise(level), as_input(self._module, examples.x), units, schedule)
+        super().__init__(with_noise(level), units, schedule)
 
     @torch.no_grad()
-    def _rough_bound(self, posterior: WhitenedPosterior, examples: Examples, units: Units) -> float:
+    def _rough_bound(self, posterior: WhitenedPosterior, units: Units) -> float:
         seed_torch(0)
         is_heavy = is_costly(self._module) or isinstance(units, TextUnits)
         count, size = FEW_TRIALS if is_heavy else (TRIAL_ROWS, TRIAL_BATCH)
-        rows = slice(None, None, math.ceil(len(examples.y) / count))
-        trial, weights = examples.take(rows), units.fit_weights()
-        inputs = (as_input(self._module, x) for x, _ in trial.batches(size))
-        logits = torch.cat([self._drawn_logits(posterior, x)[0] for x in inputs]).cpu().numpy()
-        losses = units.risk.losses(logits, trial.y)
-        losses = row_means(losses, trial.y) if isinstance(units, TextUnits) else losses
+        rows, weights = (
+            np.arange(0, len(units.y), math.ceil(len(units.y) / count)),
+            units.fit_weights(),
+        )
+        batches = (rows[part] for part in chunks(len(rows), size))
+        logits = torch.cat([self._drawn_logits(posterior, k)[0] for k in batches]).cpu().numpy()
+        losses = units.risk.losses(logits, y := units.y[rows])
+        losses = row_means(losses, y) if isinstance(units, TextUnits) else losses
         error = np.average(losses, weights=None if weights is None else weights[rows])
         return float(error) + math.sqrt(max(posterior.kl(), 0) / (2 * units.effective_n()))
 
-    def _drawn_logits(self, posterior: WhitenedPosterior, x: Inputs) -> tuple[Tensor, _LocalNoise]:
+    def _drawn_logits(
+        self, posterior: WhitenedPosterior, rows: Array | Tensor
+    ) -> tuple[Tensor, _LocalNoise]:
         mean, variance = posterior.moments()
         drawn = {name: sampled(mean[name], variance[name].sqrt()) for name in mean}
         with ChannelsLast(), (noise := _LocalNoise(drawn, mean, variance)):
-            return call(self._module, x, drawn).logits, noise
+            return self._forward.logits(rows, drawn), noise
 
-    def _logit_moments(self, x: Inputs, elapsed: float) -> tuple[Tensor, Tensor]:
-        logits, noise = self._drawn_logits(self.posterior, x)
+    def _logit_moments(self, rows: Tensor, elapsed: float) -> tuple[Tensor, Tensor]:
+        logits, noise = self._drawn_logits(self.posterior, rows)
         variance = torch.zeros_like(logits)
         if noise.last and torch.equal(noise.last[0], logits):
             _, logits, deviation = noise.last

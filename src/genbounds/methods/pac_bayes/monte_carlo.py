@@ -43,10 +43,14 @@ DRAWS_AT_ONCE = 20
 
 
 def sampler_for(
-    network: StochasticNetwork | StochasticModule, x: Array, device: str, batch: int = MC_BATCH
+    network: StochasticNetwork | StochasticModule,
+    x: Array,
+    device: str,
+    batch: int = MC_BATCH,
+    passes: int = 1,
 ) -> Sampler | ModuleSampler:
     if isinstance(network, StochasticModule):
-        return ModuleSampler(network, x, device, batch)
+        return ModuleSampler(network, x, device, batch, passes)
     return Sampler(network, x, device)
 
 
@@ -94,7 +98,7 @@ def estimate_error(
         size = 1 if method == "per_example" else n
     draws = draws or (MC_BATCHES if by_batches else DEFAULT_DRAWS[method])
     passes = math.ceil(draws / math.ceil(n / size))
-    sampler = sampler_for(network, examples.x, runtime.device, size)
+    sampler = sampler_for(network, examples.x, runtime.device, size, passes)
     saved = (runtime.resume.load() or {}).get("draws")
     done, order = int(saved["passes"]) if saved else 0, np.arange(n)
     tally = _Histogram(units, size, saved) if units.is_plain else Tally(units, size, saved)
@@ -201,7 +205,7 @@ def score_posterior(method: PacBayes, fit: Posterior, task: Task, runtime: Runti
     if fit.is_costly():
         voters = FEW_VOTERS
     sampler, units = (
-        sampler_for(network, test.x, runtime.device, method.mc_batch),
+        sampler_for(network, test.x, runtime.device, method.mc_batch, voters),
         Units.of(risk, test),
     )
     means, by_vote = vote_errors(sampler, units, voters, test_seed)

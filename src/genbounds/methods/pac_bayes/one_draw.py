@@ -7,6 +7,7 @@ same network again. docs/certificates.md has the format.
 import hashlib
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from genbounds.core.arrays import Array, Examples, Weights
 from genbounds.core.progress import Progress
 from genbounds.core.runtime import Runtime
 from genbounds.methods.pac_bayes.gaussian import SLACK, Gaussian
-from genbounds.methods.pac_bayes.posterior import Posterior
+from genbounds.methods.pac_bayes.module_sampler import ModuleSampler
+from genbounds.methods.pac_bayes.posterior import Posterior, StochasticModule
 from genbounds.methods.pac_bayes.sampler import with_weights
 from genbounds.networks.axes import times
 from genbounds.networks.calling import ChannelsLast
@@ -113,19 +115,26 @@ def best_draw(fit: Posterior, scored: Examples, risk: Risk, count: int, runtime:
     # A file may be sorted by class, so a heat's rows are taken at random.
     order, left = np.random.default_rng(0).permutation(len(scored.y)), list(range(count))
 
-    def rough_bound(number: int, rows: Examples) -> float:
-        weights, log_ratio = draws[number]
-        with ChannelsLast():
-            outputs = predict(with_weights(module, weights), rows.x.reshape(len(rows.y), *shape))
-        loss = Units.of(risk, rows).mean(risk.losses(outputs, rows.y)) or 0.0
+    labels, sampler = replace(scored, x=scored.y), None
+    inputs = lru_cache(1)(lambda size: scored.x[order[:size]].reshape(size, *shape))
+    if isinstance(fit.network, StochasticModule):
+        sampler = ModuleSampler(fit.network, scored.x, runtime.device, 1, passes=5 + count // 32)
+
+    def rough_bound(number: int, rows: Array) -> float:
+        (weights, log_ratio), heat = draws[number], labels.take(rows)
+        if sampler:
+            outputs = sampler.under(weights, rows).cpu().numpy()
+        else:
+            with ChannelsLast():
+                outputs = predict(with_weights(module, weights), inputs(len(rows)))
+        loss = Units.of(risk, heat).mean(risk.losses(outputs, heat.y)) or 0.0
         return kl_inverse(min(1.0, loss), max(0, log_ratio + NOMINAL_NATS) / n)
 
     with Progress(f"{runtime.label}, draws", 0, len(HEATS), "heat") as progress:
         for heat, (share, kept) in enumerate(HEATS, start=1):
             if left[1:]:
                 size = max(MIN_ROWS, round(share * min(len(order), 2 * MAX_ROWS)))
-                rows = scored.take(order[:size])
-                bounds = {number: rough_bound(number, rows) for number in left}
+                bounds = {number: rough_bound(number, order[:size]) for number in left}
                 left = sorted(left, key=bounds.__getitem__)[: max(1, round(kept * len(left)))]
             progress.finished(heat, f"{len(left)} left")
     weights, log_ratio = draws[left[0]]

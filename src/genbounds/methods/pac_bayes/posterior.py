@@ -3,8 +3,8 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 from genbounds.certificates.method import Fit, Result
 from genbounds.certificates.subsample import Subsample
@@ -16,6 +16,9 @@ from genbounds.networks.layers import Layer
 from genbounds.networks.network import Architecture, Network
 from genbounds.store.graph import WithGraph, graph_entries
 from genbounds.store.hdf5 import Entries, Stored
+
+if TYPE_CHECKING:
+    from genbounds.networks.forward import Forward
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class StochasticModule:
     weights: Gaussian
     program: Program | None = None
     """An audit runs this in place of the module."""
+    forwards: "dict[str, Forward]" = field(default_factory=dict, compare=False, repr=False)
+    """By device, these hold a frozen body and its features, so that later steps reuse them."""
 
 
 @dataclass(frozen=True)

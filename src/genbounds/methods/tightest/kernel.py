@@ -84,9 +84,6 @@ class Machine(Fit):
     def outputs(self, x: Array) -> Array:
         return self.machine(x)
 
-    def outputs_alone(self, x: Array, seed: int) -> Array:
-        return self.machine(x)
-
     def draw(self) -> Any:
         return self.machine.module()
 

@@ -31,7 +31,7 @@ class Against(Analysis):
     `against.csv` and a figure. The page names each peak and dip."""
 
     key = "against"
-    takes_targets = shapes_tables = True
+    takes_targets = shapes_tables = streams = True
     tables = (TABLE,)
     figures = (Figure(key, "Along one setting", position=5, drawn_in="growth", main=True),)
 

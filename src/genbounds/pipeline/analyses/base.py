@@ -28,6 +28,9 @@ class Analysis(Settings):
     takes_targets: ClassVar[bool] = False
     """Otherwise it is defined only for classes, and a regression refuses it."""
 
+    streams: ClassVar[bool] = False
+    """Otherwise it holds all examples in memory, and data that is too large for that refuses it."""
+
     shapes_tables: ClassVar[bool] = False
     """If so, its derived tables get its settings, in ``StudyFacts.chosen``."""
 

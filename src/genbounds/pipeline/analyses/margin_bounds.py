@@ -47,7 +47,7 @@ class MarginBounds(MarginOptions, Analysis):
     """Norm-based bounds, in `bounds.csv`."""
 
     key = "margin_bounds"
-    at_snapshots = takes_targets = True
+    at_snapshots = takes_targets = streams = True
     tables = (BOUNDS, *TRIAL)
     figures = (*BY_RULE.values(),)
 

@@ -28,6 +28,7 @@ class MarginDistribution(Analysis):
     """Margin histograms and pseudo-overfitting, in `margin_histograms.csv`."""
 
     key = "margin_distribution"
+    streams = True
     tables = (
         Table(
             "margin_histograms",

@@ -128,6 +128,7 @@ class Measures(MeasureOptions, FollowsTraining):
     `measures.csv`. `ranking.csv` ranks them, with the study's bounds and certificates."""
 
     key = "measures"
+    streams = True
     tables = (MEASURES, RUNS_OVER_TIME, *TRIAL, *RANKING_TABLES)
     figures = (RANKING_FIGURE, OVER_TIME_FIGURE)
 
@@ -182,8 +183,9 @@ class Measures(MeasureOptions, FollowsTraining):
                 yield Routed(job, run.route(INTO, epoch, self.names))
         for written in self.own:
             part, asks = run.own_measure("analyses.measures.own", written)
-            own = MeasureSettings(**shared | ({"delta": self.delta} if "delta" in asks else {}))
-            job = own_job(run, own, part, "delta" in asks, FORWARD_PASSES["cheap"])
+            claim: dict[str, Any] = {"delta": self.delta} if "delta" in asks else {}
+            own = MeasureSettings(**shared, **claim)
+            job = own_job(run, own, part, bool(claim), FORWARD_PASSES["cheap"])
             yield Routed(job, run.route(INTO if epoch else INTO | {"claims": "claims"}, epoch))
 
     def tables_for(self, run: Run) -> list[Table]:

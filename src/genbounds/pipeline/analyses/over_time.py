@@ -49,7 +49,7 @@ class OverTime(FollowsTraining):
     or at each earlier checkpoint, in `bounds_over_time.csv` and `certificates_over_time.csv`."""
 
     key = "over_time"
-    takes_targets = True
+    takes_targets = streams = True
     tables = (
         RUNS_OVER_TIME,
         _over_time("bounds", columns_of(BoundRow), 82),
@@ -85,7 +85,7 @@ class Trajectory(FollowsTraining):
     shows any private-prior bounds. It repeats no bound."""
 
     key = "trajectory"
-    takes_targets = True
+    takes_targets = streams = True
     tables = (RUNS_OVER_TIME, Table(key, TRAJECTORY_COLUMNS, position=80, derive=_trajectory))
     figures = (Figure(key, "Errors and bounds during training", position=190, drawn_in="paths"),)
 

@@ -187,7 +187,7 @@ CURVES = Figure("learning_curves", "Learning curves", "curves", position=990, dr
 class Runs(Analysis):
     """Every study has this analysis, so it has no key in a config."""
 
-    takes_targets = True
+    takes_targets = streams = True
     tables = (
         Table(
             "runs",

@@ -52,6 +52,7 @@ class Scorecard(Analysis):
     `checkpoints`, it grades along their columns."""
 
     key = "scorecard"
+    streams = True
     tables = (SCORECARD, *RANKING_TABLES)
     figures = (FIGURE, RANKING_FIGURE)
 
