@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from genbounds.core import torch_state
+from genbounds.networks.calling import returned_by
 
 FLAGS = """
 import torch
@@ -82,7 +83,7 @@ def test_kernels_compile_where_no_cache_can_be_written():
 
 def test_a_callers_global_tf32_stays_out_of_convolutions(monkeypatch):
     monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
-    with exact_arithmetic():
+    with torch_state.exact_arithmetic():
         assert torch.backends.cudnn.conv.fp32_precision == "ieee"
         assert torch.backends.cuda.matmul.fp32_precision == "ieee"
 

@@ -56,6 +56,31 @@ def _mapped(change, value):
     return change(value) if isinstance(value, torch.Tensor) else value
 
 
+def _lstm_cell(from_input, from_hidden, cell, *biases):
+    """Torch has this kernel and the next only for GPUs."""
+    gates = from_input + from_hidden + sum(bias for bias in biases if bias is not None)
+    enter, forget, new, leave = gates.chunk(4, dim=1)
+    gates = enter.sigmoid(), forget.sigmoid(), new.tanh(), leave.sigmoid()
+    cell = gates[1] * cell + gates[0] * gates[2]
+    return gates[3] * cell.tanh(), cell, torch.cat(gates, dim=1)
+
+
+def _lstm_cell_backward(by_hidden, by_cell, before, cell, gates, has_bias):
+    enter, forget, new, leave = gates.chunk(4, dim=1)
+    by_hidden, by_cell = (0 * cell if k is None else k for k in (by_hidden, by_cell))
+    by_cell = by_cell + by_hidden * leave * (1 - cell.tanh() ** 2)
+    slopes = new * enter * (1 - enter), before * forget * (1 - forget), enter * (1 - new**2)
+    last = by_hidden * cell.tanh() * leave * (1 - leave)
+    by_gates = torch.cat([*(by_cell * slope for slope in slopes), last], dim=1)
+    return by_gates, by_cell * forget, by_gates.sum(dim=0)
+
+
+OF_GPUS = {
+    aten._thnn_fused_lstm_cell: _lstm_cell,
+    aten._thnn_fused_lstm_cell_backward_impl: _lstm_cell_backward,
+}
+
+
 def _run(operation, args, kwargs):
     _mapped((tensors := []).append, (args, kwargs))
     is_held, target = any(isinstance(k, Held) for k in tensors), kwargs.get("device")
@@ -70,7 +95,7 @@ def _run(operation, args, kwargs):
     Held.operations += not operation.is_view
     on_cpu = kwargs if target is None else kwargs | {"device": "cpu"}
     plain = _mapped(lambda k: k.real_numbers if isinstance(k, Held) else k, (args, on_cpu))
-    result = operation(*plain[0], **plain[1])
+    result = OF_GPUS.get(operation.overloadpacket, operation)(*plain[0], **plain[1])
     if operation.overloadpacket is aten.copy_:
         return args[0]
     if not ends_here:

@@ -21,12 +21,12 @@ IN_STAND_IN = (
 def test_the_one_command_passes_on_the_stand_in_with_few_libraries(project):
     code = f"import runpy, sys; sys.modules.update(dict.fromkeys({ABSENT})); "
     code += f"runpy.run_path({str(HERE / 'run.py')!r}, run_name='__main__')"
-    assert project.call([sys.executable, "-c", code, "--stand-in"]).count("ok  ") == 4
+    assert project.call([sys.executable, "-c", code, "--stand-in"]).count("ok  ") == 7
 
 
 @needs_gpu
 def test_the_one_command_passes_on_a_gpu(project):
-    assert project.call([sys.executable, HERE / "run.py", "--no-benchmarks"]).count("ok  ") == 4
+    assert project.call([sys.executable, HERE / "run.py", "--no-benchmarks"]).count("ok  ") == 7
 
 
 PLANTED = """

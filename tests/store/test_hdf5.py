@@ -102,6 +102,6 @@ def test_a_full_disk_keeps_the_old_file_and_leaves_no_part(path, monkeypatch):
 
 def test_a_slash_in_a_weights_name_and_another_handle_on_the_file_do_no_harm(tmp_path):
     weights = {"heads.a/b.weight": np.ones(3), "heads.a": np.zeros(2)}
-    (file := Stored(tmp_path / "key.h5")).write({"final": weights}, {}, {})
+    (file := hdf5.Stored(tmp_path / "key.h5")).write({"final": weights}, {}, {})
     with h5py.File(file.path):
         np.testing.assert_equal(file.group("final"), weights)

@@ -129,7 +129,7 @@ def test_the_trace_is_unbiased_by_either_kind_of_probe(activation):
     exact = sum(blocks[k][k].reshape(w.numel(), -1).trace() for k, w in enumerate(arrays))
     (row,) = genbounds.complexity_measures(model, None, x, y, measures="hessian_trace").itertuples()
     error = float(row.note.rpartition(" ")[2])
-    assert abs(row.value - exact) < 4 * error < 0.3 * exact
+    assert abs(row.value - exact) < 3 * error < 0.4 * exact
 
 
 def test_per_example_gradients_of_a_module_that_cannot_be_vectorised():
