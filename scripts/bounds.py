@@ -27,7 +27,9 @@ with running(BoundSettings) as job:
         claim_row(
             bound_quantity(row["bound"], row["margin_rule"]) + "_guarantee",
             "guarantee",
-            None if checked.objections else row["guarantee"],
+            None
+            if checked.objections or row["guarantee"] is None or not measurement
+            else row["guarantee"] + len(checked.repeated) / measurement.norms.m,
             row["delta"],
             error,
             test,

@@ -192,3 +192,42 @@ def test_a_study_on_data_that_does_not_fit(project):
     project.configure(studies={"s": study | {"analyses": {"pick_to_learn": {}}}})
     project.run("--dry-run", ok=False)
     assert "it holds all examples in memory" in project.output
+
+
+class Rows(Dataset):
+    """It gives only whole batches, as a DataLoader allows."""
+
+    def __init__(self, make):
+        self.make = make
+
+    def __len__(self):
+        return 300
+
+    def __getitems__(self, rows):
+        return [self.make(row) for row in rows]
+
+
+def test_streaming_keeps_fractions_and_notices_small_noise_and_random_labels(shrink):
+    shrink(10**6)
+    x = torch.rand(300, 4) * 0.9 + 0.05
+    x[:3], y = x[:3].round(), torch.ones(300).long()
+    model = nn.Linear(4, 2)
+    model.weight.data, model.bias.data = torch.tensor([[0.0] * 4, [1] * 4]), torch.zeros(2)
+    mixed = Rows(lambda row: (x[row].long() if row < 3 else x[row], 1))
+    assert (
+        genbounds.hold_out_bound(model, mixed).value == genbounds.hold_out_bound(model, x, y).value
+    )
+    for make in (
+        lambda row: (torch.cat([torch.tensor([1.7e9]), torch.rand(3)]), 1),
+        lambda row: (x[row], torch.randint(2, ())),
+    ):
+        with pytest.raises(NotCovered, match="other inputs each time"):
+            genbounds.hold_out_bound(model, Rows(make))
+
+
+def test_one_standardised_feature_among_many_is_found_in_a_stream(shrink):
+    shrink(10**6)
+    x, y = torch.rand(40, 3000), torch.arange(40) % 2
+    x[:, 1234] = (x[:, 1234] - x[:, 1234].mean()) / x[:, 1234].std()
+    with pytest.raises(NotCovered, match="standardised by their own"):
+        genbounds.hold_out_bound(nn.Linear(3000, 2), TensorDataset(x, y))

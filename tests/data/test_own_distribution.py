@@ -95,6 +95,13 @@ def test_a_right_mirror_passes_at_the_tests_level():
     assert np.mean(np.array(found) < 0.2) <= 0.3
 
 
+def test_a_rare_class_raises_no_false_alarm():
+    def draw(count, rng):
+        return Examples(rng.normal(size=(count, 20)), (rng.random(count) < 0.006).astype(int))
+
+    assert min(p_value(lambda k: k, draw, seed, 1000) for seed in range(12)) > MIRROR_LEVEL
+
+
 @pytest.mark.parametrize(
     "mirror",
     [

@@ -6,6 +6,7 @@ import pytest
 
 from genbounds.certificates.overlap import signs_of_standardising
 from genbounds.core.errors import GenboundsError
+from genbounds.core.repeats import compact
 from genbounds.data.user_file import UserFile
 
 RNG = np.random.default_rng(0)
@@ -78,10 +79,10 @@ def test_standardising_by_spare_rows_undoes_a_scaling_by_the_whole_file(tmp_path
     scaled, columns = frame.copy(), ["dose", "rare", "flag"]
     scaled[columns] = (frame[columns] - frame[columns].mean()) / frame[columns].std()
     as_it_is = loaded(tmp_path / "t.npz", scaled, features=columns)
-    assert [*signs_of_standardising(as_it_is.train.x, as_it_is.test.x)]
+    assert [*signs_of_standardising(*compact(as_it_is.train.x, as_it_is.test.x))]
     raw, mended = (
         loaded(tmp_path / "t.npz", k, features=columns, standardise=4) for k in (frame, scaled)
     )
     np.testing.assert_allclose(mended.train.x, raw.train.x, atol=1e-5)
     assert raw.train.draws == as_it_is.train.draws - 4
-    assert not [*signs_of_standardising(mended.train.x, mended.test.x)]
+    assert not [*signs_of_standardising(*compact(mended.train.x, mended.test.x))]

@@ -108,3 +108,11 @@ def test_training_reuses_the_features_unless_the_body_learns(monkeypatch, middle
     monkeypatch.setattr(frozen, "MIN_SAVED", np.inf)
     for name, weight in train(network, sample, settings).network.weights.items():
         np.testing.assert_allclose(first[name], weight, atol=1e-5)
+
+
+def test_a_threshold_is_not_mistaken_for_the_batch_size():
+    """No tried input reaches it, so a comparison of outputs would not tell."""
+    module = Skipping(lambda: nn.Hardtanh(-1, 4 * frozen.ROWS)).eval()
+    assert not frozen.frozen_body(module, stochastic_names(module), examples()[0].numpy(), 1)
+    module.body[1].max_val += 1
+    assert frozen.frozen_body(module, stochastic_names(module), examples()[0].numpy(), 1)

@@ -48,7 +48,7 @@ class Certificate:
 
     Attributes:
         value: The upper bound on the risk, in the risk's own units.
-        confidence: 1 − delta − delta_mc.
+        confidence: The probability that the bound holds, which is 1 − delta − delta_mc.
         terms: The bound taken apart, under the names of the columns of ``certificates.csv``.
         posterior: Its ``mean`` and ``variance`` hold arrays under their ``state_dict`` names.
             It is None unless the certificate is by PAC-Bayes.

@@ -57,7 +57,7 @@ def complexity_measures(
             None, the measures that need it say so.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
         y: Their class numbers 0, 1, and so on, unless ``x`` has them.
-        measures: Names of built-in measures and your own functions, as in docs/measures.md. By
+        measures: Names of built-in measures and your own functions, as in a config. By
             default all built-in ones.
         loss: The training loss, by its name in a config. By default ``softmax_ce``, or
             ``logistic`` for a model with one output.

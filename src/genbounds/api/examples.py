@@ -102,7 +102,10 @@ def _reader(loader: data.DataLoader[Any], positions: list[int]) -> Read:
     collate = data.default_collate if loader.batch_sampler is None else loader.collate_fn
 
     def batches(rows: Array) -> Iterator[Any]:
-        yield collate([loader.dataset[positions[row]] for row in rows])
+        chosen, together = [positions[k] for k in rows], getattr(loader.dataset, "__getitems__", 0)
+        yield collate(
+            together(chosen) if callable(together) else [loader.dataset[k] for k in chosen]
+        )
 
     return lambda rows: _joined(batches(rows))
 

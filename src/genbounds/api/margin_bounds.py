@@ -51,7 +51,7 @@ def margin_bounds(
             None, the bounds that need it say so.
         x: The training inputs in the shape that the model takes, or a Dataset or DataLoader.
         y: Their class numbers 0, 1, and so on, unless ``x`` has them.
-        bounds: Names of built-in bounds, and your own functions, as in docs/extending.md. By
+        bounds: Names of built-in bounds, and your own functions, as in a config. By
             default all built-in ones.
         gamma: The margin for the rule ``target``.
         margin_rules: Any of ``target``, ``median`` and ``best``. By default ``median``, and

@@ -1,7 +1,7 @@
 """Leave a large Dataset where it is, and read its examples whenever they are needed."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,9 +23,16 @@ def _mixture(width: int) -> Array:
     return np.cos(np.arange(width), dtype=np.float32)
 
 
-def _sketches(x: Array) -> Array:
+def _scales(x: Array) -> Array:
+    """Shrink the features that are far larger than most, which would hide a change in the rest."""
+    sizes = np.abs(x.reshape(len(x), -1).astype(np.float32)).max(axis=0)
+    usual = np.quantile(sizes[sizes > 0], 0.1, method="lower") if sizes.any() else 1
+    return np.asarray(1 / np.maximum(sizes, usual), np.float32)
+
+
+def _sketches(x: Array, scales: Array) -> Array:
     """Sum each row up in two numbers: a fixed mixture of it, and its norm."""
-    rows = x.reshape(len(x), -1).astype(np.float32, copy=False)
+    rows = np.multiply(x.reshape(len(x), -1), scales, dtype=np.float32)
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     return np.column_stack([rows @ _mixture(rows.shape[1]), norms])
 
@@ -46,10 +53,11 @@ def streamed(read: Read, count: int, most: int) -> list[Array] | None:
     is_plain = x.dtype.kind in "biuf" and x.ndim > 1 and all(y.size == len(x) for y in labels)
     if not is_plain or len(x) != len(probe) or fits((count, *x.shape[1:]), most):
         return None
+    sketches = partial(_sketches, scales=_scales(x))
     if (back := read(probe[::-1])[0]).shape != x.shape or not _agree(
-        _sketches(back), _sketches(x)[::-1]
+        sketches(back), sketches(x)[::-1]
     ):
-        if (again := read(probe)[0]).shape != x.shape or not _agree(_sketches(again), _sketches(x)):
+        if (again := read(probe)[0]).shape != x.shape or not _agree(sketches(again), sketches(x)):
             raise NotCovered(AUGMENTED)
         return None
 
@@ -58,18 +66,20 @@ def streamed(read: Read, count: int, most: int) -> list[Array] | None:
             raise GenboundsError("The examples must be tensors or arrays of one shape.")
         return parts
 
-    known, found = np.empty((count, 2), np.float32), []
+    known, found, dtype = np.empty((count, 2), np.float32), [], x.dtype
     for rows in chunks(count, rows_in_block(x.shape[1:])):
         inputs, *labels = checked(np.arange(count)[rows])
         if not np.isfinite(inputs).all():
             raise GenboundsError("x must hold finite numbers only.")
-        known[rows] = _sketches(inputs)
+        known[rows], dtype = sketches(inputs), np.result_type(dtype, inputs.dtype)
         found.append(labels)
+    labels = [*map(np.concatenate, zip(*found, strict=True))]
 
     def inputs_at(rows: Array) -> Array:
-        if not _agree(_sketches(inputs := checked(rows)[0]), known[rows]):
+        inputs, *again = checked(rows)
+        are_same = (np.array_equal(y[rows], k) for y, k in zip(labels, again, strict=True))
+        if not (_agree(sketches(inputs), known[rows]) and all(are_same)):
             raise NotCovered(f"{AUGMENTED} A collate_fn must treat each example alone.")
         return inputs
 
-    inputs = lazy(inputs_at, (count, *x.shape[1:]), x.dtype)
-    return [inputs, *map(np.concatenate, zip(*found, strict=True))]
+    return [lazy(inputs_at, (count, *x.shape[1:]), dtype), *labels]

@@ -30,7 +30,7 @@ def excess_nats(claimed: float, observed: float, draws: float) -> float:
     >>> excess_nats(0.5, 0.4, 100), round(excess_nats(0.5, 1.0, 100), 2)
     (0.0, 69.31)
     """
-    if observed <= claimed:
+    if not observed > claimed:
         return 0.0
     if claimed <= 0:
         return CERTAIN
@@ -45,13 +45,15 @@ def claim_row(
     delta: float | None,
     observed: float | None,
     test: Units,
+    sharing: int = 1,
 ) -> ClaimRow:
-    """``value`` is in the risk's own units, and ``observed`` is a share of its range."""
+    """``value`` is in the risk's own units, and ``observed`` is a share of its range. Where up to
+    ``sharing`` test rows share one draw of the weights, they count as one."""
     row = ClaimRow(bound=name, kind=kind)
     if value is None or observed is None:
         return row
     low, high = test.risk.limits
-    nats = excess_nats((value - low) / (high - low), observed, test.fewest())
+    nats = excess_nats((value - low) / (high - low), observed, test.fewest() / sharing)
     shown = test.risk.in_units(observed)
     return row | ClaimRow(value=value, delta=delta, test_error=shown, excess_nats=nats)
 
@@ -67,5 +69,5 @@ def certificate_claims(
         name = f"{f'tightest: {entry}' if entry else name} ({about.predictor})"
         value = None if is_withheld or bound.value is None else test.risk.in_units(bound.value)
         delta = round(bound.delta + (bound.terms.get("delta_mc") or 0.0), 15)
-        row = claim_row(name, "certificate", value, delta, bound.test_error, test)
+        row = claim_row(name, "certificate", value, delta, bound.test_error, test, bound.sharing)
         yield row | ClaimRow(note=FROM_TEST_SET) if scores_test_set else row

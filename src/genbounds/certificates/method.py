@@ -154,7 +154,7 @@ class Method(Settings):
     """Some fields have another name in users' stored keys, which must not change."""
 
     delta: OpenShare = 0.035
-    """The failure probability."""
+    """The probability δ that the bound fails. Its confidence is 1 − δ."""
 
     def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
         """Refuse what the theorem does not cover, from what is known before any training.
@@ -241,8 +241,9 @@ class Rigorous(Method):
     """A method whose rows are certificates, so that the choice among them can be paid for."""
 
     candidates: Count = 1
-    """If you keep the best of several tries, give their number, and each pays for that. The choice
-    among the rows of one study needs none, as `best.csv` pays for it."""
+    """If you keep the best of several tries, give their number K. Each bound then uses δ/K, so that
+    the best one still holds. The choice among the rows of one study needs no count, as `best.csv`
+    allows for it."""
 
     @property
     def candidate_nats(self) -> float:

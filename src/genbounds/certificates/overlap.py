@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
 from genbounds.certificates.binary_kl import LUCK_NATS
 from genbounds.core.arrays import Array
+from genbounds.core.lazy import blocks
 from genbounds.core.repeats import Compact, Repeats, count_shared, first_occurrences, is_new
 from genbounds.task.task import TrainedOn
 
@@ -88,16 +90,18 @@ def signs_of_overlap(
         yield f"The {who} has seen {shared} of the scored examples. {remedy}"
 
 
-def signs_of_standardising(*parts: Array) -> Iterator[str]:
+def signs_of_standardising(*parts: Compact) -> Iterator[str]:
     """No draws have a mean of exactly 0 and a variance of exactly 1 in any feature. A balanced
     design of two levels has, and so it takes a feature with more levels."""
-    if (n := sum(map(len, parts))) < FEWEST_ROWS or parts[0].dtype.kind != "f":
+    if (n := sum(len(part.inputs) for part in parts)) < FEWEST_ROWS:
         return
-    rows = [part.reshape(len(part), -1) for part in parts]
-    means = sum(part.sum(axis=0, dtype=float) for part in rows) / n
-    squares = sum(np.einsum("ij,ij->j", part, part, dtype=float) for part in rows)
-    is_standard = (np.abs(means) < 1e-6) & (np.abs(squares / (n - 0.5) - 1) < 0.5 / n + 1e-4)
-    if any(len(np.unique(rows[0][:, column])) > 2 for column in np.flatnonzero(is_standard)[:50]):
+    sums, squares = reduce(np.add, (part.moments for part in parts))
+    # The variance may have been taken over n or over n − 1.
+    is_standard = (np.abs(sums / n) < 1e-6) & (np.abs(squares - (n - 0.5)) < 0.5 + 1e-4 * n)
+    if not len(columns := np.flatnonzero(is_standard)[:50]) or not len(parts[0].inputs):
+        return
+    values = np.vstack([k.reshape(len(k), -1)[:, columns] for k in blocks(parts[0].inputs)])
+    if any(len(np.unique(column)) > 2 for column in values.T):
         yield (
             "The inputs were standardised by their own mean and variance, so each depends on all "
             "the others. Give them unscaled, or scaled by constants or by other examples."

@@ -76,8 +76,7 @@ def _check_inputs(inputs: RawInputs, repeats: Repeats | None) -> Checked:
     pairs = zip(others, seen, strict=False)
     objections = [text for pair in pairs for text in signs_of_overlap(own, *pair, repeats)]
     wholes = ([own], *([own, other] for other in others), *([[own, *others]] if others[1:] else []))
-    features = ([part.features for part in parts] for parts in wholes)
-    objections += [text for parts in features for text in signs_of_standardising(*parts)][:1]
+    objections += [text for parts in wholes for text in signs_of_standardising(*parts)][:1]
     if repeats == "draws":
         return Checked([], objections)
     repeated = is_repeated(*(part.exact for part in (own, *others)), groups=inputs.groups)

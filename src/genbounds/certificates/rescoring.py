@@ -8,7 +8,7 @@ import torch
 
 from genbounds.core.arrays import NO_TOKEN, Array, Predictor, chunks
 from genbounds.core.errors import NotCovered
-from genbounds.core.lazy import rows_in_block
+from genbounds.core.lazy import blocks, rows_in_block
 from genbounds.core.streams import stream, torch_seed
 from genbounds.core.torch_state import seed_all
 from genbounds.networks.causality import check_causal
@@ -77,7 +77,8 @@ def _some(network: Network, x: Array) -> Array:
     count = min(count, max(FEW_ALONE, rows_in_block(x.shape[1:])))
     rows = np.arange(0, len(x), -(-len(x) // count))
     if usage_of(module).answers == "tokens":
-        rows[0] = (x != NO_TOKEN).sum(axis=1).argmax()  # The longest has every position.
+        lengths = np.concatenate([(block != NO_TOKEN).sum(axis=1) for block in blocks(x)])
+        rows[0] = lengths.argmax()  # The longest has every position.
     return np.asarray(x[rows]).reshape(-1, *network.architecture.input_shape)
 
 

@@ -14,7 +14,7 @@ COLUMNS = (
     *("surrogate_certificate", "subject", "premises", "baseline", "repeated", "risk"),
     *("unit", "tail", "part_of", "entry"),
 )
-"""Every table has these, which docs/certificates.md explains. A method may add its own."""
+"""Every table has these, which docs/reference/outputs.md explains. A method may add more."""
 CHOICES = ("prior_grid_nats", "theorem_nats", "candidate_nats")
 IN_UNITS = ("mc_error", "mc_error_bound", "certificate", "test_error")
 
@@ -81,6 +81,8 @@ class Bound:
     error: float | None = None
     """This was observed on the n scored examples."""
     test_error: float | None = None
+    sharing: int = 1
+    """At most so many test rows were scored by one draw of the weights."""
     delta: float = 0.0
     terms: Mapping[str, Any] = field(default_factory=dict)
     """These are its other cells, by column. A term that it does not list costs nothing."""

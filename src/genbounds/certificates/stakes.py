@@ -1,9 +1,8 @@
 """Bounds on a mean of losses in [0, 1] that adapt to their variance.
 
 For independent Xᵢ with the average mean L and a stake c in (0, 1), E ∏(1 − cXᵢ) ≤ (1 − cL)ⁿ.
-Markov's inequality and a union over the stakes do the rest; docs/risks.md has the statements. These
-are constant-stake cases of Waudby-Smith and Ramdas (2024), arXiv:2010.09686.
-"""
+Markov's inequality and a union over the stakes do the rest; docs/reference/theorems.md has the
+statements. These are constant-stake cases of Waudby-Smith and Ramdas (2024), arXiv:2010.09686."""
 
 import math
 

@@ -15,6 +15,7 @@ from genbounds.core.arrays import Array, Examples, Predictor
 from genbounds.core.margins import margins
 
 MAX_ROWS, MAX_NEIGHBOURS, MAX_FEATURES, DIRECTIONS, MAX_CLASSES = 8192, 500, 64, 8, 10
+FEW = 100  # For so few rows, the asymptotic p-value can be far too small.
 
 
 def _statistics(
@@ -57,7 +58,8 @@ def mirror_differences(
         for where, (left, right) in parts.items():
             for name in first if left.any() and right.any() else ():
                 pair = first[name][left].astype(np.float32), second[name][right].astype(np.float32)
-                yield float(ks_2samp(*_rounded(*pair), method="asymp").pvalue), name + where
+                method = "exact" if min(map(len, pair)) <= FEW else "asymp"
+                yield float(ks_2samp(*_rounded(*pair), method=method).pvalue), name + where
 
     p_value, name = min(comparisons(), key=lambda found: found[0])
     return min(1.0, p_value * len(parts) * len(first)), name

@@ -16,7 +16,8 @@ class MarginOptions(Settings):
     margin_rules: Annotated[list[MarginRule], Field(min_length=1)] = Field(
         default=["median", "target"]
     )
-    """γ is the target margin, the median training margin, or the best on a grid."""
+    """How the margin γ in the bounds is chosen: `target` is the one that training aimed at,
+    `median` the median training margin, and `best` the best on a grid."""
     gamma: Positive | None = None
     """The target margin. By default, `train.stop.margin`."""
     delta: OpenShare = 0.05

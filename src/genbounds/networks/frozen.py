@@ -35,8 +35,9 @@ log = logging.getLogger(__name__)
 MAX_HEAD_SHARE = 0.75  # A head that does more of the work than this gains too little.
 MIN_SAVED = 2e11  # Recording the graph takes about as long as so many operations.
 MAX_FEATURES = 2**28
+SHAPING = ("view", "reshape", "expand", "repeat", "unflatten", "zeros", "ones", "full", "empty")
 ROWS = 251
-"""The graph is recorded for a batch of this prime size, so its multiples in the graph stand for
+"""The graph is recorded for a batch of this prime size, so its multiples in a shape stand for
 the batch's size. Torch's own dynamic shapes fail on any module that calls ``len``."""
 
 
@@ -69,6 +70,21 @@ def _has_rows(value: Any) -> bool:
     return value.shape[:1] == (ROWS,) and all(side % ROWS for side in value.shape[1:])
 
 
+def _check_constants(node: fx.Node) -> None:
+    """A multiple of the batch's size may be the model's own constant. In a shape, mistaking it
+    would show on any input. Anywhere else, as in a threshold, it might show only on rare ones."""
+    operation, others = str(node.target), list[Any]()
+    takes_shape = any(word in operation for word in SHAPING)
+    args = [k for k in node.args if not (takes_shape and isinstance(k, list | tuple))]
+    map_aggregate(([] if "arange" in operation else args, node.kwargs), others.append)
+    if any(map(_is_multiple, others)):
+        raise ValueError(f"{node.name} has a constant that may or may not be the batch's size")
+
+
+def _is_multiple(value: Any) -> bool:
+    return type(value) is int and value > 0 and not value % ROWS
+
+
 def _subgraph(
     graph: fx.Graph, given: Sequence[fx.Node], wanted: Sequence[fx.Node], device: torch.device
 ) -> fx.GraphModule:
@@ -80,7 +96,7 @@ def _subgraph(
     def copied(value: Any) -> Any:
         if isinstance(value, fx.Node):
             return copies[value]
-        if type(value) is int and value > 0 and not value % ROWS:
+        if _is_multiple(value):
             return part.call_function(operator.mul, (rows, value // ROWS))
         return device if isinstance(value, torch.device) else value
 
@@ -90,6 +106,7 @@ def _subgraph(
     for node in (node for node in graph.nodes if node in needed and node not in copies):
         if not callable(target := node.target):
             raise ValueError(f"it cannot be split at {node.name}")
+        _check_constants(node)
         args, kwargs = map_aggregate(node.args, copied), map_aggregate(node.kwargs, copied)
         if target is torch.ops.aten.linear.default:  # A fitter knows a dense layer by this form.
             target, args = functional.linear, (*args, None)[:3]
@@ -106,6 +123,9 @@ class FrozenBody:
     def __init__(self, module: nn.Module, names: Sequence[str], x: Array) -> None:
         self._module, self._device = module, next(module.parameters()).device
         on_cpu = copy.deepcopy(module).cpu()
+        # On a GPU, noise would come from a generator that this check does not watch.
+        if draws_numbers(lambda: call(on_cpu, as_input(on_cpu, x))):
+            raise ValueError("it draws noise")
         state = {k: v.detach() for k, v in (*on_cpu.named_parameters(), *on_cpu.named_buffers())}
         exported = torch.export.export(
             OfWeights(on_cpu, list(state)),
@@ -179,8 +199,6 @@ def frozen_body(module: nn.Module, names: Sequence[str], x: Array, uses: int) ->
             redirect_stderr(io.StringIO()),
         ):
             if not _is_worth_splitting(module, names, probe, uses):
-                return None
-            if draws_numbers(lambda: call(module, as_input(module, probe))):
                 return None
             body = FrozenBody(module, names, probe)
             fits = len(x) * sum(body.widths) <= MAX_FEATURES

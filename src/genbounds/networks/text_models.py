@@ -38,7 +38,7 @@ class Lstm(OfTokens):
 
     name: Literal["lstm"] = "lstm"
     embedding: Count = 32
-    """Each token becomes so many numbers."""
+    """The dimension of each token's embedding."""
     hidden: Annotated[list[Count], Field(min_length=1)] = Field([128])
     """The width of each layer."""
 
@@ -56,12 +56,13 @@ class Transformers(OfTokens):
     model: Annotated[str, Field(min_length=1)]
     """A folder or else a name on Hugging Face, with weights as safetensors."""
     revision: str | None = None
-    """A branch, tag or commit there."""
+    """A branch, tag or commit of that model on Hugging Face."""
     lora: dict[str, JsonValue] | None = None
     """The arguments of PEFT's `LoraConfig`, as in `{r: 2}`. Only the adapters and any head then
     train."""
     pretrained: bool = True
-    """Its training set must have held none of this data set's examples."""
+    """The model counts as trained on other examples. You must ensure that its training set held
+    none of this data set's."""
     path: Planned[str] = ""
     """The path of its ``config.json``."""
 

@@ -141,4 +141,5 @@ def brief(tables: Tables) -> Brief:
         ]
         groups[line] = list(zip(*columns, strict=True))
     heads = [rows["setting"].iloc[0], *(label(name).removeprefix("the ") for name in names)]
+    heads = [head.replace("_median", " (median)") for head in heads]  # A long head can then wrap.
     return Brief(heads, groups, "A mean of bounds is itself no bound." + over_seeds(rows))

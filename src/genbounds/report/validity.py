@@ -5,15 +5,17 @@ it look worse, and each gets a part of the test's level:
 
 1. The test error is noisy. A violation counts only if it is clear at ``TEST_SET_LEVEL`` over the
    number of runs, so that with that confidence all counted violations are real.
-2. The training sets may be unlucky. Runs of one size and seed share theirs, so they count as one
-   sample, with the share of them that violate. If no example is in more than k of the U samples, a
-   mean share v ≥ δ has a chance of at most exp(−(U/k)·kl(v‖δ)). That is the Chernoff bound for
-   read-k families: Gavinsky, Lovett, Saks and Srinivasan (2015), arXiv:1205.1478. It follows from
-   Finner's inequality, which covers shares as well as indicators.
+2. The training sets may be unlucky. Runs of one seed share their initial weights, and perhaps their
+   examples, so they count as one sample, with the share of them that violate. If no example serves
+   more than k of the U seeds, a mean share v ≥ δ has a chance of at most exp(−(U/k)·kl(v‖δ)). That
+   is the Chernoff bound for read-k families: Gavinsky, Lovett, Saks and Srinivasan (2015),
+   arXiv:1205.1478. It follows from Finner's inequality, which covers shares as well as indicators.
+   A bound may fail at one size only, so each size is also tested alone, and all tests are paid for.
 """
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
@@ -31,7 +33,7 @@ TEST_SET_LEVEL = 0.01
 UNKNOWN_POOL = 0
 """Among the pools' sizes, this stands for samples that may all be the same."""
 KINDS = ("own", "guarantee", "certificate")
-TOO_FEW = "the runs have too few separate training sets for any refutation"
+TOO_FEW = "the runs have too few separate training sets for any refutation, so add seeds"
 
 
 class ValidityRow(TypedDict, total=False):
@@ -46,34 +48,49 @@ class ValidityRow(TypedDict, total=False):
     below_test_error: int
     """This counts the runs whose test error exceeds it, clearly or not."""
     samples: float
-    """The runs are worth this many independent training sets."""
+    """The seeds are worth at most this many independent training sets."""
     note: str
 
 
-def most_shared(samples: Sequence[tuple[int, int]], pools: Sequence[int]) -> int:
-    """Return the most samples, each a size and a seed, that any one example may be in."""
+@cache
+def most_shared(samples: frozenset[tuple[int, int]], pools: tuple[int, ...]) -> int:
+    """Return the most seeds that any one example may serve. A sample is a size and a seed."""
+    seeds = {seed for _, seed in samples}
     if UNKNOWN_POOL in pools:
-        return len(samples)
+        return len(seeds)
     most = 0
     for pool in pools:  # Two pools may hold the same rows, so their counts add up.
         counts = np.zeros(pool, int)
-        for m, seed in (sample for sample in samples if sample[0] <= pool):
-            counts[draw_indices(SampleSettings(m, seed, pool_size=pool))] += 1
+        for seed in seeds:
+            is_used = np.zeros(pool, bool)
+            for m in (m for m, own in samples if own == seed and m <= pool):
+                is_used[draw_indices(SampleSettings(m, seed, pool_size=pool))] = True
+            counts += is_used
         most += int(counts.max())
-    return min(max(most, 1), len(samples))
+    return min(max(most, 1), len(seeds))
 
 
-def _p_value(share: float, delta: float, samples: float) -> float:
-    return min(1.0, TEST_SET_LEVEL + math.exp(-excess_nats(delta, share, samples)))
+def _worth(runs: "DataFrame", pools: tuple[int, ...]) -> float:
+    samples = frozenset(zip(runs["m"].tolist(), runs["seed"].tolist(), strict=True))
+    return int(runs["seed"].nunique()) / most_shared(samples, pools)
 
 
-def trial(claims: "DataFrame", shared: int) -> ValidityRow:
+def trial(claims: "DataFrame", pools: Sequence[int] = ()) -> ValidityRow:
     """Judge one bound. A run without a value is no violation, and still counts as a trial."""
     is_violated = claims["excess_nats"].astype(float) >= math.log(len(claims) / TEST_SET_LEVEL)
-    shares = is_violated.groupby([claims["m"], claims["seed"]]).mean()
-    samples, delta = len(shares) / min(shared, len(shares)), float(claims["delta"].max())
-    p_value = _p_value(float(shares.mean()), delta, samples)
-    hopeless = TOO_FEW if _p_value(1.0, delta, samples) > LEVEL else ""
+    claims, delta = claims.assign(is_violated=is_violated), float(claims["delta"].max())
+    sizes = [runs for _, runs in claims.groupby("m")]
+    tests = [
+        (float(runs.groupby("seed")["is_violated"].mean().mean()), _worth(runs, tuple(pools)))
+        for runs in [claims, *(sizes if sizes[1:] else [])]
+    ]
+
+    def chance(nats: float) -> float:
+        return min(1.0, TEST_SET_LEVEL + len(tests) * math.exp(-nats))
+
+    p_value = chance(max(excess_nats(delta, share, worth) for share, worth in tests))
+    samples = max(worth for _, worth in tests)
+    hopeless = TOO_FEW if chance(excess_nats(delta, 1.0, samples)) > LEVEL else ""
     return ValidityRow(
         runs=int(claims["value"].notna().sum()),
         violations=int(is_violated.sum()),
@@ -89,10 +106,8 @@ def trial(claims: "DataFrame", shared: int) -> ValidityRow:
 def validity_rows(tables: Tables, pools: Sequence[int]) -> list[ValidityRow]:
     """``pools`` are the sizes of the data sets from which the samples were taken, if any."""
     claims = tables["claims"].drop_duplicates([*RUN, "bound"])
-    samples = sorted(set(zip(claims["m"].tolist(), claims["seed"].tolist(), strict=True)))
-    shared = most_shared(samples, pools)
     rows = [
-        ValidityRow(bound=name, kind=own["kind"].iloc[0]) | trial(own, shared)
+        ValidityRow(bound=name, kind=own["kind"].iloc[0]) | trial(own, pools)
         for name, own in claims.groupby("bound", sort=False)
         if own["value"].notna().any()
     ]

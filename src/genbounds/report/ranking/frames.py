@@ -132,11 +132,11 @@ def scorecard(
     test_size: int | str | None = None,
     seed: str = "seed",
 ) -> pd.DataFrame:
-    """Rank measures that were computed elsewhere, by the scores of docs/ranking.md.
+    """Rank measures that were computed elsewhere, by how well they order the networks' gaps.
 
     Args:
         frame: A row for each network. Rows with the same settings are repeats with other seeds.
-        gap: The column with the test error less the training error, as shares.
+        gap: The column with the test error minus the training error, as shares.
         measures: The columns to rank, in which larger means a larger predicted gap. By default all
             other columns of numbers. A missing value leaves its network out for that measure.
         settings: The columns along which the networks differ, such as the width.
