@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from genbounds import figures, optim
+    from genbounds import figures, optim, risks
     from genbounds.api.certificate import Certificate
     from genbounds.api.complexity_measures import complexity_measures
     from genbounds.api.margin_bounds import margin_bounds
@@ -21,9 +21,8 @@ if TYPE_CHECKING:
     from genbounds.report.latex import to_latex
     from genbounds.report.ranking.frames import scorecard
     from genbounds.shipping.load import load
-    from genbounds.task import risks
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "Certificate",
     "GenboundsError",
@@ -47,7 +46,7 @@ __all__ = [
 ]
 
 # All is loaded on first use, so that a job does not pay for torch or pandas unless it needs them.
-_SUBMODULES = {"figures": "figures", "optim": "optim", "risks": "task.risks"}
+_SUBMODULES = ("figures", "optim", "risks")
 _MODULES = {
     "Certificate": "api.certificate",
     "certify": "methods.pac_bayes.call",
@@ -65,7 +64,7 @@ _MODULES = {
 
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
-        return import_module(f"genbounds.{_SUBMODULES[name]}")
+        return import_module(f"genbounds.{name}")
     # Any other call is named after its method, and lies in that method's folder.
     own = Path(__file__).parent / "methods" / name / "call.py"
     home = _MODULES.get(name, f"methods.{name}.call" if own.exists() else None)

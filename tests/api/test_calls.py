@@ -129,3 +129,13 @@ def test_a_certificate_predicts_samples_and_saves_the_certified_predictor(middle
     assert torch.equal(state, torch.get_rng_state())
     assert model.training
     assert all(parameter.requires_grad for parameter in model.parameters())
+
+
+def test_every_risk_can_be_imported_from_its_public_module():
+    from genbounds.risks import Absolute
+    from genbounds.task import risks
+
+    assert Absolute is risks.Absolute
+    assert set(risks.RISKS.values()) <= {
+        getattr(genbounds.risks, k) for k in genbounds.risks.__all__
+    }

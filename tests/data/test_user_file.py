@@ -42,7 +42,7 @@ def test_only_images_count_as_images(tmp_path, model):
     for sides in [(15,), (2, 2, 2, 2), (2, 2, 2, 2)]:  # the last from the cached shape
         with pytest.raises(GenboundsError, match=" × ".join(map(str, sides))):
             plan(*sides)
-    with pytest.raises(GenboundsError, match="synthetic data has none"):
+    with pytest.raises(GenboundsError, match=r"synthetic data (has none|is drawn)"):
         plan_of(tiny(data__dim=16, model=model))
 
 

@@ -155,3 +155,13 @@ def test_it_holds_at_its_rate_where_the_error_is_known(monkeypatch):
         failures += 0.2 + 0.6 * (found.predict(new) != (new[:, 0] > 0)).float().mean() > found.value
     print(f"{failures} of 200 certificates fail.")
     assert failures <= stats.binom.isf(1e-3, 200, 0.2)
+
+
+def test_columns_whose_offsets_dwarf_their_spread_are_scaled_one_by_one():
+    """The target follows the wide column, so a kernel would prefer one scale for both."""
+    x = np.random.default_rng(0).normal([20, 1000], [10, 1], (200, 2))
+    aside = Examples(x, x[:, 0].clip(-20, 60))
+    scaling = kernel.scaling_for(
+        aside, risks.Absolute(-20, 60).model_copy(update={"scaled": True}), 1
+    )
+    assert scaling["centre"] == pytest.approx(x.mean(axis=0))

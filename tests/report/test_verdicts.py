@@ -53,7 +53,7 @@ def test_a_bound_falls_as_the_error_does_only_at_its_rate(tmp_path, power, words
 
 def test_a_bound_that_rises_and_falls_gets_its_turn_and_no_single_slope(tmp_path):
     said = answer(tmp_path, lambda m: min(m**0.1, 4096**0.4 * m**-0.3), ["scorecard"])
-    assert re.search(r"until m = 4,096 and then falls \(slope -0.(29|30) from there; the err", said)
+    assert re.search(r"at m = 4,096 and then falls \(slope -0.(29|30) from there; the err", said)
     assert "as the error does" not in said
     assert "falls with" not in said.replace("error falls with", "")
     assert list(pd.read_csv(tmp_path / "slopes.csv")["turns_at"].dropna()) == [4096]
@@ -75,7 +75,7 @@ def test_double_descent_is_named_and_drawn_on_a_numeric_axis(tmp_path):
     )
     summary = summary_of(tables, CONFIG, [])
     assert summary.answers["Along model.hidden"] == (
-        "The test error falls until model.hidden = 8, rises until model.hidden = 16 and then "
+        "The test error dips at model.hidden = 8, peaks at model.hidden = 16 and then "
         "falls. The training error stays at 0.01. mine rises."
     )
     assert "mien along model.hidden. Did you mean 'mine'" in summary.warnings[0]

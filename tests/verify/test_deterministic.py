@@ -161,7 +161,7 @@ def test_a_new_delta_searches_nothing_again():
     ("analyses", "message"),
     [
         ({"pick_to_learn": {"ridge": 1}}, "Set learner: kernel"),
-        ({"pick_to_learn": {"front_end": {"name": "gradients"}}}, "it is for images"),
+        ({"pick_to_learn": {"front_end": {"name": "gradients"}}}, "is drawn on demand"),
         ({"pick_to_learn": {"grid": {"analyses.pick_to_learn.growth": [0.5]}}}, "not on the grid"),
         ({"disagreement": {"candidates": 3}, "pick_to_learn": {}}, "must pay for this choice too"),
         ({"disagreement": {"delta": 0.99}}, "must be below 1"),

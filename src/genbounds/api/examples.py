@@ -214,7 +214,7 @@ def as_examples(
     if not has_rows(x) or y.size != len(x):
         raise GenboundsError(
             f"x needs one row and y one label for each example; their shapes are {x.shape} and "
-            f"{y.shape}."
+            f"{y.shape}. A regression may have only one target."
         )
     if x.dtype.kind not in "biufV" or not (is_lazy(x) or np.isfinite(as_numbers(x)).all()):
         raise GenboundsError("x must hold finite numbers only.")

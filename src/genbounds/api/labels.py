@@ -95,6 +95,7 @@ def named_classes(
         raise GenboundsError(f"There are {columns} scores for {len(numbers)} different classes.")
     if unknown := [label for label in labels if label not in numbers]:
         raise GenboundsError(
-            f"y has the class {unknown[0]!r}, and the model tells {len(known)} others apart."
+            f"y has the class {unknown[0]!r}, which is none of the model's {len(known)} classes. "
+            "If the labels are real targets, pass them as floats, with a risk that has a range."
         )
     return np.array([numbers[label] for label in labels], np.int64), known

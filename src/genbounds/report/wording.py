@@ -31,14 +31,14 @@ def turning(peak: float, dip: float, name: str = "m", is_plural: bool = False) -
     """Describe a curve by its turns, each of which may be NaN. Without any, give nothing.
 
     >>> turning(16384, math.nan)
-    'rises until m = 16,384 and then falls'
+    'peaks at m = 16,384 and then falls'
     >>> turning(16, 4, "width", is_plural=True)
-    'fall until width = 4, rise until width = 16 and then fall'
+    'dip at width = 4, peak at width = 16 and then fall'
     """
-    rises, falls = ("rise", "fall") if is_plural else ("rises", "falls")
-    legs = sorted(k for k in ((peak, rises, falls), (dip, falls, rises)) if not math.isnan(k[0]))
-    told = ", ".join(f"{way} until {name} = {place:,.7g}" for place, way, _ in legs)
-    return f"{told} and then {legs[-1][2]}" if legs else ""
+    s = "" if is_plural else "s"
+    legs = sorted(k for k in ((peak, "peak", "fall"), (dip, "dip", "rise")) if not math.isnan(k[0]))
+    told = ", ".join(f"{turn}{s} at {name} = {place:,.7g}" for place, turn, _ in legs)
+    return f"{told} and then {legs[-1][2]}{s}" if legs else ""
 
 
 def turns(fit: Any) -> bool:

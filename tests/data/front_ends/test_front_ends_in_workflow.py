@@ -48,11 +48,10 @@ def test_fault_7_what_the_study_varies_beside_the_grid_is_paid_for_too():
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"data": "hyperspheres"}, "it is for images"),
+        ({"data": "hyperspheres"}, "is drawn on demand"),
         ({"front_end": "scatering"}, "Did you mean 'scattering'"),
         ({"front_end": {"name": "gradients", "octaves": 2}}, "only scattering"),
         ({"front_end": {"name": "gradients", "cells": 29}}, "28 pixels a side"),
-        ({"front_end": {"name": "scattering", "cells": 14}}, "over the limit"),
         ({"model__init": "zeros"}, "never learn"),
         ({"seeds": [2], "analyses": {"pac_bayes": {"grid": GRID}}}, "uses 2, which is not on"),
         ({"front_end": None, "analyses": {"pac_bayes": {"grid": GRID}}}, "uses null, which"),
@@ -64,3 +63,9 @@ def test_fault_7_what_the_study_varies_beside_the_grid_is_paid_for_too():
 def test_bad_settings_are_refused(changes, words):
     with pytest.raises(ConfigError, match=words):
         plan_of(study(**changes))
+
+
+def test_features_beyond_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("genbounds.pipeline.data_jobs.MAX_STREAMED", 10**8)
+    with pytest.raises(ConfigError, match="over the limit"):
+        plan_of(study(front_end={"name": "scattering", "cells": 14}))

@@ -1,7 +1,7 @@
 """The rows of a PAC-Bayes certificate.
 
 "Fault n" marks the guard against a known way to get a certificate wrong;
-docs/certificates.md lists them.
+docs/development.md lists them.
 """
 
 import math

@@ -22,7 +22,7 @@ from genbounds.networks.modules import as_array
 
 PROBES, PROBE_BATCH = 128, 32
 MAX_CLASSES = 128  # With more, the roots of the loss's Hessians would cost more than they save.
-MAX_STEPS, RESIDUAL = 300, 0.01  # The eigenvalue's error is about the square of the residual.
+MAX_STEPS, RESIDUAL = 300, 0.02  # The eigenvalue's error is about the square of the residual.
 KEPT_BYTES = 2**29  # Graphs of gradients are kept for further products, up to this size.
 GRADIENTS_AT_ONCE = 2**21  # A batch of per-example gradients has at most this many numbers.
 

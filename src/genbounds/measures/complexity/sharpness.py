@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 
 from genbounds.core.arrays import Weights
+from genbounds.core.errors import NotCovered
 from genbounds.measures.complexity.derivatives import require_derivatives
 from genbounds.measures.complexity.rows import Value
 from genbounds.measures.complexity.search import found, search
@@ -23,6 +25,7 @@ from genbounds.measures.complexity.subject import (
 STEP_SIZES = np.linspace(0.5, 0.05, 10).tolist()  # The unit is half of the box's side.
 BATCH = 256
 FIRST_GUESS = 0.01  # The search starts at this share of the weights' root mean square.
+ASCENT_GAIN = 0.85  # A whole ascent needs about this share of the radius that one step needs.
 NOTE = "ascent may miss the worst change, so the true value may be larger"
 
 Sides = dict[str, Tensor | float]
@@ -71,17 +74,35 @@ def _drop(subject: Subject, sides: Sides, radius: float) -> float:
     return subject.accuracy_lost(rows, worst_weights(subject, sides, radius)) / len(rows)
 
 
+def _start(subject: Subject, sides: Sides, guess: float) -> float:
+    """Search along the first step's direction, where a try costs a twentieth of an ascent."""
+    require_derivatives(subject, 1)
+    rows, signs = subject.some_rows, dict(zip(subject.tensors, _first_uphill(subject), strict=True))
+
+    def drop_at(radius: float) -> float:
+        moved = {k: w + radius * sides[k] * signs[k] for k, w in subject.tensors.items()}
+        return subject.accuracy_lost(rows, moved) / len(rows)
+
+    with suppress(NotCovered):
+        return ASCENT_GAIN * found(search(drop_at, guess), "a start")
+    return guess
+
+
+def _radius(subject: Subject, sides: Sides, guess: float, symbol: str) -> float:
+    return found(search(partial(_drop, subject, sides), _start(subject, sides, guess)), symbol)
+
+
 @once
 def alpha(subject: Subject) -> float:
     size = math.sqrt(squared_norm(subject.weights) / subject.count) or FLOOR
     sides: Sides = dict.fromkeys(subject.tensors, 1.0)
-    return found(search(partial(_drop, subject, sides), FIRST_GUESS * size), "α")
+    return _radius(subject, sides, FIRST_GUESS * size, "α")
 
 
 @once
 def magnitude_alpha(subject: Subject) -> float:
     sides: Sides = {name: weight.abs() + FLOOR for name, weight in subject.tensors.items()}
-    return found(search(partial(_drop, subject, sides), FIRST_GUESS), "α′")
+    return _radius(subject, sides, FIRST_GUESS, "α′")
 
 
 def _with_norm(subject: Subject, moved: Weights) -> Value:

@@ -75,7 +75,7 @@ def tightest(
     device: str = "auto",
     **settings: Any,
 ) -> Certificate:
-    """Try a fixed list of methods, pay for the list, and return the smallest certificate.
+    """Try a fixed list of methods, divide δ among them, and return the smallest certificate.
 
     ``x`` and ``y`` must be independent draws, and ``initial`` must not depend on them. Give the
     inputs unscaled: scales, rates and early stops are chosen on rows that are not counted.

@@ -21,6 +21,7 @@ TRIAL_ROWS, MAX_CENTRES = 1000, 8000
 WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # These are multiples of the median distance.
 RIDGES = (1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
 GAINS = tuple(2 ** (k / 2) for k in range(9))  # Probabilities need scores that are further apart.
+MIN_VARYING = 0.01  # At least this share of all variance must lie within the columns.
 
 
 class Trial(NamedTuple):
@@ -69,6 +70,9 @@ def scaling_for(aside: Examples, risk: Risk, outputs: int) -> Weights:
     ways = [{name: np.array(value) for name, value in alike.items()}]
     if aside.x.ndim > 2:
         return ways[0]
+    # A kernel ignores the columns' offsets, but a network cannot learn where those dwarf the rest.
+    if aside.x.var(axis=0, dtype=float).mean() < MIN_VARYING * alike["spread"] ** 2:
+        ways = []
 
     def loss_with(scaling: Weights) -> tuple[float, float]:
         tried = aside.take(slice(TRIAL_ROWS))

@@ -94,9 +94,9 @@ class Entry(NamedTuple):
 
 
 class Tightest(Rigorous):
-    """Tries a fixed list of methods that suits the task, and pays for the list. Each gives a
-    certificate for a deterministic predictor, in `certificates.csv`. Each trains the model in its
-    own way, from the initial weights."""
+    """Tries a fixed list of methods that suits the task, and divides δ among them. Each trains the
+    model in its own way, from the initial weights, and gives a certificate for a deterministic
+    predictor in `certificates.csv`."""
 
     key = "tightest"
     about = (SPLIT,)

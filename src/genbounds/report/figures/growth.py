@@ -128,6 +128,7 @@ def _by_variant(axes: Axes, rows: pd.DataFrame, label: str, order: list[str]) ->
 
 def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> None:
     fits = tables["slopes"][tables["slopes"]["quantity"] == quantity].set_index("variant")
+    is_logarithmic = (rows["value"] > 0).all()  # An error of zero has no place on a log axis.
     for variant, line in rows.groupby("variant", sort=False):
         look, fit = style.look(tables.variants.index(variant)), fits.loc[variant]
         is_trend = line["m"].nunique() >= MIN_SIZES
@@ -143,7 +144,7 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
         else:
             axes.plot(line["m"], line["value"], linestyle="", label=label, **look)
             style.remark(axes, "Each point is one run; the sizes are too few for a trend.")
-        if slope and not turns(fit):
+        if slope and not turns(fit) and is_logarithmic:  # Only there is a power law a line.
             style.remark(axes, "Dotted lines are fitted power laws.")
             ends = np.array([line["m"].min(), line["m"].max()], float)
             axes.plot(ends, np.exp(fit.intercept) * ends**fit.slope, ":", color=look["color"])
@@ -153,6 +154,6 @@ def _by_size(axes: Axes, tables: Tables, rows: pd.DataFrame, quantity: str) -> N
             axes.plot(points["m"], points["published"], "kx", label="published", zorder=5)
             style.remark(axes, "Crosses are the published figures.")
     style.size_axis(axes, list(rows["m"]))
-    if (rows["value"] > 0).all():  # An error of zero has no place on a log axis.
+    if is_logarithmic:
         style.log_values(axes)
     style.legend(axes)
