@@ -4,7 +4,7 @@ CONFIG ?=
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint test-workflow test-slurm test-slow test-example test-page test-gpu docs accept
+.PHONY: run test lint test-workflow test-slurm test-slow test-example test-page test-gpu docs site accept
 
 run: $(INSTALLED)
 	@$(BIN)/genbounds run $(if $(CONFIG),"$(CONFIG)") --cores $(CORES)
@@ -31,7 +31,7 @@ test-slow: $(INSTALLED)
 test-example: $(INSTALLED)
 	$(BIN)/pytest -m example
 
-test-page: $(INSTALLED)
+test-page: site
 	$(BIN)/pytest -m page
 
 test-gpu:
@@ -39,6 +39,10 @@ test-gpu:
 
 docs: $(INSTALLED)
 	$(BIN)/python -m genbounds.pipeline.config.reference
+
+site: $(INSTALLED)
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . site
+	@echo 'The manual is at site/index.html.'
 
 accept: $(INSTALLED)
 	$(BIN)/python tools/accept.py $(if $(AGAINST),--against "$(AGAINST)") $(foreach stage,$(REVISE),--revise $(stage)) \

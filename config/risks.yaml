@@ -1,4 +1,4 @@
-# Certificates for other risks than the error, on three public tables. docs/risks.md says where they
+# Certificates for other risks than the error, on three public tables. docs/reference/data.md says where they
 # come from. Put your copies into the folder that you run from, or change the paths.
 studies:
   power-plant:

@@ -1,5 +1,5 @@
 # Run this file with: genbounds run THIS_FILE --cores 2
-# Every key is listed in docs/config-reference.md.
+# Every key is listed in docs/reference/keys.md.
 
 results_dir: results
 device: auto # or cpu, or cuda

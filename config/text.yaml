@@ -1,4 +1,4 @@
-# Certificates on three public sets of texts. docs/text.md says where they come from. Put your copies
+# Certificates on three public sets of texts. docs/reference/data.md says where they come from. Put your copies
 # into the folder that you run from, or change the paths. It needs the extra `pretrained`.
 studies:
   sst2:

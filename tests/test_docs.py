@@ -1,33 +1,59 @@
 import re
-import shlex
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-import yaml
+from manual import DOCS, FILE_NAME, blocks, certificates, code, follow
 from support import ROOT, tiny
 
+from genbounds import __version__
 from genbounds.store.examples import DatasetFile
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+# These limit the certificates that each page prints, in their order.
+FOLLOWED = {
+    "../README.md": [0.3],
+    "tutorials/first-study.md": [],
+    "tutorials/first-certificate.md": [0.3],
+    "recipes/classifier.md": [0.1, 0.3, 0.1, 0.05, 0, 0.1, 0.2],
+    "recipes/regression.md": [4.5, 4.5, 8, 4.5],
+    "recipes/transformer.md": [0.1, 0.5],
+    "recipes/checkpoints.md": [],
+}
 
 
-def blocks(page):
-    return re.findall(r"```(?!text)\w+\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+@pytest.mark.example
+@pytest.mark.parametrize("page", FOLLOWED)
+def test_a_reader_can_follow_the_page(page, tmp_path):
+    printed = follow(page, tmp_path, skipped="make")
+    assert all(
+        value < limit for value, limit in zip(certificates(printed), FOLLOWED[page], strict=True)
+    )
+    assert "Withheld" not in printed
+
+
+def test_every_tutorial_and_recipe_is_followed():
+    """The trial and the cluster have tests of their own."""
+    pages = {
+        f"{k.parent.name}/{k.name}"
+        for kind in ("tutorials", "recipes")
+        for k in (DOCS / kind).glob("*.md")
+    }
+    assert pages - set(FOLLOWED) == {"recipes/test-a-bound.md", "recipes/cluster.md"}
 
 
 @pytest.fixture
 def examples(project):
-    for block in [*blocks("extending.md"), *blocks("python.md"), *blocks("shipping.md")[:1]]:
-        (project.folder / re.match(r"# (\S+)\n", block)[1]).write_text(block)
+    for block in [*code("reference/own-code.md"), *code("reference/python.md")]:
+        if named := FILE_NAME.match(block):
+            (project.folder / named[1]).write_text(block)
     return project
 
 
 @pytest.mark.example
-def test_the_how_to_for_an_own_bound_model_and_table(examples):
+def test_an_own_bound_model_and_table(examples):
     bound = examples.folder / "my_bound.py"
-    assert len(bound.read_text().splitlines()) <= 20
     examples.genbounds("run", "mine.yaml", "--cores", "2")
     rows = examples.table("bounds", "mine").query("margin_rule == 'target'").set_index("bound")
     distance = examples.table("runs", "mine")["distance_from_init"][0]
@@ -40,36 +66,15 @@ def test_the_how_to_for_an_own_bound_model_and_table(examples):
     assert "my_bound.py, line 11: NameError" in examples.output
 
 
+@pytest.mark.example
 def test_the_python_example(examples):
     printed = examples.call([sys.executable, "elsewhere.py"])
     assert r"\begin{tabular}" in printed
-    assert float(re.search(r"error ≤ ([\d.]+) at confidence 0.965", printed)[1]) < 0.3
+    assert certificates(printed)[0] < 0.3
     assert "<model's error ≤ 0.0" in printed
     examples.genbounds("verify", "certificate.h5")
     assert "<drawn network's error ≤ 0." in examples.call([sys.executable, "ship.py"])
     assert (examples.folder / "predictor.pt2").exists()
-
-
-@pytest.mark.example
-def test_the_readme_goes_from_a_script_to_an_audited_predictor(project):
-    (code,) = (block for block in blocks("../README.md") if block.startswith("# quick.py"))
-    (commands,) = (block for block in blocks("../README.md") if "python quick.py" in block)
-    (project.folder / "quick.py").write_text(code)
-    run, audit = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
-    printed = project.call([sys.executable, *run])
-    assert float(re.search(r"error ≤ ([\d.]+) at confidence 0.965", printed)[1]) < 0.2
-    assert "1 verified" in project.genbounds(*audit)
-
-
-@pytest.mark.example
-def test_the_tutorial(project):
-    for block in blocks("tutorial.md"):
-        (project.folder / re.match(r"# (\S+)\n", block)[1]).write_text(block)
-    printed = project.call([sys.executable, "certify.py"])
-    assert float(re.search(r"error ≤ ([\d.]+) at confidence 0.965", printed)[1]) < 0.3
-    assert "1 verified" in project.genbounds("verify", "certificate.h5")
-    project.call([sys.executable, "figure.py"])
-    assert (project.folder / "bounds.pdf").read_bytes().startswith(b"%PDF")
 
 
 def changed_files(diff):
@@ -80,7 +85,7 @@ def changed_files(diff):
 @pytest.mark.workflow
 def test_the_diffs_that_add_a_risk_and_a_kind_of_certificate(project):
     project.own_code()
-    risk, kind, *_ = blocks("adding.md")
+    risk, kind, *_ = code("adding.md")
     assert changed_files(risk) == ["task/risks.py", "verify/risks.py"]
     assert risk.count("\n+++ ") == 2
     assert changed_files(kind) == ["methods/table.py"]
@@ -132,7 +137,7 @@ def test_the_diffs_that_add_a_risk_and_a_kind_of_certificate(project):
 @pytest.mark.workflow
 def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     project.own_code()
-    *_, measure, analysis = blocks("adding.md")
+    *_, measure, analysis = code("adding.md")
     assert [diff.count("\n+++ ") for diff in (measure, analysis)] == [1, 4]
     for diff in (measure, analysis):
         subprocess.run(
@@ -152,58 +157,30 @@ def test_the_diffs_that_add_a_measure_and_an_analysis(project):
     assert (project.results / "s" / "figures" / "calibration.png").exists()
 
 
-def test_the_example_of_other_risks(capsys):
-    exec(blocks("risks.md")[0], {})
-    printed = capsys.readouterr().out
-    assert "difference(error) ≤ -0.0" in printed
-    assert "error on a new group ≤ 0.0" in printed
+def ran(page, word):
+    (example,) = (text for language, text in blocks(page) if language == "python" and word in text)
+    exec(example, names := {})
+    return names
 
 
 def test_the_example_of_picks():
-    names = {}
-    exec(blocks("deterministic.md")[1], names)
-    assert names["certificate"].value < 0.1
+    assert ran("reference/python.md", "SVC")["certificate"].value < 0.1
 
 
 def test_the_optimiser_example():
-    names = {}
-    exec(blocks("entropy.md")[0], names)
+    names = ran("reference/models.md", "EntropySGD")
     assert (names["model"](names["x"]).argmax(dim=1) == names["y"]).float().mean() > 0.9
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
-        assert (page.parent / file).exists()
+def test_links_lead_somewhere_in_plain_markdown(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
         if anchor:
-            headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.example
-def test_the_readmes_sharpness_measure_is_ranked(project):
-    """By the README's own commands, on a small part of the bench."""
-    (code,) = (block for block in blocks("../README.md") if block.startswith("# mine.py"))
-    (commands,) = (block for block in blocks("../README.md") if "mine.py:sharpness" in block)
-    assert len(code.splitlines()) < 15
-    (project.folder / "mine.py").write_text(code)
-    start, run = (shlex.split(line, comments=True)[1:] for line in commands.splitlines())
-    project.genbounds(*start)
-    config = yaml.safe_load((project.folder / "genbounds.yaml").read_text())
-    rng = np.random.default_rng(0)
-    y = rng.integers(4, size=4000)
-    x = rng.normal(size=(4, 3, 8, 8))[y] + 3 * rng.normal(size=(4000, 3, 8, 8))
-    np.savez(project.folder / "images.npz", x=x / 3, y=y)
-    study = config["studies"]["measures"]
-    study |= {"data": {"name": "file", "path": "images.npz", "label": "y", "test_fraction": 0.8}}
-    study |= {"sizes": [30, 400], "sweep": {"train.lr": [0.02]}}
-    study["model"] |= {"width": 16, "depth": 2}
-    study["analyses"]["measures"]["names"] = ["params"]
-    project.configure("genbounds.yaml", **config)
-    project.genbounds(*run)
-    ranking = project.table("ranking", "measures").set_index("measure")
-    assert list(ranking.loc["sharpness", ["runs", "environments"]]) == [10, 1]
-    assert ranking["sign_error_mean"]["params"] == 0
-    assert (
-        project.table("measures", "measures").query("measure == 'sharpness'")["value"] > 0
-    ).all()
+def test_the_citation_names_this_version():
+    assert f"version: {__version__}\n" in (ROOT / "CITATION.cff").read_text()

@@ -181,7 +181,8 @@ def test_a_file_goes_through_its_front_end_and_training_without_being_held(shrin
 def test_a_study_on_data_that_does_not_fit(project):
     project.own_code()
     project.edit_code("src/genbounds/core/lazy.py", "BLOCK = 2**22", "BLOCK = 512")
-    project.edit_code("src/genbounds/core/lazy.py", "= 500_000_000", "= 1200")
+    project.edit_code("src/genbounds/core/lazy.py", "= 500_000_000", "= 5000")
+    project.edit_code("src/genbounds/measures/complexity/subject.py", "= 2**18", "= 256")
     saved(project.folder, "npy")
     analyses = {"hold_out": {}, "margin_bounds": {}, "pac_bayes": {"epochs": 1, "mc_draws": 20}}
     data = {"name": "file", "path": "x.npy", "label": "y.npy", "divisor": 255}

@@ -21,7 +21,8 @@ from genbounds.store.layout import (
 )
 
 app = typer.Typer(
-    help="Does this generalization bound explain why my network generalizes?",
+    help="Train networks, and evaluate generalization bounds and certificates on them. Start with "
+    "`genbounds init`, which writes a config, and then `genbounds run genbounds.yaml`.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -29,15 +30,18 @@ app = typer.Typer(
 )
 
 ConfigArgument = Annotated[
-    Path | None, typer.Argument(help="A config file. Without one, the default config.")
+    Path | None, typer.Argument(help="A config file. Without one, the default studies are taken.")
 ]
 StudyOption = Annotated[
-    list[str] | None, typer.Option("--study", metavar="NAME", help="Only this study. Repeatable.")
+    list[str] | None,
+    typer.Option("--study", metavar="NAME", help="Take only this study. It may be repeated."),
 ]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="KEY=VALUE", help="Change a setting, as train.lr=0.1. Repeatable."
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a setting in every study, as train.lr=0.1. It may be repeated.",
     ),
 ]
 PLAIN_FLAG = re.compile(r"-[a-zA-Z]*n[a-zA-Z]*|--(dry-?run|logger.*|debug.*|list.*|lint|touch)")
@@ -87,9 +91,12 @@ def split_config(arguments: list[str]) -> tuple[Path | None, list[str]]:
 )
 def run(
     context: typer.Context,
-    cores: Annotated[str | None, typer.Option(help="A number, or all (the default).")] = None,
+    cores: Annotated[
+        str | None, typer.Option(help="How many cores to use. By default, all.")
+    ] = None,
     profile: Annotated[
-        str | None, typer.Option(help="A Snakemake profile; slurm is the shipped one.")
+        str | None,
+        typer.Option(help="Submit to a cluster: slurm, or the folder of a Snakemake profile."),
     ] = None,
     study: StudyOption = None,
     settings: SetOption = None,
@@ -97,7 +104,8 @@ def run(
         bool, typer.Option("--verbose", help="Show Snakemake's own output, and every job's.")
     ] = False,
 ) -> None:
-    """Run the workflow in this folder. Other flags, such as --dry-run, go to Snakemake."""
+    """Run a config's studies, and print their findings. Results that are cached are reused. Other
+    flags, such as --dry-run, go to Snakemake."""
     config, flags = split_config(context.args)
     _mention_own_config(config, "run")
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile")]
@@ -123,8 +131,10 @@ def run(
 
 @app.command()
 def init(
-    path: Annotated[Path, typer.Argument(help="Where to write it.")] = OWN_CONFIG,
-    like: Annotated[str, typer.Option(help="The shipped config to start from.")] = "starter",
+    path: Annotated[Path, typer.Argument(help="The config file to write.")] = OWN_CONFIG,
+    like: Annotated[
+        str, typer.Option(help="The name of a shipped config to copy, such as blog.")
+    ] = "starter",
 ) -> None:
     """Write a commented config to start from."""
     from genbounds.core.atomic import write_bytes
@@ -181,14 +191,19 @@ def verify(
             help="A config, a results folder, a study's folder, a posterior or a saved certificate."
         ),
     ] = Path("results"),
-    draws: Annotated[int, typer.Option(min=1, help="Fresh draws for each row.")] = 200_000,
+    draws: Annotated[
+        int,
+        typer.Option(
+            min=1, help="How many fresh networks to draw for each stochastic certificate."
+        ),
+    ] = 200_000,
     data: Annotated[
         Path | None,
         typer.Option(help="For a certificate without its examples, an .npz file with x and y."),
     ] = None,
 ) -> None:
-    """Derive certificates again, with fresh draws and other code. Exits with 1 on a mismatch or
-    stale results, and with 2 unless every certificate was audited."""
+    """Check certificates with a second implementation. It exits with 1 on a mismatch or stale
+    results, and with 2 if a certificate could not be checked in full."""
     from genbounds.pipeline.audit import verdicts_on_config, verdicts_on_results
     from genbounds.verify.audit import summary
 
@@ -215,7 +230,8 @@ def export(
         int | None,
         typer.Option(
             min=1,
-            help="This row of certificates.csv, counted from 1. It pays for no further choice.",
+            help="Take this row of certificates.csv, counted from 1. Its bound holds only if you "
+            "did not choose the row by its value.",
         ),
     ] = None,
     examples: Annotated[
@@ -223,7 +239,8 @@ def export(
         typer.Option(help="Leave the examples out of the file, and write them to this .npz file."),
     ] = None,
 ) -> None:
-    """Write a study's smallest certificate with its predictor, for `verify` and genbounds.load."""
+    """Write a study's smallest certificate and its predictor to one file. `genbounds verify` checks
+    that file, and genbounds.load opens it in Python."""
     from genbounds.core.rounding import rounded
     from genbounds.shipping.export import export as write
 

@@ -1,7 +1,7 @@
 """The inverse of the binary KL, against mpmath.
 
 "Fault n" marks the guard against a known way to get a certificate wrong;
-docs/certificates.md lists them.
+docs/development.md lists them.
 """
 
 import math

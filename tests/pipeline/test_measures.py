@@ -99,7 +99,8 @@ def test_a_sweep_is_ranked_as_a_whole_and_an_own_measure_trains_nothing(project)
         "measure"
     )
     ranking = project.table("ranking").set_index("measure")
-    assert set(ranking.index) == {*names, "path_norm", "path_norm (measure)"}
+    further = {"path_norm", "path_norm (measure)", "1/√m (baseline)", "negative_loss/√m"}
+    assert set(ranking.index) == {*names, *further}
     pd.testing.assert_frame_equal(
         ranking.loc[names, list(SCORES)], expected.loc[names, list(SCORES)]
     )

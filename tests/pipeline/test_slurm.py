@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from manual import follow
 from slurm_cluster import ForeignCluster, cluster, slurm
 from support import ROOT, Project, kill_group, tiny, wait_until
 
@@ -169,3 +170,11 @@ def test_each_failure_ends_with_slurms_own_reason(tmp_path):
         log = (tmp_path / reason / "run.log").read_text()
         assert reason in "".join(log.splitlines()[-5:]), log[-3000:]
         assert "as when memory runs out" not in log
+
+
+@pytest.mark.slurm
+def test_a_reader_can_follow_the_recipe(project):
+    with tempfile.TemporaryDirectory() as folder, cluster(Path(folder)):
+        follow("recipes/cluster.md", project.folder)
+        assert "COMPLETED" in slurm("squeue", "-h", "--states=all", "-o", "%T")
+    assert list(project.table("runs", "spheres")["m"]) == [256, 512]

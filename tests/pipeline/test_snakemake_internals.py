@@ -66,6 +66,8 @@ def test_the_command_line_of_a_dry_run_for_a_cluster_is_known(project):
         "config_flags": {"bb": 2},
         "config": {"a": 1, "bb": 2},
         "partition": "main",
+        "account": "None",
+        "by_rule": {},
     }
 
 

@@ -1,14 +1,13 @@
 """Studies that put a bound on trial, with the user's own distribution and mirror."""
 
-import shutil
-
 import pytest
 import yaml
+from manual import code, follow
 from support import ROOT, plan_of, tiny
 
 from genbounds.pipeline.settings.messages import ConfigError
 
-EXAMPLE = ROOT / "examples" / "trial"
+PAGE = "recipes/test-a-bound.md"
 MINE = """
 import numpy as np
 
@@ -46,17 +45,17 @@ def mine(project, monkeypatch):
 
 @pytest.mark.example
 def test_the_how_to_refutes_a_false_bound_and_follows_an_edit(project):
-    files = [shutil.copy(EXAMPLE / name, project.folder) for name in ("mine.py", "study.yaml")]
-    text = [(EXAMPLE / name).read_text() for name in ("mine.py", "study.yaml")]
+    text = code(PAGE)[:2]
     assert sum(bool(line.strip()) for part in text for line in part.splitlines()) < 30
-    assert all(part in (ROOT / "docs" / "test-a-bound.md").read_text() for part in text)
-    printed = project.genbounds("run", files[1], "--cores", "2")
+    printed = follow(PAGE, project.folder)
     assert printed.split("\ntrial\n")[1].strip().startswith("hopeful is refuted")
+    assert project.table("against", "widths")["at"].max() == 100
+    assert "sharpness/√m" in set(project.table("ranking", "ranked")["measure"])
     rows = project.table("validity", "trial").set_index("bound")
     assert list(rows["refuted"]) == [True, False]
     assert list(rows["kind"]) == ["own", "guarantee"]
     assert project.table("s_prime", "trial")["note"].isna().all()
-    page = (project.results / "index.html").read_text()
+    page = (project.results / "trial" / "index.html").read_text()
     assert page.index("hopeful is refuted") < page.index("training examples, the test error")
     assert "S′ floor" in page
     assert "hopeful falls" not in page

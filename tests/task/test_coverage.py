@@ -194,7 +194,7 @@ def risk_for(name, unit):
 
 
 def is_covered(kind, name, unit):
-    """This is the table in docs/risks.md."""
+    """This is the table in docs/reference/risks.md."""
     if name in ("precision", "f1"):
         return kind is HoldOut and unit == "example"
     by_class = name in ("class_error", "balanced_error")

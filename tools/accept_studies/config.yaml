@@ -27,6 +27,9 @@ studies:
         model: {name: net.py:normalised}
         train: {optimizer: net.py:rmsprop, lr: 0.01, schedule: step, stop: {epochs: 2}}
         analyses: {s_prime: {}, pac_bayes: {epochs: 2, mc_draws: 200}}
+      output-bias: {model.bias: output, train.output_bias_lr: 0.5}
+      own-distribution:
+        data: {name: net.py:draw, test_size: 64, label_noise: 0.1, clean_test: true}
       sgld: {train.optimizer: sgld, train.decay: 0.1}
       entropy_sgd: {train.optimizer: entropy_sgd}
       entropy_sgld:

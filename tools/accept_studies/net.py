@@ -1,3 +1,6 @@
+from typing import Any
+
+from numpy.random import Generator
 from torch import nn, optim
 
 
@@ -16,3 +19,8 @@ def linear(inputs: int, outputs: int) -> nn.Module:
 
 def rmsprop(parameters: list[nn.Parameter], lr: float) -> optim.Optimizer:
     return optim.RMSprop(parameters, lr)
+
+
+def draw(count: int, rng: Generator) -> tuple[Any, Any]:
+    y = rng.integers(2, size=count)
+    return rng.normal(size=(count, 3)) + y[:, None], y

@@ -48,7 +48,7 @@ class PublicImages(Pooled):
 
     name: PublicName
     binary: bool = False
-    """Classes 0 to 4 against 5 to 9, in place of all ten."""
+    """Whether to merge the classes 0 to 4 and 5 to 9 into two."""
 
     has_fixed_test_set: ClassVar[bool] = True
 
@@ -73,9 +73,9 @@ class DeformedMnist(Source):
 
     name: Literal["deformed-mnist"] = "deformed-mnist"
     binary: bool = False
-    """Classes 0 to 4 against 5 to 9, in place of all ten."""
+    """Whether to merge the classes 0 to 4 and 5 to 9 into two."""
     seed: Seed = 0
-    """Of the deformations."""
+    """The seed of the deformations."""
 
     def load(self, test_size: int | None, downloaded: Dataset | None) -> Dataset:
         plain = PublicImages(name="mnist", binary=self.binary).load(test_size, downloaded)

@@ -58,7 +58,7 @@ class Hyperspheres(Symmetric):
     dim: Annotated[Count, Field(ge=2)] = 100
     """The input dimension."""
     radii: tuple[Positive, Positive] = (1.0, 1.2)
-    """Of the inner sphere (class 0) and the outer one (class 1)."""
+    """The radii of the inner sphere (class 0) and the outer one (class 1)."""
 
     @field_validator("radii")
     @classmethod

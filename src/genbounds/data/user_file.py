@@ -28,9 +28,9 @@ class UserFile(Pooled):
 
     name: Literal["file"] = "file"
     path: str
-    """Relative to the working folder or, failing that, to the config."""
+    """The file's path, relative to the working folder or, failing that, to the config."""
     format: Format | None = None
-    """By default the one that the suffix names. `csv` is any delimited text."""
+    """The file's format, which by default follows from its suffix. `csv` is any delimited text."""
     label: str | None = None
     """The column or array that holds the labels. A column is named, or counted from 0, and -1 is
     the last. Beside an `.npy` file it may name another. ARFF takes the last column, and LIBSVM,
@@ -44,19 +44,20 @@ class UserFile(Pooled):
     """`bytes`, or a folder or a name on Hugging Face. By default that of a `transformers` model,
     and otherwise bytes."""
     context: Annotated[Count, Field(ge=2)] = CONTEXT
-    """A model gets so many tokens: the first of a text, or for a language model each part of it."""
+    """The most tokens that a model gets at once. A classifier gets a text's first ones, and a
+    language model gets the text in parts of this length."""
     groups: str | None = None
     """The column or array with each row's group, such as its patient. The groups are then the
     independent draws: sizes count them, and splits keep them whole."""
     header: bool | None = None
     """`false` if no row of a text table names its columns."""
     delimiter: Literal["comma", "semicolon", "tab", "bar", "space", "first_space"] | None = None
-    """Needed only if the first rows leave it open. With `first_space`, each line has a word in
-    column 0 and a text in column 1."""
+    """The character between cells, which is needed only if the first rows leave it open. With
+    `first_space`, each line has a word in column 0 and a text in column 1."""
     quotes: bool | None = None
     """`false` if quotation marks are plain text, and `true` if they enclose cells."""
     skip: Annotated[int, Field(ge=0, le=10_000)] = 0
-    """So many lines stand above the table."""
+    """The number of lines above the table."""
     sheet: str | None = None
     """The sheet of a workbook that has several."""
     features: Annotated[list[str], Field(min_length=1)] | None = None
@@ -72,13 +73,14 @@ class UserFile(Pooled):
     """For a column, the words that each get a feature. With `[]`, or a list of columns, all that
     occur. Needed only if numbers are among them, or if the file may lack some."""
     missing: Literal["refuse", "drop"] = "refuse"
-    """For a row with a missing number or label. `drop` takes rows that miss a word too."""
+    """What to do with a row that lacks a number or its label. `drop` also removes rows that lack a
+    word."""
     divisor: Positive | dict[str, Positive] = 1.0
     """Inputs are divided by this, as by 255 for bytes, or each named column by its own. It must
     not be a statistic of the data."""
     standardise: Annotated[Count, Field(ge=2)] | None = None
-    """So many training examples are set aside, and used only for each feature's mean and standard
-    deviation. This also undoes a scaling that was taken from the whole file."""
+    """The number of training examples that are set aside, and used only for each feature's mean and
+    standard deviation. This also undoes a scaling that was taken from the whole file."""
     decimal: Literal[".", ","] | None = None
     """A table's decimal mark. Needed only if its numbers leave that open."""
     test_fraction: OpenShare = 0.2
@@ -86,11 +88,13 @@ class UserFile(Pooled):
     test_path: str | None = None
     """A file that holds the test set."""
     test_label: str | None = None
-    """The test set's classes, if they have another name, as in a file that holds both sets."""
+    """The column or array with the test set's labels, if it has another name, as in a file that
+    holds both sets."""
     test_features: Annotated[list[str], Field(min_length=1)] | None = None
-    """The same for its inputs."""
+    """The columns or the array with the test set's inputs, if they have another name."""
     shape: Annotated[list[Count], Field(min_length=1)] | None = None
-    """Of one input, as `[3, 32, 32]`, for flat rows. Image files are resized to it."""
+    """The shape of one input, as `[3, 32, 32]`, where the file has flat rows. Image files are
+    resized to it."""
     channels_last: Planned[int | None] = None
     """The number of channels, if images have them last. They then move to the front."""
     targets: Planned[tuple[float, float] | None] = None

@@ -118,7 +118,7 @@ class OneMinusPrecision(OfOneClass):
 
 
 class OneMinusF1(OneMinusPrecision):
-    """One less the F1 score of this class. Only a hold-out set certifies it."""
+    """One minus the F1 score of this class. Only a hold-out set certifies it."""
 
     name: Literal["one_minus_f1"] = "one_minus_f1"  # type: ignore[assignment]
     complement = "F1"

@@ -57,7 +57,7 @@ class TopK(Risk):
     positional = ("k",)
 
     k: Count = 5
-    """It must be below the number of classes."""
+    """The number of best classes that count, which must be below the number of classes."""
 
     def __call__(self, outputs: Array, y: Array) -> Array:
         true = np.take_along_axis(outputs, y[:, None], axis=1)

@@ -57,9 +57,9 @@ class FilterBank(Named):
     brightness: Share = 0.0
     """The weight of a blurred copy of the image, beside 1 for each group of maps."""
     kernel_features: Annotated[int, Field(ge=0, multiple_of=2)] = 0
-    """If not 0, this many fixed random waves of the features take their place."""
+    """If this is not 0, the features are replaced by this many random Fourier features."""
     bandwidth: Positive = 1.0
-    """Of the Gaussian kernel that those waves stand for."""
+    """The bandwidth of the Gaussian kernel that those random features approximate."""
     colours: Planned[int] = 1
     """The number of colour planes, each of which gets its own features."""
 

@@ -43,7 +43,7 @@ class Pretrained(Named):
     model: Annotated[str, Field(min_length=1)]
     """A folder or else a name on Hugging Face, with weights as safetensors."""
     revision: str | None = None
-    """A branch, tag or commit there."""
+    """A branch, tag or commit of that model on Hugging Face."""
     size: Annotated[Count, Field(ge=16, le=1024)] = 224
     """Images are resized to this many pixels a side."""
     token: Token | None = None

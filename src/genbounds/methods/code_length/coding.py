@@ -1,5 +1,5 @@
-"""An arithmetic code for a point of the subspace, in exact integers. docs/deterministic.md has the
-format. The bytes name an interval inside the message's own, so the code is prefix-free."""
+"""An arithmetic code for a point of the subspace, in exact integers. docs/reference/outputs.md has
+the format. The bytes name an interval inside the message's own, so the code is prefix-free."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -43,15 +43,16 @@ class CodeLength(Rigorous):
     epochs: Count = 10
     """The number of epochs of the search, which starts at the initial weights."""
     batch_size: Count = 125
-    """It is lowered for a small sample."""
+    """The batch size of the search. It is lowered for a small sample."""
     lr: Positive = 0.3
     """Adam's rate, in units of the initial weights. It warms up, then falls linearly to zero."""
     precision: Literal["float32", "bfloat16"] = "float32"
     """With `bfloat16`, the search is faster on a processor that has instructions for it. The
     network that it finds is scored in full precision."""
     subsample: Count | None = None
-    """For a language model, score only so many random rows. They get a tenth of `delta`, and each
-    try of other settings must then be counted in `candidates` or `grid`."""
+    """For a language model, the number of random rows to score in place of all. That estimate takes
+    a tenth of `delta`, and each try of other settings must then be counted in `candidates` or
+    `grid`."""
 
     def require(self, facts: ModelFacts | None, n: int, risk: Risk, is_grouped: bool) -> None:
         super().require(facts, n, risk, is_grouped)

@@ -52,7 +52,7 @@ def disagreement(
         train_data: The inputs that ``model`` was trained on, if they are not the surrogate's.
 
     Returns:
-        A bound about ``model`` itself. Its confidence is 1 less ``delta`` and the surrogate's δ.
+        A bound about ``model`` itself. Its confidence is 1 minus ``delta`` and the surrogate's δ.
 
     Raises:
         NotCovered: If the model is random or mixes inputs, or a predictor has seen the inputs.

@@ -107,6 +107,7 @@ def prediction_bound(
     Args:
         predictions: For each example a class, a row of scores, or the probabilities or the target
             that ``risk`` takes. Arrays, lists and pandas objects will do, and classes may be words.
+        y: The true labels, as numbers or words, or the real targets.
         against: Another model's predictions for the same rows. The bound is then on the first
             model's risk less this one's, and a value below 0 certifies a gain.
         classes: All classes, in the order of any scores. By default those are 0, 1, and so on, or a

@@ -99,6 +99,7 @@ def stochastic(method: "PacBayes", fit: Posterior, scores: Scores, units: Units)
     found = Bound(
         about=STOCHASTIC[theorem], prior=fit.prior_name, delta=method.delta, terms=terms | drawn
     )
+    found = replace(found, sharing=method.mc_batch)
     tested = scores.test_means or [scores.test_error] * len(counts)
     return bounds_from(found, units, upper, observed, empirical, tested)
 

@@ -57,21 +57,26 @@ class PacBayes(Rigorous):
     """`stochastic` draws new weights for each prediction. `deterministic` is one drawn network,
     which needs no Monte Carlo, and so spends `delta_mc` on the theorem too."""
     networks: Count = 128
-    """The deterministic network is the best of so many draws, and pays for that choice."""
+    """The deterministic network is the best of this many draws. Its bound allows for that
+    choice."""
     delta: OpenShare = 0.025
     """The failure probability of the PAC-Bayes theorem."""
     delta_mc: OpenShare = 0.01
-    """The failure probability of the Monte Carlo estimate. The confidence is 1 less both."""
+    """The failure probability of the Monte Carlo estimate. The confidence is 1 − `delta` −
+    `delta_mc`."""
     theorem: Annotated[list[Theorem], Field(min_length=1), Distinct] = Field(["maurer"])
-    """`maurer`, `dziugaite_roy`, `mcallester` or `catoni`. A list pays for its best one."""
+    """The form of the theorem: `maurer`, `dziugaite_roy`, `mcallester` or `catoni`. Given a list,
+    the best is taken, and δ is divided among them."""
     shared_variance: bool = False
     """Always use one prior variance for all weights. Otherwise each array gets its own, unless a
     short trial shows that those cost more than they gain."""
     axes: Literal["weights", "principal", "every_layer"] = "weights"
-    """The posterior's variances lie along these. The principal axes of the inputs are far tighter
-    where those are correlated: `principal` for the first layer, `every_layer` for all."""
+    """The directions along which the posterior has its variances. Where the inputs are correlated,
+    their principal axes give a far smaller bound: `principal` uses them in the first layer, and
+    `every_layer` in all."""
     objective: Objective = "kl"
-    """The kl-inverted bound; Dziugaite and Roy's loss + √(B/2), by RMSprop; or loss + KL/tau."""
+    """What the posterior's fit minimises. `kl` is the bound itself, `sqrt` is Dziugaite and Roy's
+    looser form of it, and `linear` is the loss plus KL/`tau`."""
     surrogate: Literal["zero_one", "log"] | None = None
     """The loss in the objective. By default it is `zero_one` for `kl`, and otherwise `log`."""
     tau: Positive | None = None
@@ -79,16 +84,19 @@ class PacBayes(Rigorous):
     epochs: Count = 40
     """The number of epochs of the posterior's optimisation."""
     batch_size: Count | None = None
-    """By default 250, or 16 for a language model, or less if that gives under 32 steps an epoch."""
+    """The batch size of the posterior's fit. By default it is 250, or 16 for a language model, or
+    less if that gives under 32 steps an epoch."""
     lr: Positive = 0.1
     """The learning rate, in units of the prior's standard deviation. It warms up, then falls."""
     monte_carlo: Sampling = "per_example"
     """Draw a new network for each example in each pass, or one for each pass."""
     mc_draws: Count | None = None
-    """At least this many networks are drawn. By default 500,000 for a ReLU chain, 16,000 for any
-    other module, 2,000 for a language model, or 1,000 whole networks."""
+    """At least this many networks are drawn to estimate the training error. The default is 500,000
+    for plain layers with ReLUs between them, 16,000 for any other module, 2,000 for a language
+    model, or 1,000 with `whole_network`."""
     mc_batch: Count = MC_BATCH
-    """For a module that is no ReLU chain, this many examples share a draw."""
+    """This many examples share a draw, unless the module has only plain layers with ReLUs between
+    them."""
 
     @field_validator("theorem", mode="before")
     @classmethod

@@ -1,7 +1,7 @@
 """Draw networks from a posterior, and keep the one whose disintegrated bound is smallest.
 
 The noise comes from a hash of the posterior. So no fit can have seen it, and an audit can draw the
-same network again. docs/certificates.md has the format.
+same network again. docs/reference/outputs.md has the format.
 """
 
 import hashlib

@@ -32,17 +32,17 @@ class PickToLearn(Rigorous):
     about = (PICKED,)
 
     order: Literal["worst", "nearest", "random"] = "worst"
-    """Bad examples are picked by the lowest margin, by the highest, or by lot. With noisy labels,
-    use `nearest`."""
+    """Which misclassified examples are picked first: those with the lowest margin, those with the
+    highest, or random ones. With noisy labels, use `nearest`."""
     margin: Annotated[float, Field(ge=0)] = 0.0
-    """An example is bad, and may be picked, unless its margin is above this. With groups or a
-    risk that no margin decides, the margin is a random threshold less the loss."""
+    """An example may be picked unless its margin is above this. With groups, or a risk that no
+    margin decides, the margin is a random threshold minus the loss."""
     first: Count = 5
     """This many examples of each class are picked to begin with."""
     growth: Positive = 0.02
     """Each round adds this share of the picks so far, and at least one."""
     max_picks: Count = 4000
-    """The rounds end here, or when no example is bad."""
+    """The rounds end at this many picks, or when no example is left to pick."""
     stops: Annotated[list[Count], Distinct] = Field([])
     """The numbers of picks at which to consider stopping, in place of `max_picks`. By default
     every round is considered. Either way the choice is paid for."""

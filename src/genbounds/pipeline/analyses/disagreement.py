@@ -20,8 +20,8 @@ class Disagreement(method.Disagreement, Certifying):
     __doc__ = method.Disagreement.__doc__
 
     surrogate: Literal["pick_to_learn", "code_length"] = "pick_to_learn"
-    """The analysis that gives it. If the study has none, it runs with `delta: 0.025`. It must pay
-    for at least as many `candidates`."""
+    """The analysis that gives the certified predictor with which the network is compared. If the
+    study lacks it, it runs with `delta: 0.025`. It must count at least as many `candidates`."""
 
     def jobs(self, run: Run) -> list[Job]:
         self.require_of(run, run.facts, run.size.test_size)

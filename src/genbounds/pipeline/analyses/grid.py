@@ -37,8 +37,9 @@ SELECTORS = {
 
 class OnGrid(Certifying, Rigorous):
     grid: Grid = Field(default={})
-    """The values that you allow yourself to try, by dotted name. Each row pays for all their
-    combinations and for the study's other runs, and a run that is off the grid is refused."""
+    """The values that you allow yourself to try, named as in `train.lr` and declared beforehand. δ
+    is divided among all their combinations and the study's other runs, and a run that is off the
+    grid is refused."""
 
     def choices(self, run: Run) -> dict[str, int]:
         """Return the claim's number of candidates, with the grid paid for."""

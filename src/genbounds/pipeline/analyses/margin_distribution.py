@@ -25,7 +25,8 @@ def _findings(variant: VariantTables) -> Iterator[str]:
 
 
 class MarginDistribution(Analysis):
-    """Margin histograms and pseudo-overfitting, in `margin_histograms.csv`."""
+    """Histograms of the margins on the training and the test set, in `margin_histograms.csv`. They
+    show whether a network treats the two differently although their errors are alike."""
 
     key = "margin_distribution"
     streams = True

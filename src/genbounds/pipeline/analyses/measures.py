@@ -133,9 +133,9 @@ class Measures(MeasureOptions, FollowsTraining):
     figures = (RANKING_FIGURE, OVER_TIME_FIGURE)
 
     names: Annotated[list[str], Distinct] | None = None
-    """The [built-in measures](measures.md) to evaluate. By default all."""
+    """The [built-in measures](measures.md) to evaluate. By default all are evaluated."""
     own: Annotated[list[str], Distinct] = Field([])
-    """Your own, each as `file.py:name`."""
+    """Your own measures, each as `file.py:name`."""
 
     @field_validator("names", "own", mode="before")
     @classmethod

@@ -51,7 +51,8 @@ class PacBayes(method.PacBayes, OnGrid):
     prior_fraction: OpenShare = 0.5
     """The part of the sample that a `split` prior is trained on."""
     prior_epochs: Count | None = None
-    """A `split` prior trains for so many epochs. By default it stops as `train` says."""
+    """The number of epochs for which a `split` prior trains. By default it stops as `train`
+    says."""
 
     @field_validator("loss", mode="before")
     @classmethod

@@ -63,7 +63,7 @@ def _about_surrogate(rows: "DataFrame") -> Iterator[str]:
         yield (
             f"The rotated surrogate has the same risk. It errs on {last.surrogate_train_error:.3f} "
             f"of the training set, {last.surrogate_s_prime_error:.3f} of S′ and "
-            f"{last.surrogate_test_error:.3f} of the test set, so for it S′ is "
+            f"{last.surrogate_test_error:.3f} of the test set. For the surrogate, S′ is "
             f"{'harder too' if is_harder else 'not clearly harder'}."
         )
 
@@ -165,7 +165,9 @@ SLICES = _figure("slices", "The decision boundary", position=100, main=True)
 
 
 class SPrime(Analysis):
-    """The error on S′, in `s_prime.csv`. With `pac_bayes`, the stochastic network is scored too."""
+    """The error on S′, a mirror image of the training set that has the same distribution, in
+    `s_prime.csv`. A high error there rules out every small uniform-convergence bound. With
+    `pac_bayes`, the stochastic network is scored too."""
 
     key = "s_prime"
     tables = (TABLE,)

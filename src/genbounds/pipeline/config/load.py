@@ -21,7 +21,7 @@ STUDY_NAME = re.compile(r"\w([\w .+=,-]{0,78}\w)?")
 
 
 class Config(Options):
-    """A genbounds config."""
+    """These keys stand at the top of a config."""
 
     studies: dict[str, Study] = Field({})
     """The studies, by name. Without this key, those of the default config run."""

@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
 
@@ -24,12 +26,15 @@ from genbounds.pipeline.settings.train import OPTIMIZERS, OwnOptimizer, Stop, Tr
 from genbounds.store.layout import workflow_root
 from genbounds.task.risks import RISKS, Bounded, Risk
 
-HEADING = """# Config reference
+HEADING = """# Config keys
 
 <!-- Generated from src/genbounds/pipeline by `make docs`. -->
 
-Every key, with its default. [Writing a config](config.md) explains sweeps, limits and caching.
+This page lists every key with its default. [Configs and commands](config.md) explains sweeps,
+limits and caching. [What a certificate claims](../explanations/certificates.md) defines δ, the
+prior and the posterior.
 """
+SHARED = {"label_noise", "clean_test", "weights", "state", "pretrained", "candidates", "grid"}
 
 
 class _Described(GenerateJsonSchema):
@@ -73,8 +78,8 @@ def _default(field: FieldInfo) -> str:
 
 def _meaning(field: FieldInfo, text: str) -> str:
     choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-    listed = f"One of {', '.join(f'`{choice}`' for choice in choices)}. " if choices else ""
-    return listed + " ".join(text.split())
+    listed = f" It is one of {', '.join(f'`{k}`' for k in choices)}." if choices[1:] else ""
+    return " ".join(text.split()) + listed
 
 
 def _listed_above(model: type[Settings], name: str) -> bool:
@@ -89,20 +94,31 @@ def _listed_above(model: type[Settings], name: str) -> bool:
 
 
 def reference() -> str:
-    parts = [HEADING]
+    """A key that several sections share is described once, and the others point to it."""
+    parts, first_under = [HEADING], dict[str, str]()
     for title, model in _sections():
-        meanings = meanings_of(model)
-        rows = [
-            f"| `{name}` | {_default(field)} | {_meaning(field, meanings[name])} |\n"
-            for name, field in model.model_fields.items()
-            if meanings[name] and not field.exclude and not _listed_above(model, name)
-        ]
+        meanings, rows, shared = meanings_of(model), [], defaultdict[str, list[str]](list)
+        for name, field in model.model_fields.items():
+            if meanings[name] and not field.exclude and not _listed_above(model, name):
+                row = f"| `{name}` | {_default(field)} | {_meaning(field, meanings[name])} |\n"
+                if name in SHARED and (home := first_under.setdefault(row, title)) != title:
+                    shared[home].append(f"`{name}`")
+                else:
+                    rows.append(row)
+        also = "".join(
+            f" It takes {', '.join(names)} as [{home}](#{_anchor(home)}) does."
+            for home, names in shared.items()
+        )
         table = "\n| Key | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
-        parts.append(f"## {title}\n\n{inspect.getdoc(model)}\n{table}")
+        parts.append(f"## {title}\n\n{inspect.getdoc(model)}{also}\n{table}")
     return "\n".join(parts)
 
 
-GENERATED = {"config/schema.json": schema, "docs/config-reference.md": reference}
+def _anchor(title: str) -> str:
+    return re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+
+
+GENERATED = {"config/schema.json": schema, "docs/reference/keys.md": reference}
 
 if __name__ == "__main__":
     for file, make in GENERATED.items():

@@ -26,9 +26,10 @@ class Study(Experiment):
     """One network is trained for each size, seed, case and combination of swept values."""
 
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
-    """Values for any setting of data, model, train or analyses, by dotted name: a full grid."""
+    """Lists of values for any settings, named as in `train.lr`. Every combination is run."""
     cases: dict[str, dict[str, Any]] = Field({})
-    """Named sets of such settings, for variants that are no grid. They fill the column `case`."""
+    """Named combinations of settings, for variants that do not form a grid. Their names fill the
+    column `case`."""
     analyses: Analyses = Field(default_factory=Analyses)
     """What to evaluate on the trained networks. `{}` takes an analysis's defaults."""
 

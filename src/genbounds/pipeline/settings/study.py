@@ -48,15 +48,17 @@ class Experiment(Settings):
     """A study without its sweep and its analyses."""
 
     description: str = ""
-    """Plain text for the page."""
+    """This plain text is shown on the study's page."""
     data: Data
-    """A data set, by `name`."""
+    """The data set, as `{name: mnist, ...}`. The sections on `data` list the names and their
+    keys."""
     model: Model
-    """A model, by `name`."""
+    """The model, as `{name: mlp, ...}`. The sections on `model` list the names and their keys."""
     risk: AnyRisk = ERROR
-    """What the certificates bound, by `name`. A risk with a range of targets makes a regression."""
+    """The mean loss that certificates bound, by default the error. A risk with a range of targets
+    makes the study a regression."""
     train: Train = Field(Sgd(), validate_default=True)
-    """See below."""
+    """How the networks are trained, by the keys under `train`."""
     sizes: Annotated[list[Size], Field(min_length=1), Distinct] = Field([])
     """The training-set sizes m, which a study that trains must give. `all` takes every example.
     With `data.groups` they count groups."""
@@ -190,7 +192,7 @@ class Experiment(Settings):
 
 
 class FigureOptions(Settings):
-    """How all figures look."""
+    """These keys set how all figures look."""
 
     style: str | None = None
     """A Matplotlib style file, or the name of a style that Matplotlib has."""
@@ -214,7 +216,7 @@ class Options(Settings):
     """A long job saves its state at the first end of an epoch after this long."""
 
     figures: FigureOptions = FigureOptions()
-    """See below."""
+    """How figures look, by the keys under `figures`."""
 
     @field_validator("results_dir")
     @classmethod

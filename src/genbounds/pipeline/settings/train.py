@@ -62,9 +62,11 @@ class TrainSettings(Settings):
     shuffle: bool = False
     """Whether each epoch takes the examples in a new order."""
     stop: Stop = Stop(epochs=20)
-    """See below. An epoch is one pass over the data, inner steps included."""
+    """When to stop, by the keys under `train.stop`. An epoch is one pass over the data, inner steps
+    included."""
     max_epochs: Count | None = None
-    """Give up here and mark the run. By default 1,000, or `stop.epochs`."""
+    """A run that has not converged after this many epochs stops, and is marked. By default it is
+    1,000, or `stop.epochs`."""
     snapshots: Annotated[list[Count], Distinct] = Field(default=[])
     """The epochs after which the weights are saved as well."""
     precision: Literal["float32", "tf32", "bfloat16"] = "float32"
@@ -206,7 +208,7 @@ class Sgld(Langevin):
     lr: Positive = 0.1
     """Step t has the rate η = lr·t^(−decay)."""
     decay: NotNegative = 0.0
-    """See `lr`."""
+    """The exponent by which `lr` falls over the steps."""
     thermal_noise: NotNegative = 1e-3
     """Each step adds noise of the standard deviation √η times this."""
 
@@ -254,11 +256,11 @@ class EntropySgld(LocalEntropy):
     lr: Positive = 1.0
     """Outer step t has the rate lr·t^(−decay)."""
     decay: NotNegative = 0.6
-    """See `lr`."""
+    """The exponent by which `lr` falls over the steps."""
     inner_lr: Positive = 1.0
     """Inner step i has the rate inner_lr·i^(−inner_decay)."""
     inner_decay: NotNegative = 1.0
-    """See `inner_lr`."""
+    """The exponent by which `inner_lr` falls over the inner steps."""
     tau: Positive | None = None
     """The inverse temperature τ. By default √m."""
     thermal_noise: Positive | None = None
