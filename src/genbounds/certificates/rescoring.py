@@ -18,6 +18,7 @@ from genbounds.networks.network import Network
 from genbounds.task.ties import decisions
 
 ALONE, FEW_ALONE, BATCHES = 200, 12, 50
+WEIGHTS_READ = 2**28  # A row alone reads every weight, so a larger model is tried on fewer.
 CALLED_ALONE = 1000  # A function may show only its class, so its state takes more rows to show.
 
 
@@ -74,7 +75,8 @@ def check_one_input(predict: Predictor, x: Array, in_batches: bool, count: int =
 
 def _some(network: Network, x: Array) -> Array:
     count = FEW_ALONE if is_costly(module := network.module()) else ALONE
-    count = min(count, max(FEW_ALONE, rows_in_block(x.shape[1:])))
+    affordable = WEIGHTS_READ // max(1, sum(weight.numel() for weight in module.parameters()))
+    count = min(count, max(FEW_ALONE, min(affordable, rows_in_block(x.shape[1:]))))
     rows = np.arange(0, len(x), -(-len(x) // count))
     if usage_of(module).answers == "tokens":
         lengths = np.concatenate([(block != NO_TOKEN).sum(axis=1) for block in blocks(x)])
