@@ -58,7 +58,7 @@ def test_the_how_to_refutes_a_false_bound_and_follows_an_edit(project):
     page = (project.results / "trial" / "index.html").read_text()
     assert page.index("hopeful is refuted") < page.index("training examples, the test error")
     assert "S′ floor" in page
-    assert "hopeful falls" not in page
+    assert "It is refuted, so its trend explains nothing." in page
 
     (project.folder / "mine.py").write_text(text[0].replace("0.15", "0.2"))
     assert project.run("--dry-run", config="study.yaml")["train"] == 8
